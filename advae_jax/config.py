@@ -1,0 +1,94 @@
+"""ml_collections configs: finding them, overriding them, and freezing them into `Settings`."""
+
+import dataclasses
+import runpy
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ml_collections import ConfigDict
+
+from advae_jax.errors import UserError, first_line, unknown_name
+from advae_jax.settings import Settings, flatten, from_dict
+
+_PACKAGE = Path(__file__).parent
+# Inside the package in a wheel; beside it in a checkout.
+SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+
+
+def to_config(settings: Settings) -> ConfigDict:
+    """A locked ConfigDict, so that a mistyped key is an error."""
+    return ConfigDict(dataclasses.asdict(settings)).lock()
+
+
+def base_config() -> ConfigDict:
+    """Every key, at the default that `settings.py` gives it."""
+    return to_config(Settings())
+
+
+def to_settings(config: ConfigDict) -> Settings:
+    return from_dict(config.to_dict())
+
+
+def load_config(name_or_path: str | Path) -> ConfigDict:
+    """The config of a Python file with `get_config()`, or a shipped config by name."""
+    shipped = {path.stem: path for path in sorted(SHIPPED.glob("[!_]*.py"))}
+    path = shipped.get(str(name_or_path), Path(name_or_path))
+    if not path.is_file():
+        raise unknown_name("config name or file", name_or_path, shipped)
+    try:
+        config = runpy.run_path(str(path))["get_config"]()
+    except Exception as error:  # the file is the user's own code
+        raise UserError(
+            f"Can't load {path} ({type(error).__name__}: {first_line(error)}). "
+            "A config file defines get_config(), which returns a ConfigDict."
+        ) from error
+    if not isinstance(config, ConfigDict):
+        raise UserError(f"get_config() in {path} must return an ml_collections ConfigDict.")
+    with config.unlocked():
+        config.name = path.stem
+    return config
+
+
+def parse_overrides(arguments: Sequence[str]) -> dict[str, str]:
+    """`--config.a.b=value` and `--config.a.b value`, by key."""
+    overrides = {}
+    rest = list(arguments)
+    while rest:
+        argument = rest.pop(0)
+        if not argument.startswith("--config."):
+            raise UserError(
+                f"Unknown argument '{argument}'. Settings are written like "
+                "--config.train.steps=1000; --help lists the other flags."
+            )
+        key, equals, value = argument.removeprefix("--config.").partition("=")
+        if not equals:
+            value = rest.pop(0) if rest and not rest[0].startswith("--") else "true"
+        overrides[key] = value
+    return overrides
+
+
+def with_overrides(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDict:
+    """A copy of `config` with dotted keys set. Strings are read as the key's type."""
+    defaults = flatten(Settings())
+    values = config.to_dict()
+    for key, value in overrides.items():
+        group, _, name = key.rpartition(".")
+        if key not in defaults:
+            near = [k for k in defaults if k.startswith(f"{group}.") or k.endswith(f".{name}")]
+            raise unknown_name("setting", key, near or defaults)
+        target = values.setdefault(group, {}) if group else values
+        target[name] = _parse(key, value, type(defaults[key])) if isinstance(value, str) else value
+    return to_config(from_dict(values))
+
+
+def _parse(key: str, text: str, kind: type) -> Any:
+    try:
+        if kind is bool:
+            return {"true": True, "1": True, "false": False, "0": False}[text.lower()]
+        if kind is int and float(text).is_integer():  # so that 1e4 will do
+            return int(float(text))
+        return kind(text)
+    except (KeyError, ValueError):
+        wanted = {bool: "true or false", int: "a whole number", float: "a number"}[kind]
+        raise UserError(f"--config.{key} takes {wanted}, not '{text}'.") from None

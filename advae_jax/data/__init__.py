@@ -1,0 +1,1 @@
+"""Files and datasets → sentences → ids → batches. NumPy only."""

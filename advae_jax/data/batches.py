@@ -1,0 +1,70 @@
+"""Which sentences a step trains on: a pure function of the seed and the step."""
+
+import itertools
+
+import numpy as np
+from jaxtyping import Int
+
+from advae_jax.data.vocabulary import PAD
+
+
+def bucket_lengths(lengths: Int[np.ndarray, " sentences"], count: int) -> list[int]:
+    """At most `count` padded lengths, chosen so that the least padding is left."""
+    sentences_up_to = np.cumsum(np.bincount(lengths))
+
+    def positions(bounds: list[int]) -> int:
+        return sum(
+            high * (sentences_up_to[high] - sentences_up_to[low])
+            for low, high in itertools.pairwise([0, *bounds])
+        )
+
+    # best[n]: the cheapest bounds that end at length n; each round allows one bound more.
+    candidates = np.unique(lengths).tolist()
+    best = {length: [length] for length in candidates}
+    for _ in range(count - 1):
+        best = {
+            high: min(
+                [best[high], *([*best[low], high] for low in candidates if low < high)],
+                key=positions,
+            )
+            for high in candidates
+        }
+    return best[candidates[-1]]
+
+
+class Batches:
+    """Shuffled batches of sentences of like length, so that little work goes into padding.
+
+    With `buckets=None` batches mix all lengths and keep the full width of `ids`.
+    """
+
+    def __init__(
+        self,
+        ids: Int[np.ndarray, "sentences length"],
+        batch_size: int,
+        buckets: int | None,
+        seed: int,
+    ) -> None:
+        lengths = (ids != PAD).sum(axis=1)
+        bounds = np.array(bucket_lengths(lengths, buckets) if buckets else [ids.shape[1]])
+        self._padded_lengths = bounds[np.searchsorted(bounds, lengths)]
+        self._ids, self._batch_size, self._seed = ids, batch_size, seed
+        self.steps_per_epoch = len(ids) // batch_size
+        self._epoch, self._rows = 0, self._plan(0)
+
+    def _plan(self, epoch: int) -> Int[np.ndarray, "steps batch"]:
+        rng = np.random.default_rng([self._seed, epoch])
+        rows = rng.permutation(len(self._ids))[: self.steps_per_epoch * self._batch_size]
+        rows = rows[np.argsort(self._padded_lengths[rows], kind="stable")]
+        return rng.permutation(rows.reshape(self.steps_per_epoch, self._batch_size))
+
+    def _rows_at(self, step: int) -> Int[np.ndarray, " batch"]:
+        epoch, index = divmod(step, self.steps_per_epoch)
+        if epoch != self._epoch:
+            self._epoch, self._rows = epoch, self._plan(epoch)
+        return self._rows[index]
+
+    def take(self, step: int, count: int) -> Int[np.ndarray, "count batch length"]:
+        """The batches of `count` steps, `step` steps into the run, padded to one length."""
+        rows = np.stack([self._rows_at(step + offset) for offset in range(count)])
+        return self._ids[rows, : self._padded_lengths[rows].max()]

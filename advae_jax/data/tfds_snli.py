@@ -1,0 +1,73 @@
+"""SNLI through tensorflow-datasets, without TensorFlow."""
+
+import logging
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from advae_jax.data.downloads import download
+from advae_jax.data.lines import read_lines
+from advae_jax.data.readers import files_in
+from advae_jax.data.tokenizer import tokenize
+from advae_jax.errors import UserError, first_line
+from advae_jax.files import cache_dir, file_digest
+
+log = logging.getLogger(__name__)
+
+ARCHIVE_URL = "https://nlp.stanford.edu/projects/snli/snli_1.0.zip"
+# Our name for each split, then TFDS's, and the file that it comes from.
+_SPLITS = {
+    "train": ("train", "snli_1.0_train.txt"),
+    "valid": ("validation", "snli_1.0_dev.txt"),
+    "test": ("test", "snli_1.0_test.txt"),
+}
+
+
+def _builder(archive: Path) -> Any:
+    try:
+        import tensorflow_datasets as tfds
+        from tensorflow_datasets.datasets.snli.snli_dataset_builder import Builder
+    except ImportError as error:
+        raise UserError(
+            f"tfds_snli needs tensorflow-datasets ({first_line(error)}). Install it, or pass "
+            "--config.data.path=snli_1.0.zip, which reads the same sentences without it."
+        ) from error
+    # Otherwise TFDS asks Google Cloud Storage for metadata, even about a local archive.
+    tfds.core.utils.gcs_utils._is_gcs_disabled = True
+    data_dir = cache_dir() / "tfds" / file_digest(archive)[:16]
+    builder = Builder(data_dir=data_dir, file_format="array_record")
+    if not builder.is_prepared():
+        log.info("Preparing SNLI from %s; this is done once.", archive)
+        with tempfile.TemporaryDirectory() as unpacked:
+            _unpack(archive, Path(unpacked))
+            # TFDS's own extractor calls TensorFlow, so its builder is handed unpacked files.
+            builder._split_generators = lambda dl_manager: {
+                split: builder._generate_examples(Path(unpacked) / name)
+                for split, name in _SPLITS.values()
+            }
+            builder.download_and_prepare(
+                download_config=tfds.download.DownloadConfig(try_download_gcs=False)
+            )
+    return builder
+
+
+def _unpack(archive: Path, folder: Path) -> None:
+    members = {member.name: member for member in files_in(archive)}
+    for _, name in _SPLITS.values():
+        if name not in members:
+            raise UserError(f"{archive} lacks {name}. Give data.archive SNLI's snli_1.0.zip.")
+        with (folder / name).open("w", encoding="utf-8") as file:
+            file.writelines(read_lines(members[name]))
+
+
+def read_tfds_snli(archive: str) -> dict[str, list[str]]:
+    """The distinct premises and hypotheses of each split."""
+    if archive and not Path(archive).is_file():
+        raise UserError(f"data.archive: {archive} doesn't exist. Give the path of snli_1.0.zip.")
+    builder = _builder(Path(archive or download(ARCHIVE_URL, cache_dir() / "data/snli_1.0.zip")))
+    splits = {}
+    for ours, (theirs, _) in _SPLITS.items():
+        records = builder.as_data_source(split=theirs)
+        texts = {record[key] for record in records for key in ("premise", "hypothesis")}
+        splits[ours] = sorted({tokenize(text.decode()) for text in texts} - {""})
+    return splits

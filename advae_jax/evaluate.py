@@ -1,0 +1,80 @@
+"""Score a run: writes metrics.json, report.html, figures, matrices and sentence pairs.
+
+python -m advae_jax.evaluate --workdir=runs/a [--full]
+"""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+
+from advae_jax import cli, load
+from advae_jax.runtime import prepare_process
+
+FULL_RESAMPLINGS = 3
+
+
+def _flags() -> cli.ArgumentParser:
+    flags = cli.ArgumentParser("evaluate", __doc__)
+    cli.add_run_flags(flags)
+    cli.add_file_flags(flags, "score on these sentences, in place of the held-out ones")
+    add, positive = flags.add_argument, cli.at_least(1)
+    add("--split", choices=("test", "valid"), help="default: the config's eval.split")
+    add("--gold", metavar="CONLLU", help="score the encoder on this treebank's own parses")
+    add("--parser", help="a spaCy pipeline, or a UDPipe model file")
+    add("--output", metavar="DIR", type=Path, help="default: WORKDIR/eval")
+    add("--full", action="store_true", help="add every other analysis of both papers")
+    add("--history", action="store_true", help="instead, plot D, NLL and KL over all checkpoints")
+    add("--samples", type=positive, metavar="N", help="of the prior (default: eval.samples)")
+    add("--resamplings", type=positive, metavar="N", help="of each variable (1; 3 with --full)")
+    add("--redraw_below", action="store_true", help="also redraw the levels below a variable")
+    add("--importance_samples", type=positive, default=10, metavar="N", help="default: 10")
+    add("--batch_size", type=positive, metavar="N", help="default: 256")
+    add("--seed", type=cli.at_least(0), default=0, metavar="N")
+    return flags
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    flags = _flags()
+    args = flags.parse_args(arguments)
+    if sum(map(bool, (args.sentences, args.gold, args.split))) > 1:
+        flags.error("Give only one of --sentences, --gold and --split")
+    if args.history and (args.full or args.step or args.resamplings or args.redraw_below):
+        flags.error("--history takes none of --full, --step, --resamplings and --redraw_below")
+    prepare_process()
+    run = load(args.workdir, args.step)
+    # Imported late, so that --help and errors are quick.
+    from advae_jax.evaluation.parsers import load_parser
+    from advae_jax.evaluation.protocol import Options
+    from advae_jax.runs import assessment
+    from advae_jax.runs.history import score_history
+
+    if args.batch_size:
+        run.network = dataclasses.replace(run.network, batch_size=args.batch_size)
+    if args.sentences:
+        text = assessment.file_text(run, Path(args.sentences), args.column, args.encoding)
+    elif args.gold:
+        text = assessment.gold_text(run, Path(args.gold))
+    else:
+        text = assessment.held_out_text(run, args.split)
+    parser = load_parser(args.parser or run.settings.eval.parser)
+    samples, output = (
+        args.samples or run.settings.eval.samples,
+        args.output or run.workdir.evaluation,
+    )
+    if args.history:
+        score_history(run.workdir, text, parser, samples, args.seed, output)
+        return
+    resamplings = args.resamplings or (FULL_RESAMPLINGS if args.full else 1)
+    assessment.evaluate_run(
+        run,
+        text=text,
+        parser=parser,
+        options=Options(samples, resamplings, args.seed, args.full, progress=True),
+        output=output,
+        importance_samples=args.importance_samples,
+        redraw_below=args.redraw_below,
+    )
+
+
+if __name__ == "__main__":
+    cli.run_command(main)

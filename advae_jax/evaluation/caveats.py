@@ -1,0 +1,62 @@
+"""What a reader must know before trusting a set of scores."""
+
+from typing import Any
+
+from advae_jax.evaluation.likelihood import COLLAPSED_KL
+
+SMALL_GAP = 0.1
+
+
+def role_caveats(decoder: dict[str, Any], role: str) -> list[str]:
+    """Why editing `role` through its variable may do something else."""
+    variable, gap = decoder["variable"][role], decoder["gap"][role]
+    if variable is None:
+        return []
+    notes = []
+    if sharing := [r for r, v in decoder["variable"].items() if v == variable and r != role]:
+        notes.append(f"{role} shares z{variable} with {' and '.join(sharing)}.")
+    if gap is not None and gap < SMALL_GAP:
+        notes.append(f"{role} has a small gap ({gap:.2f}): other variables move it about as much.")
+    return notes
+
+
+def score_caveats(metrics: dict[str, Any]) -> list[str]:
+    notes = []
+    if metrics["data"]["synthetic"]:
+        notes.append(
+            "This model learned a synthetic corpus. Its scores say little about real text."
+        )
+    samples, kl = metrics["samples"], metrics["likelihood"]["kl"]
+    if kl < COLLAPSED_KL or (samples["count"] >= 20 and samples["distinct"] <= 0.05):
+        notes.append(
+            f"The model has collapsed, or has barely trained: KL is {kl:.2f} nats and "
+            f"{samples['distinct']:.1%} of its samples are distinct. Sentences hardly depend on "
+            "z, so its scores don't measure separation."
+        )
+    if samples["empty"] > 0.05:
+        notes.append(f"{samples['empty']:.0%} of the generated sentences are empty.")
+    if metrics["encoder"] is None:
+        notes.append(
+            "There are no encoder scores: they are read from each variable's attention to the "
+            "sentence, and this model's variables have none."
+        )
+    for side, where in {"encoder": "evaluated", "decoder": "generated"}.items():
+        if metrics[side] and (roles := metrics[side]["undefined"]):
+            cause = (
+                f"too few {where} sentences have it"
+                if metrics["num_variables"] > 1
+                else "one variable"
+            )
+            notes.append(
+                f"The {side} gap of {', '.join(roles)} is undefined ({cause}). D leaves it out, "
+                "and can't be compared with a D over all four roles."
+            )
+    if metrics["unknown_rate"] > 0.1:
+        notes.append(
+            f"The model doesn't know {metrics['unknown_rate']:.0%} of the evaluated words."
+        )
+    if metrics["too_long"]:
+        notes.append(
+            f"{metrics['too_long']:,} sentences were too long and were {metrics['too_long_were']}."
+        )
+    return notes

@@ -1,0 +1,193 @@
+"""The whole protocol, for any model. docs/evaluation.md shows it on a PyTorch model."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from advae_jax.errors import UserError
+from advae_jax.evaluation.decoder import DecoderAnalyses, Pair, resampled_pairs
+from advae_jax.evaluation.encoder import agreement, peaks_of, position_baseline, score_peaks
+from advae_jax.evaluation.model import CHUNK, Model, chunks, decode_checked
+from advae_jax.evaluation.parses import Parse, ParseOnce, Parser, Spans
+from advae_jax.evaluation.roles import ROLES, core_roles, label_spans, tag_spans
+from advae_jax.evaluation.scores import rate
+from advae_jax.evaluation.swaps import Swap, neighbour_swaps, swap_rates
+
+
+@dataclass(frozen=True)
+class Options:
+    samples: int = 2000  # of the prior: the paper's T_dec
+    resamplings: int = 1  # of each variable of each sample
+    seed: int = 0
+    full: bool = False  # every analysis of both papers
+    progress: bool = False
+
+    def __post_init__(self) -> None:
+        if self.samples < 1 or not 1 <= self.resamplings <= 10_000 or self.seed < 0:
+            raise UserError("Use 1 or more samples, 1 to 10,000 resamplings and a seed from 0 up.")
+
+
+def _ignore(row: object) -> None:
+    """For callers who don't want the sentences behind the scores."""
+
+
+def encoder_scores(
+    attention: np.ndarray, sentences: Sequence[str], parser: Parser, seed: int = 0
+) -> dict[str, Any]:
+    """Γ_enc from an array of (sentences, variables, positions), or with layers second."""
+    spans = [core_roles(parse) for parse in parser.parse(sentences)]
+    return score_peaks(peaks_of(attention, len(sentences))[0], spans, seed=seed)
+
+
+def decoder_scores(
+    originals: Sequence[str], altered: Sequence[Sequence[str]], parser: Parser, seed: int = 0
+) -> dict[str, Any]:
+    """Γ_dec from generated text: `altered[i][v]` is `originals[i]` with variable v redrawn."""
+    if len(altered) != len(originals) or len({len(row) for row in altered}) != 1:
+        raise UserError("`altered` needs a row for each original, with a sentence a variable.")
+    analyses = DecoderAnalyses(ParseOnce(parser), len(originals), len(altered[0]), full=False)
+    analyses.add(
+        [
+            Pair(i, v, originals[i], text)
+            for i, row in enumerate(altered)
+            for v, text in enumerate(row)
+        ]
+    )
+    scores: dict[str, Any] = analyses.scores(seed)["decoder"]
+    return scores
+
+
+def score_encoder(
+    model: Model,
+    parses: Sequence[Parse],
+    options: Options,
+    true_spans: Sequence[Spans] | None = None,
+) -> dict[str, Any]:
+    """Everything that attention to the parsed sentences shows."""
+    seed, spans = options.seed, [core_roles(parse) for parse in parses]
+    results: dict[str, Any] = {"encoder": None, "position_baseline": position_baseline(spans, seed)}
+    if true_spans:
+        results["true_spans"] = {
+            "encoder": None,
+            "position_baseline": position_baseline(true_spans, seed),
+            "parser_agreement": agreement(spans, true_spans),
+        }
+    if model.attend is None:
+        return results
+    sentences = [" ".join(parse.words) for parse in parses]
+    batches = (sentences[rows] for rows in chunks(len(sentences), "Attention", progress=False))
+    peaks, *by_layer = np.concatenate([peaks_of(model.attend(b), len(b)) for b in batches], axis=1)
+    results["encoder"] = score_peaks(peaks, spans, seed=seed)
+    if true_spans:
+        results["true_spans"]["encoder"] = score_peaks(peaks, true_spans, seed=seed)
+    if options.full:
+        results["encoder_by_layer"] = [score_peaks(layer, spans, seed=seed) for layer in by_layer]
+        for name, view in {"encoder_labels": label_spans, "encoder_tags": tag_spans}.items():
+            results[name] = score_peaks(peaks, [view(parse) for parse in parses], None, seed)
+    return results
+
+
+def score_decoder(
+    model: Model,
+    parser: Parser,
+    options: Options,
+    on_pair: Callable[[Pair], object] = _ignore,
+    description: str = "Resampling",
+) -> dict[str, Any]:
+    """Everything that resampling shows."""
+    samples, resamplings, seed = options.samples, options.resamplings, options.seed
+    analyses = DecoderAnalyses(ParseOnce(parser), samples, model.latent_shape[0], options.full)
+    originals = {}
+    for pairs in resampled_pairs(model, samples, resamplings, seed, description, options.progress):
+        analyses.add(pairs)
+        for pair in pairs:
+            originals[pair.sample] = pair.original
+            on_pair(pair)
+    words = [word for text in originals.values() for word in text.split()]
+    return analyses.scores(seed) | {
+        "samples": {
+            "count": samples,
+            "resamplings": resamplings,
+            "distinct": len(set(originals.values())) / samples,
+            "empty": sum(not text.strip(".!? ") for text in originals.values()) / samples,
+            "unknown_rate": words.count("<unk>") / len(words) if words else None,
+        }
+    }
+
+
+def score_swaps(
+    model: Model,
+    parser: Parser,
+    sentences: Sequence[str],
+    role_variables: dict[str, int | None],
+    options: Options,
+    on_swap: Callable[[Swap], object] = _ignore,
+) -> dict[str, Any]:
+    """Exact reconstruction, and the swap rates of each role."""
+    outcomes: dict[str, list[tuple[bool, bool]]] = {role: [] for role in ROLES}
+    exact: list[bool] = []
+    count = len(sentences) if model.encode else 0
+    for rows in chunks(count, "Swapping", options.progress, CHUNK - 1):
+        assert model.encode
+        batch = sentences[rows.start : rows.stop + 1]  # one more: the last one's neighbour
+        z = np.asarray(model.encode(batch))
+        rebuilt = decode_checked(model, z)
+        exact += [
+            text == sentence for text, sentence in zip(rebuilt, sentences[rows], strict=False)
+        ]
+        for swap in neighbour_swaps(model, parser, role_variables, parser.parse(batch), z, rebuilt):
+            outcomes[swap.role].append((swap.transfer, swap.clean))
+            on_swap(swap)
+    share, interval = rate(exact, options.seed)
+    return {
+        "swap": {role: swap_rates(outcomes[role], options.seed) for role in ROLES},
+        "reconstruction": {"exact": share, "exact_interval": interval},
+    }
+
+
+def evaluate(
+    model: Model,
+    sentences: Sequence[str],
+    parser: Parser,
+    options: Options = Options(),
+    *,
+    untrained: Model | None = None,
+    encoder_parser: Parser | None = None,
+    true_spans: Mapping[str, Spans] | None = None,
+    on_pair: Callable[[Pair], object] = _ignore,
+    on_swap: Callable[[Swap], object] = _ignore,
+) -> dict[str, Any]:
+    """The scores of `model` on held-out `sentences`, which are tokens joined by spaces.
+
+    `untrained` is scored too, as a control. `encoder_parser` replaces `parser` on the encoder
+    side, as gold parses may. `true_spans` gives each sentence's known roles.
+    """
+    sentences = [" ".join(sentence.split()) for sentence in sentences]
+    if not sentences or not all(sentences):
+        raise UserError("Evaluation needs at least one sentence, and no empty ones.")
+    parser = ParseOnce(parser)
+    parses = [
+        parse
+        for rows in chunks(len(sentences), "Parsing", options.progress)
+        for parse in (encoder_parser or parser).parse(sentences[rows])
+    ]
+    known = [true_spans[sentence] for sentence in sentences] if true_spans else None
+    results = score_encoder(model, parses, options, known)
+    results |= score_decoder(model, parser, options, on_pair)
+    variables = results["decoder"]["variable"]
+    results |= score_swaps(model, parser, sentences, variables, options, on_swap)
+    if untrained:
+        plain = Options(options.samples, seed=options.seed, progress=options.progress)
+        control = score_decoder(untrained, parser, plain, description="Untrained control")
+        results["untrained"] = {
+            "encoder": score_encoder(untrained, parses, plain)["encoder"],
+            "decoder": control["decoder"],
+        }
+    return results | {
+        "sentences": len(sentences),
+        "parser": parser.name,
+        "encoder_parser": (encoder_parser or parser).name,
+        "seed": options.seed,
+    }

@@ -1,0 +1,24 @@
+"""Flax modules and decoding. Pure: no files, no global state."""
+
+import jax.numpy as jnp
+
+from advae_jax.models.advae import ADVAE
+from advae_jax.models.baselines import SequenceVAE, TransformerVAE
+from advae_jax.models.hierarchies import HierarchicalADVAE, StructuredVAE
+from advae_jax.models.interface import SentenceVAE
+from advae_jax.settings import ModelSettings
+
+MODELS: dict[str, type[SentenceVAE]] = {
+    "advae": ADVAE,
+    "hierarchical": HierarchicalADVAE,
+    "structured": StructuredVAE,
+    "sequence_vae": SequenceVAE,
+    "transformer_vae": TransformerVAE,
+}
+
+
+def build_model(
+    settings: ModelSettings, vocabulary_size: int, precision: str = "float32"
+) -> SentenceVAE:
+    """The family that `settings` names. Weights are float32 whatever the `precision`."""
+    return MODELS[settings.family](settings, vocabulary_size, jnp.dtype(precision))

@@ -1,0 +1,50 @@
+"""The Attention-Driven VAE (paper, section 4.2).
+
+sentence → token encoder → latent reader → z → latent encoder → token decoder → sentence
+"""
+
+from typing import ClassVar
+
+from jaxtyping import Array
+
+from advae_jax.models.gaussian import Latents
+from advae_jax.models.interface import Encoding, Ids, Logits, SentenceVAE, Tokens
+from advae_jax.models.latents import LatentEncoder, LatentReader
+from advae_jax.models.tokens import DecoderCache, Embedding, TokenDecoder, TokenEncoder, stack_sizes
+
+
+class ADVAE(SentenceVAE):
+    has_attention: ClassVar[bool] = True
+
+    def setup(self) -> None:
+        settings = self.settings
+        decoder = stack_sizes(settings, self.dtype, settings.decoder_width or settings.width)
+        self.embedding = Embedding(settings, self.vocabulary_size, self.dtype)
+        self.token_encoder = self.new_token_encoder()
+        self.latent_reader = self.new_reader(settings.reader_layers)
+        self.latent_encoder = LatentEncoder(settings, decoder)
+        self.token_decoder = TokenDecoder(decoder, settings.decoder_layers, settings.embedding_size)
+
+    def new_token_encoder(self) -> TokenEncoder:
+        sizes = stack_sizes(self.settings, self.dtype, self.settings.width)
+        return TokenEncoder(sizes, self.settings.encoder_layers)
+
+    def new_reader(self, layers: int, own_heads: bool = False) -> LatentReader:
+        settings = self.settings
+        factor = settings.reader_mlp_factor or settings.num_variables
+        sizes = stack_sizes(settings, self.dtype, settings.width, factor)
+        return LatentReader(settings, sizes, layers, own_heads)
+
+    def encode(self, tokens: Tokens, noise: Latents) -> Encoding:
+        encoded = self.token_encoder(self.embedding(tokens.ids), tokens)
+        posterior, attention = self.latent_reader(encoded, tokens.visible)
+        return Encoding(posterior, posterior.sample(noise), attention)
+
+    def start(self, z: Latents, length: int) -> DecoderCache:
+        return self.token_decoder.start(len(z), length, self.latent_encoder(z))
+
+    def advance(
+        self, cache: DecoderCache, inputs: Ids, position: Array | int
+    ) -> tuple[Logits, DecoderCache]:
+        x, cache = self.token_decoder(cache, self.embedding.with_word_dropout(inputs), position)
+        return self.embedding.logits(x), cache

@@ -1,0 +1,94 @@
+"""From noise to latent variables, and from latent variables to sentences."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from advae_jax.data.vocabulary import END, PAD, START, UNKNOWN
+from advae_jax.models.gaussian import Gaussian, Latents
+from advae_jax.models.interface import Cache, Ids, Params, SentenceVAE
+
+NextLogits = Float[Array, "batch vocabulary"]
+NextToken = Int[Array, " batch"]
+Rule = Callable[[NextLogits, Array], NextToken]  # (logits, position) → token
+
+
+def redraw(
+    model: SentenceVAE,
+    params: Params,
+    z: Latents,
+    noise: Latents,
+    chosen: Bool[Array, " variables"],
+) -> Latents:
+    """`z` with the chosen variables drawn from their priors, from the top level down."""
+    level_of = jnp.arange(z.shape[1]) // model.settings.num_variables
+    for level in range(model.settings.levels):
+        prior: Gaussian = model.apply({"params": params}, z, method="prior")
+        z = jnp.where((chosen & (level_of == level))[:, None], prior.sample(noise), z)
+    return z
+
+
+def greedy(logits: NextLogits, position: Array) -> NextToken:
+    # argmax, in two plain reductions: XLA's CPU argmax takes longer than the whole network.
+    ids = jnp.arange(logits.shape[1], dtype=jnp.float32)
+    is_best = logits == logits.max(axis=1, keepdims=True)
+    return jnp.where(is_best, ids, ids[-1]).min(axis=1).astype(jnp.int32)
+
+
+def nucleus(row_keys: PRNGKeyArray, temperature: Array, top_p: Array) -> Rule:
+    """Samples among the likeliest words whose probabilities first add up to `top_p`."""
+
+    def rule(logits: NextLogits, position: Array) -> NextToken:
+        logits = (logits - logits.max(axis=1, keepdims=True)) / temperature
+        ranked = -jnp.sort(-logits)
+        probabilities = jax.nn.softmax(ranked)
+        inside = jnp.cumsum(probabilities, axis=1) - probabilities < top_p
+        lowest = ranked.min(axis=1, where=inside, initial=0, keepdims=True)
+        keys = jax.vmap(jax.random.fold_in, (0, None))(row_keys, position)
+        return jax.vmap(jax.random.categorical)(keys, jnp.where(logits >= lowest, logits, -jnp.inf))
+
+    return rule
+
+
+class _Decoding(NamedTuple):
+    position: Int[Array, ""]
+    ids: Ids  # the start marker, then what has been written
+    done: Bool[Array, " batch"]
+    cache: Cache
+
+
+def generate(
+    model: SentenceVAE,
+    params: Params,
+    z: Latents,
+    max_length: int,
+    rule: Rule = greedy,
+    ban_unknown: Array | bool = False,
+) -> Ids:
+    """Up to `max_length - 1` words for each z. End markers fill the rest of its row."""
+    bound = model.bind({"params": params})
+    words = jnp.arange(model.vocabulary_size)
+    banned = (words == PAD) | (words == START) | ((words == UNKNOWN) & ban_unknown)
+
+    def unfinished(state: _Decoding) -> Array:
+        return (state.position < max_length - 1) & ~state.done.all()
+
+    def write_one(state: _Decoding) -> _Decoding:
+        logits, cache = model.apply(
+            {"params": params},
+            state.cache,
+            state.ids[:, state.position, None],
+            state.position,
+            method="advance",
+        )
+        token = rule(jnp.where(banned, -jnp.inf, logits[:, 0]), state.position)
+        token = jnp.where(state.done, END, token)
+        ids = state.ids.at[:, state.position + 1].set(token)
+        return _Decoding(state.position + 1, ids, token == END, cache)
+
+    ids = jnp.full((len(z), max_length), END).at[:, 0].set(START)
+    start = _Decoding(jnp.int32(0), ids, jnp.zeros(len(z), bool), bound.start(z, max_length - 1))
+    return jax.lax.while_loop(unfinished, write_one, start).ids[:, 1:]

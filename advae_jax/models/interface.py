@@ -1,0 +1,90 @@
+"""What every model family offers. Training and evaluation use nothing else."""
+
+from typing import Any, ClassVar, NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from advae_jax.data.vocabulary import END, PAD
+from advae_jax.models.gaussian import Gaussian, Latents, standard_normal
+from advae_jax.settings import ModelSettings
+
+Ids = Int[Array, "batch length"]
+Logits = Float[Array, "batch length vocabulary"]
+Params = Any  # a tree of arrays
+Cache = Any  # a tree of arrays, each with the batch as its first axis
+
+
+class Tokens(NamedTuple):
+    """What the encoder is shown. Damage in training changes any of the three."""
+
+    ids: Ids
+    positions: Ids
+    visible: Bool[Array, "batch length"]
+
+
+def whole_sentences(ids: Ids, mask_padding: bool) -> Tokens:
+    positions = jnp.broadcast_to(jnp.arange(ids.shape[1]), ids.shape)
+    return Tokens(ids, positions, ids != PAD if mask_padding else jnp.ones(ids.shape, bool))
+
+
+class Encoding(NamedTuple):
+    posterior: Gaussian
+    z: Latents
+    # Each variable's attention to the tokens, if the family has any. Where the variables also
+    # attend to earlier variables, that share is what these weights lack of summing to 1.
+    attention: Float[Array, "batch layers heads variables length"] | None = None
+
+
+class SentenceVAE(nn.Module):
+    """A VAE over sentences. Dropout is on exactly when `apply` is given a "dropout" key."""
+
+    settings: ModelSettings
+    vocabulary_size: int
+    dtype: Any = jnp.float32
+
+    has_attention: ClassVar[bool] = False
+
+    def encode(self, tokens: Tokens, noise: Latents) -> Encoding:
+        """q(z | x) and the sample that `noise` picks from it; zero noise picks the means."""
+        raise NotImplementedError
+
+    def prior(self, z: Latents) -> Gaussian:
+        """p(z). A level's part may depend on the levels of `z` above it, and on no others."""
+        return standard_normal(z)
+
+    def start(self, z: Latents, length: int) -> Cache:
+        """All that the decoder keeps of `z` and, as it goes, of up to `length` tokens."""
+        raise NotImplementedError
+
+    def advance(self, cache: Cache, inputs: Ids, position: Array | int) -> tuple[Logits, Cache]:
+        """Reads `inputs`, the first of them at `position`, and predicts the token after each."""
+        raise NotImplementedError
+
+    def decode(self, z: Latents, inputs: Ids) -> Logits:
+        """p(x | z) for all positions at once."""
+        return self.advance(self.start(z, inputs.shape[1]), inputs, 0)[0]
+
+    def __call__(
+        self, tokens: Tokens, noise: Latents, inputs: Ids
+    ) -> tuple[Encoding, Gaussian, Logits]:
+        encoding = self.encode(tokens, noise)
+        return encoding, self.prior(encoding.z), self.decode(encoding.z, inputs)
+
+
+def initial_params(model: SentenceVAE, key: PRNGKeyArray) -> Params:
+    ids = jnp.full((1, 2), END)
+    noise = jnp.zeros((1, *model.settings.latent_shape))
+    return model.init(key, whole_sentences(ids, True), noise, ids)["params"]
+
+
+def param_shapes(model: SentenceVAE) -> Params:
+    return jax.eval_shape(lambda: initial_params(model, jax.random.key(0)))
+
+
+def join_variables(parts: list[Gaussian]) -> Gaussian:
+    """Several levels' Gaussians as one."""
+    joined: Gaussian = jax.tree.map(lambda *arrays: jnp.concatenate(arrays, axis=1), *parts)
+    return joined

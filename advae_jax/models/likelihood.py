@@ -1,0 +1,44 @@
+"""The terms of the likelihood, for one sample of the posterior."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from advae_jax.data.vocabulary import PAD, START
+from advae_jax.models.gaussian import Latents, PerVariable, kl_divergence
+from advae_jax.models.interface import Ids, Logits, Params, SentenceVAE, Tokens
+
+
+class Terms(NamedTuple):
+    token_nll: Float[Array, "batch length"]  # −log p(xⱼ | x<ⱼ, z); 0 on padding
+    kl: PerVariable  # given the sampled values of the variables that each depends on
+    log_weight: Float[Array, " batch"]  # log p(x, z) − log q(z | x)
+
+
+def decoder_inputs(targets: Ids) -> Ids:
+    """The targets one place later, behind the start marker."""
+    return jnp.pad(targets[:, :-1], ((0, 0), (1, 0)), constant_values=START)
+
+
+def token_nll(logits: Logits, targets: Ids) -> Float[Array, "batch length"]:
+    chosen = jnp.take_along_axis(logits, targets[..., None], axis=-1)[..., 0]
+    return jnp.where(targets != PAD, jax.nn.logsumexp(logits, axis=-1) - chosen, 0)
+
+
+def likelihood_terms(
+    model: SentenceVAE,
+    params: Params,
+    tokens: Tokens,
+    targets: Ids,
+    noise: Latents,
+    dropout_key: PRNGKeyArray | None = None,
+) -> Terms:
+    rngs = None if dropout_key is None else {"dropout": dropout_key}
+    (posterior, z, _), prior, logits = model.apply(
+        {"params": params}, tokens, noise, decoder_inputs(targets), rngs=rngs
+    )
+    nll = token_nll(logits, targets)
+    log_ratio = prior.log_density(z) - posterior.log_density(z)
+    return Terms(nll, kl_divergence(posterior, prior), log_ratio.sum(axis=1) - nll.sum(axis=1))

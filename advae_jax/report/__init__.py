@@ -1,0 +1,1 @@
+"""Figures, HTML and tables. Reads results and computes none."""

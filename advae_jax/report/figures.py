@@ -1,0 +1,143 @@
+"""The figures, drawn without pyplot and so without a screen or global state."""
+
+import io
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from advae_jax.report.matrices import TITLES, Matrix
+from advae_jax.runs.results import Attention
+
+_COLORS = matplotlib.colormaps["Blues"].with_extremes(bad="#e4e4e4")
+FORERUNNER_MEASURES = ("root_dep_appear", "dep_appear", "dep_alter")
+
+
+def rendered(figure: Figure, kind: str) -> bytes:
+    buffer = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the HTML report has every glyph
+        figure.savefig(buffer, format=kind, dpi=110, bbox_inches="tight")
+    return buffer.getvalue()
+
+
+def _grid(values: np.ndarray, rows: Sequence[str], columns: Sequence[str], title: str) -> Axes:
+    """The figure grows with the matrix, so that cells and labels keep their size."""
+    cell = 0.6 if max(values.shape) <= 16 else 0.36
+    axes = Figure(figsize=(cell * len(columns), 0.75 * cell * len(rows))).add_axes((0, 0, 1, 1))
+    axes.imshow(values, cmap=_COLORS, vmin=0, vmax=1, aspect="auto")
+    # parse_math=False: a `$` in a user's sentence is a dollar sign.
+    upright = max(map(len, columns)) > 4
+    axes.set_xticks(range(len(columns)), columns, parse_math=False, rotation=90 if upright else 0)
+    axes.set_yticks(range(len(rows)), rows, parse_math=False)
+    axes.set_title(title, parse_math=False, fontsize=11)
+    axes.tick_params(length=0, labelsize=9)
+    return axes
+
+
+def _figure_of(axes: Axes) -> Figure:
+    figure = axes.get_figure(root=True)
+    assert figure
+    return figure
+
+
+def heatmap(matrix: Matrix) -> Figure:
+    influence = matrix.scores["influence"]
+    values = np.array(list(influence.values()), float)
+    axes = _grid(values, list(influence), matrix.columns, matrix.title)
+    for (row, column), value in np.ndenumerate(values):
+        text = "n/a" if np.isnan(value) else f"{value:.2f}"
+        color = "white" if value > 0.55 else "black"
+        size = 10 if max(values.shape) <= 16 else 7.5
+        axes.text(
+            column, row, text, ha="center", va="center", color=color, size=size, in_layout=False
+        )
+    return _figure_of(axes)
+
+
+def attention_map(attention: Attention, variables: Sequence[int]) -> Figure:
+    """The forerunner's figures 8 and 9: a row for each variable and layer."""
+    weights, columns = attention.by_head.mean(axis=1), list(attention.tokens)
+    if attention.to_latents.any():
+        weights = np.concatenate([weights, attention.to_latents[..., None]], axis=-1)
+        columns.append("earlier variables")
+    layers = range(len(weights))
+    rows = [f"{attention.names[v]}, layer {layer + 1}" for v in variables for layer in layers]
+    values = np.array([weights[layer, v] for v in variables for layer in layers])
+    return _figure_of(_grid(values, rows, columns, "Attention"))
+
+
+def strongest_variables(metrics: dict[str, Any]) -> Figure:
+    """The forerunner's figure 5: for each label, the variable that moves it most, by number."""
+    labels = sorted(metrics["dep_appear"]["influence"])
+    figure = Figure(figsize=(2 + 0.33 * len(labels), 4.5))
+    axes = figure.subplots()
+    for index, name in enumerate(FORERUNNER_MEASURES):
+        scores, color = metrics[name], f"C{index}"
+        axes.scatter([], [], color=color, s=14, label=TITLES[name][0])
+        for label, variable in scores["variable"].items():
+            if variable is not None:
+                point = (
+                    labels.index(label) + 0.25 * (index - 1),
+                    scores["influence"][label][variable],
+                )
+                axes.scatter(*point, color=color, s=14)
+                axes.annotate(f" {variable}", point, color=color, size=7, ha="center", va="bottom")
+    axes.set_xticks(range(len(labels)), labels, rotation=90, parse_math=False)
+    axes.set(ylabel="influence of the strongest variable", ylim=(0, None))
+    axes.grid(axis="x", alpha=0.2)
+    axes.legend()
+    return figure
+
+
+def _three_panels(titles: Sequence[str]) -> tuple[Figure, Sequence[Axes]]:
+    figure = Figure(figsize=(11, 3.2), layout="constrained")
+    panels = figure.subplots(1, 3)
+    for axes, title in zip(panels, titles, strict=True):
+        axes.set(title=title, xlabel="step")
+        axes.grid(alpha=0.2)
+    return figure, panels
+
+
+def training_curves(records: Sequence[dict[str, Any]]) -> Figure:
+    figure, (nll, kl, each) = _three_panels(["NLL", "KL", "KL of each variable"])
+    validated = [
+        record["valid"] | {"step": record["step"]} for record in records if "valid" in record
+    ]
+    for axes, key in ((nll, "nll"), (kl, "kl")):
+        axes.plot([r["step"] for r in records], [r[key] for r in records], label="training")
+        axes.plot(
+            [r["step"] for r in validated], [r[key] for r in validated], "o-", label="validation"
+        )
+    nll.legend()
+    nll.set_ylabel("nats a sentence")
+    lines = each.plot([r["step"] for r in records], [r["kl_per_variable"] for r in records])
+    if len(lines) <= 8:
+        each.legend(lines, [f"z{index}" for index in range(len(lines))], ncols=2)
+    for axes in (kl, each):  # KL is far larger before its weight comes in than after
+        axes.set_yscale("symlog", linthresh=1)
+    return figure
+
+
+def history_curves(history: Sequence[dict[str, Any]], synthetic: bool) -> Figure:
+    """D, NLL and KL over a run's checkpoints."""
+    title = "D, with 95% intervals" + (" (synthetic corpus)" if synthetic else "")
+    figure, (separation, nll, kl) = _three_panels([title, "NLL", "KL"])
+    steps = [row["step"] for row in history]
+
+    def column(key: str) -> np.ndarray:
+        return np.array([row[key] for row in history], float)
+
+    for side in ("D_enc", "D_dec"):
+        separation.plot(steps, column(side), "o-", label=side, markersize=3)
+        separation.fill_between(steps, column(f"{side}_low"), column(f"{side}_high"), alpha=0.25)
+    separation.plot(steps, column("D_position"), ":", color="gray", label="position baseline")
+    separation.legend()
+    for axes, key in ((nll, "nll"), (kl, "kl")):
+        axes.plot(steps, column(key), "o-", markersize=3)
+        axes.set_ylim(0, None)
+    return figure

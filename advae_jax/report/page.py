@@ -1,0 +1,102 @@
+"""Writes an evaluation's report, figures and matrices."""
+
+import base64
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+from matplotlib.figure import Figure
+
+from advae_jax.evaluation.decoder import Pair
+from advae_jax.evaluation.roles import variable_names
+from advae_jax.evaluation.swaps import Swap
+from advae_jax.files import replacing, write_text
+from advae_jax.report import figures, summary
+from advae_jax.report.matrices import TITLES, matrices, matrix_csv
+from advae_jax.report.tables import number, to_html
+from advae_jax.runs.results import Attention
+
+_MOST_VARIABLES_SHOWN = 6  # in examples; with more, only the roles' variables are shown
+_OPTIONAL_FILES = (*TITLES, "encoder_layer_[0-9]*", "attention_[0-9]*", "strongest_variables")
+
+
+class Examples(NamedTuple):
+    pairs: Sequence[Pair]
+    swaps: Sequence[Swap]
+    attention: Sequence[Attention]
+
+
+def save_figure(figure: Figure, stem: Path) -> str:
+    """Saves PNG and PDF, and returns the PNG as an address that a page can hold."""
+    images = {kind: figures.rendered(figure, kind) for kind in ("png", "pdf")}
+    for kind, image in images.items():
+        with replacing(stem.with_suffix(f".{kind}")) as file:
+            file.write(image)
+    return f"data:image/png;base64,{base64.b64encode(images['png']).decode()}"
+
+
+def _shown_variables(metrics: dict[str, Any]) -> list[int]:
+    first = list(range(min(metrics["num_variables"], _MOST_VARIABLES_SHOWN)))
+    if metrics["num_variables"] <= _MOST_VARIABLES_SHOWN:
+        return first
+    return sorted(set(metrics["decoder"]["variable"].values()) - {None}) or first
+
+
+def _figures(
+    metrics: dict[str, Any], examples: Examples, records: Sequence[dict[str, Any]]
+) -> Iterator[tuple[str, Figure]]:
+    for matrix in matrices(metrics):
+        yield matrix.name, figures.heatmap(matrix)
+    if records:
+        yield "training", figures.training_curves(records)
+    if "dep_appear" in metrics:
+        yield "strongest_variables", figures.strongest_variables(metrics)
+        for index, attention in enumerate(examples.attention, 1):
+            yield f"attention_{index}", figures.attention_map(attention, _shown_variables(metrics))
+
+
+def write_report(
+    output: Path, metrics: dict[str, Any], examples: Examples, records: Sequence[dict[str, Any]]
+) -> None:
+    for folder, kinds in {"figures": ("png", "pdf"), "matrices": ("csv",)}.items():
+        (output / folder).mkdir(exist_ok=True)
+        # An earlier, fuller evaluation's files would pass for part of this one.
+        for pattern in (f"{name}.{kind}" for name in _OPTIONAL_FILES for kind in kinds):
+            for stale in (output / folder).glob(pattern):
+                stale.unlink()
+    for matrix in matrices(metrics):
+        write_text(output / "matrices" / f"{matrix.name}.csv", matrix_csv(matrix))
+    images = {
+        name: save_figure(figure, output / "figures" / name)
+        for name, figure in _figures(metrics, examples, records)
+    }
+
+    names = variable_names(metrics["num_variables"], metrics["decoder"]["variable"])
+    shown = _shown_variables(metrics)
+    tables = {
+        "roles": summary.role_table(metrics),
+        "scores": summary.score_table(metrics),
+        "context": summary.context_table(metrics),
+        "swap_rates": summary.swap_rate_table(metrics),
+        "resampling": summary.resampling_table(examples.pairs, names, shown),
+        "swaps": summary.swap_table(examples.swaps),
+        "provenance": summary.provenance_table(metrics),
+    }
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = templates.get_template("page.html").render(
+        metrics=metrics,
+        tables={name: to_html(table) for name, table in tables.items()},
+        matrices=list(matrices(metrics)),
+        images=images,
+        attention=examples.attention,
+        shown=shown,
+        number=number,
+    )
+    write_text(output / "report.html", page)

@@ -1,0 +1,134 @@
+"""The report's tables of scores and examples."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from advae_jax.evaluation.decoder import Pair
+from advae_jax.evaluation.roles import ROLES
+from advae_jax.evaluation.swaps import Swap
+from advae_jax.report.tables import Cell, Table, changes, number
+
+
+def role_table(metrics: dict[str, Any]) -> Table:
+    def cells(scores: dict[str, Any] | None, role: str) -> list[str]:
+        if scores is None:
+            return ["no attention", "", ""]
+        variable, gap = scores["variable"][role], scores["gap"][role]
+        if variable is None:
+            return ["none", number(gap), ""]
+        certainty = f"{scores['certainty'][role]:.0%}"
+        return [f"z{variable}", number(gap, scores["gap_interval"][role]), certainty]
+
+    headers = [
+        "role",
+        "read by",
+        "encoder gap",
+        "certainty",
+        "moved by",
+        "decoder gap",
+        "certainty",
+    ]
+    rows = [[r, *cells(metrics["encoder"], r), *cells(metrics["decoder"], r)] for r in ROLES]
+    return Table(headers, rows)
+
+
+def score_table(metrics: dict[str, Any]) -> Table:
+    def cells(scores: dict[str, Any] | None) -> list[str]:
+        if scores is None:
+            return ["n/a", "n/a"]
+        missing = f" without {', '.join(scores['undefined'])}" if scores["undefined"] else ""
+        total = number(scores["D"], scores["D_interval"])
+        return [total + (missing if scores["D"] is not None else ""), number(scores["N"], digits=0)]
+
+    untrained = metrics["untrained"]
+    sides = {
+        "this model": (metrics["encoder"], metrics["decoder"]),
+        "position baseline": (metrics["position_baseline"], None),
+        "same network, untrained": (untrained["encoder"], untrained["decoder"]),
+    }
+    if true := metrics.get("true_spans"):
+        sides["this model, true spans"] = true["encoder"], None
+        sides["position baseline, true spans"] = true["position_baseline"], None
+    rows = [[name, *cells(encoder), *cells(decoder)] for name, (encoder, decoder) in sides.items()]
+    corner = "synthetic corpus" if metrics["data"]["synthetic"] else ""
+    return Table([corner, "D_enc", "N_enc", "D_dec", "N_dec"], rows)
+
+
+def context_table(metrics: dict[str, Any]) -> Table:
+    """D rises when a model has fewer variables or carries less, so these stand beside it."""
+    fit, rebuilt, samples = metrics["likelihood"], metrics["reconstruction"], metrics["samples"]
+    information = f"{number(fit['mutual_information'])} nats"
+    rows = {
+        "variables": str(metrics["num_variables"]),
+        "vocabulary": f"{metrics['vocabulary_size']:,}",
+        "reconstruction NLL": f"{number(fit['nll'])} nats a sentence",
+        "KL": f"{number(fit['kl'])} nats a sentence",
+        "KL of each level": ", ".join(map(number, fit["kl_per_level"])),
+        "KL of each variable": ", ".join(number(kl, digits=1) for kl in fit["kl_per_variable"]),
+        "perplexity, at most": f"{number(fit['perplexity_bound'])} ({fit['importance_samples']} samples)",
+        "mutual information, at least": (
+            f"{information} (the estimator stops at {number(fit['mutual_information_ceiling'])})"
+        ),
+        "active units": f"{fit['active_units']} of {fit['units']}",
+        "rebuilt word for word": number(rebuilt["exact"], rebuilt["exact_interval"]),
+        "distinct samples": number(samples["distinct"]),
+        "unknown words in the evaluated text": number(metrics["unknown_rate"], digits=3),
+        "unknown words in samples": number(samples["unknown_rate"], digits=3),
+    }
+    if true := metrics.get("true_spans"):
+        shares = (f"{role} {share:.2f}" for role, share in true["parser_agreement"].items())
+        rows["parser agrees with the true span"] = ", ".join(shares)
+    return Table(["measure", "value"], list(rows.items()))
+
+
+def swap_rate_table(metrics: dict[str, Any]) -> Table:
+    rows = [
+        [
+            role,
+            *(number(r[k], r[f"{k}_interval"]) for k in ("transfer", "clean")),
+            f"{r['cases']:,}",
+        ]
+        for role, r in metrics["swap"].items()
+    ]
+    return Table(["role", "transfer", "clean", "swaps"], rows)
+
+
+def resampling_table(pairs: Sequence[Pair], names: Sequence[str], shown: Sequence[int]) -> Table:
+    originals = {pair.sample: pair.original for pair in pairs}
+    altered = {(pair.sample, pair.variable): pair.altered for pair in pairs}
+    rows: list[list[Cell]] = [
+        [text, *(changes(text, altered[sample, variable]) for variable in shown)]
+        for sample, text in originals.items()
+    ]
+    return Table(["sample", *(f"{names[variable]} redrawn" for variable in shown)], rows)
+
+
+def swap_table(swaps: Sequence[Swap]) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            f"{swap.role} (z{swap.variable})",
+            swap.sentence,
+            swap.other,
+            swap.reconstruction,
+            changes(swap.reconstruction, swap.result),
+            "clean" if swap.clean else "transfer" if swap.transfer else "failed",
+        ]
+        for swap in swaps
+    ]
+    return Table(["role", "sentence", "other", "reconstruction", "result", "outcome"], rows)
+
+
+def provenance_table(metrics: dict[str, Any]) -> Table:
+    data, samples = metrics["data"], metrics["samples"]
+    rows = {
+        "trained on": f"{data['name']} (fingerprint {data['fingerprint']})",
+        "evaluated on": f"{metrics['evaluated_on']}: {metrics['sentences']:,} sentences",
+        "samples": f"{samples['count']:,}, each variable redrawn {samples['resamplings']} ×",
+        "levels below a redrawn variable": "redrawn" if metrics["redraw_below"] else "held fixed",
+        "evaluation seed": str(metrics["seed"]),
+        "parser": metrics["parser"],
+        "parser on the encoder side": metrics["encoder_parser"],
+        "evaluated with": ", ".join(map(" ".join, metrics["versions"].items())),
+        "trained with": ", ".join(map(" ".join, metrics["trained_with"].items())),
+    }
+    return Table(["what", "value"], list(rows.items()))

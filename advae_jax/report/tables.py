@@ -1,0 +1,132 @@
+"""One table, in five formats. In each of them a user's text stays text."""
+
+import csv
+import difflib
+import html
+import io
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from advae_jax.errors import printable
+
+
+class Marked(NamedTuple):
+    """A cell in which some runs of words stand out."""
+
+    parts: list[tuple[str, bool]]
+
+
+Cell = str | Marked
+
+
+class Table(NamedTuple):
+    headers: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    notes: Sequence[str] = ()
+
+
+def changes(before: str, after: str) -> Marked:
+    """`after`, with the words that `before` doesn't have there marked."""
+    words = after.split()
+    steps = difflib.SequenceMatcher(None, before.split(), words, autojunk=False).get_opcodes()
+    return Marked([(" ".join(words[a:b]), kind != "equal") for kind, _, _, a, b in steps if a < b])
+
+
+def _render(cell: Cell, escape: Callable[[str], str], opening: str, closing: str) -> str:
+    parts = [(cell, False)] if isinstance(cell, str) else cell.parts
+    return " ".join(
+        f"{opening}{escape(text)}{closing}" if marked else escape(text) for text, marked in parts
+    )
+
+
+def to_text(table: Table, color: bool = False, width: int = 10_000) -> str:
+    """For a terminal. Without colour, marked words are in square brackets."""
+
+    def text(cell: Cell) -> Text:  # a Text is never read as Rich's markup
+        if color and isinstance(cell, Marked):
+            styled = (Text(printable(t), "bold yellow" if mark else "") for t, mark in cell.parts)
+            return Text(" ").join(styled)
+        return Text(_render(cell, printable, "[", "]"))
+
+    grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for header in table.headers:
+        grid.add_column(text(header), overflow="fold")
+    for row in table.rows:
+        grid.add_row(*map(text, row))
+    buffer = io.StringIO()
+    Console(file=buffer, width=width, force_terminal=color, force_jupyter=False).print(grid)
+    lines = [line.rstrip() for line in buffer.getvalue().splitlines()]
+    return "\n".join([*lines, *(f"Note: {printable(note)}" for note in table.notes)])
+
+
+def notes_html(notes: Iterable[str]) -> str:
+    return "".join(f'<p class="note">{html.escape(note)}</p>' for note in notes)
+
+
+def to_html(table: Table) -> str:
+    def row(cells: Sequence[Cell], tag: str) -> str:
+        inner = (_render(cell, html.escape, "<mark>", "</mark>") for cell in cells)
+        return f"<tr>{''.join(f'<{tag}>{cell}</{tag}>' for cell in inner)}</tr>"
+
+    body = "\n".join(row(cells, "td") for cells in table.rows)
+    notes = notes_html(table.notes)
+    return f"<table><thead>{row(table.headers, 'th')}</thead><tbody>{body}</tbody></table>{notes}"
+
+
+def to_markdown(table: Table) -> str:
+    def escape(text: str) -> str:
+        return re.sub(r"([\\|*`<>\[\]$])", r"\\\1", printable(text))
+
+    rows = [table.headers, ["---"] * len(table.headers), *table.rows]
+    lines = [f"| {' | '.join(_render(cell, escape, '**', '**') for cell in row)} |" for row in rows]
+    return "\n".join([*lines, *(f"\n{escape(note)}" for note in table.notes)])
+
+
+_LATEX = str.maketrans(
+    {char: f"\\{char}" for char in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+    | {"[": "{[}", "*": "{*}"}  # after a row's \\, these would be read as its options
+)
+
+
+def to_latex(table: Table) -> str:
+    def row(cells: Sequence[Cell]) -> str:
+        inner = (
+            _render(c, lambda t: printable(t).translate(_LATEX), r"\textbf{", "}") for c in cells
+        )
+        return " & ".join(inner) + r" \\"
+
+    lines = [rf"\begin{{tabular}}{{{'l' * len(table.headers)}}}", r"\hline", row(table.headers)]
+    lines += [r"\hline", *map(row, table.rows), r"\hline", r"\end{tabular}"]
+    return "\n".join([*lines, *(f"% {printable(note)}" for note in table.notes)])
+
+
+def csv_line(cells: Iterable[Any]) -> str:
+    """One CSV row. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    buffer = io.StringIO()
+    csv.writer(buffer, lineterminator="\n").writerow(
+        f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) else cell
+        for cell in cells
+    )
+    return buffer.getvalue()
+
+
+def to_csv(table: Table) -> str:
+    """The notes are left out: print them elsewhere."""
+    rows = ([_render(cell, str, "", "") for cell in row] for row in [table.headers, *table.rows])
+    return "".join(map(csv_line, rows)).removesuffix("\n")
+
+
+def number(value: float | None, interval: Sequence[float] | None = None, digits: int = 2) -> str:
+    """A score as reports show it: `0.42 [0.40, 0.45]`, or `undefined`."""
+    if value is None:
+        return "undefined"
+    ends = f" [{interval[0]:.{digits}f}, {interval[1]:.{digits}f}]" if interval else ""
+    return f"{value:.{digits}f}{ends}"

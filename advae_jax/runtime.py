@@ -1,0 +1,30 @@
+"""Process-wide settings for speed. The commands apply them; importing the library never does."""
+
+import ctypes
+import os
+import platform
+
+from advae_jax.files import cache_dir
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # glibc's malloc.h
+
+
+def prepare_process() -> None:
+    """Call before the first computation."""
+    _keep_freed_memory()
+    import jax
+
+    if not jax.config.jax_compilation_cache_dir:
+        jax.config.update("jax_compilation_cache_dir", str(cache_dir() / "compiled"))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+
+
+def _keep_freed_memory() -> None:
+    """On a CPU, XLA allocates a step's scratch memory anew for every step. By default glibc hands
+    it back to the system in between, and faulting it in again is a large part of the step.
+    """
+    if platform.libc_ver()[0] == "glibc" and "GLIBC_TUNABLES" not in os.environ:
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_MAX, 0)
+        mallopt(_M_ARENA_MAX, 1)
+        mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)

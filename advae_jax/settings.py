@@ -1,0 +1,206 @@
+"""Every setting, with its meaning and its limits.
+
+Users see an ml_collections ConfigDict (`config.py`); the code sees these frozen dataclasses.
+A saved run that lacks a field gets the default written here, so a default never changes and a
+new field's default keeps the old behaviour. Recipes live in `configs/`.
+"""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+from advae_jax.errors import UserError, unknown_name
+
+FAMILIES = ("advae", "hierarchical", "structured", "sequence_vae", "transformer_vae")
+SOURCES = ("paper_snli", "paper_yelp", "tfds_snli", "synthetic")
+MAX_POSITIONS = 256
+
+
+def _number(default: float, low: float = 0, high: float = 1e18) -> Any:
+    return dataclasses.field(default=default, metadata={"range": (low, high)})
+
+
+def _choice(*choices: str) -> Any:
+    return dataclasses.field(default=choices[0], metadata={"choices": choices})
+
+
+@dataclass(frozen=True)
+class DataSettings:
+    path: str = ""  # a file, or a folder with train, valid and test files; wins over `source`
+    source: str = _choice(*SOURCES)
+    archive: str = ""  # tfds_snli: a local snli_1.0.zip, in place of the download
+    column: str = ""  # tables and JSON Lines: the column with the sentences, or several with commas
+    encoding: str = ""  # empty: UTF-8, UTF-16 or Windows-1252, whichever fits
+    max_length: int = _number(16, low=2, high=MAX_POSITIONS)  # the words and the end marker
+    too_long: str = _choice("cut", "drop")
+    min_count: int = _number(5, low=1)  # rarer training words become the unknown word
+    split_seed: int = _number(0)  # apart from `seed`, so that all seeds share one test split
+    synthetic_size: int = _number(30_000, low=1)  # sentences in the built-in corpus
+
+
+@dataclass(frozen=True)
+class ModelSettings:
+    family: str = _choice(*FAMILIES)
+    num_variables: int = _number(4, low=1)  # N_Z, in each level
+    levels: int = _number(1, low=1)
+    variable_size: int = _number(32)  # dimensions of one variable; 0 to use `latent_size`
+    latent_size: int = _number(0)  # dimensions of one level, shared out among its variables
+    width: int = _number(128, low=1)
+    decoder_width: int = _number(0)  # 0: `width`
+    heads: int = _number(4, low=1)
+    encoder_layers: int = _number(2, low=1)
+    reader_layers: int = _number(2, low=1)
+    latent_layers: int = _number(0)  # layers that mix the variables before the decoder reads them
+    decoder_layers: int = _number(2, low=1)
+    embedding_size: int = _number(128, low=1)
+    embedding_scale: float = _number(0.3, low=1e-6)  # embeddings start uniform in ± this
+    identifier_size: int = _number(64, low=1)
+    reader_mlp_factor: int = _number(2)  # hidden size over width; 0: the number of variables
+    query_self_attention: bool = False
+    identifiers_each_layer: bool = False  # the authors' latent encoder
+    mask_padding: bool = True
+    dropout: float = _number(0.1, high=0.99)  # on residual branches
+    inner_dropout: float = _number(0.0, high=0.99)  # on attention weights and inside the MLPs
+    word_dropout: float = _number(0.1, high=0.99)
+    word_dropout_to: str = _choice("unknown", "zero")
+
+    @property
+    def latent_shape(self) -> tuple[int, int]:
+        """(variables in all levels, dimensions of each)."""
+        size = self.variable_size or self.latent_size // self.num_variables
+        return self.levels * self.num_variables, size
+
+
+@dataclass(frozen=True)
+class TrainSettings:
+    steps: int = _number(4000, low=1)
+    batch_size: int = _number(128, low=1)  # sentences a step, over all devices and hosts
+    objective: str = _choice("beta_vae", "max_kl")
+    beta: float = _number(0.3)  # beta_vae: the KL's weight; max_kl: its first divisor
+    final_beta: float = _number(3.0, low=1e-6)  # max_kl: the last divisor
+    plateau_epochs: int = _number(3, low=1)  # max_kl: epochs between perplexity checks
+    ramp_start: int = _number(800)  # the KL's weight is 0 up to this step
+    ramp_steps: int = _number(800)
+    damage: float = _number(0.75, high=1)  # share of encoder inputs that are damaged
+    damage_per_batch: bool = False  # one draw for the whole batch
+    learning_rate: float = _number(1e-3)
+    warmup_steps: int = _number(150)
+    decay_start: int = _number(2800)
+    decay_steps: int = _number(1200)  # 0: no decay
+    decay_to: float = _number(0.05)  # share of the learning rate that is left after the decay
+    adam_b1: float = _number(0.9, high=0.999999)
+    adam_b2: float = _number(0.99, high=0.999999)
+    clip_norm: float = _number(5.0, low=1e-6)
+    reset_adam_at_ramp: bool = False
+    length_buckets: int = _number(4, low=1)  # batch shapes, each compiled once
+    steps_per_call: int = _number(1, low=1)  # steps under one lax.scan, for accelerators
+    accumulate: int = _number(1, low=1)  # parts that a device's share of a batch is worked in
+    precision: str = _choice("float32", "bfloat16")
+    log_every: int = _number(50, low=1)
+    validate_every: int = _number(500, low=1)
+    checkpoint_every: int = _number(500, low=1)
+    keep_every: int = _number(0)  # checkpoints at multiples of this stay for good; 0: none
+    profile_steps: int = _number(0)  # trace this many steps into logs/tensorboard
+
+
+@dataclass(frozen=True)
+class EvalSettings:
+    split: str = _choice("test", "valid")
+    samples: int = _number(2000, low=1)
+    parser: str = "en_core_web_sm"
+
+
+@dataclass(frozen=True)
+class Settings:
+    name: str = ""  # of the config that these began as; it labels rows in tables
+    seed: int = _number(0, high=2**31 - 1)
+    data: DataSettings = DataSettings()
+    model: ModelSettings = ModelSettings()
+    train: TrainSettings = TrainSettings()
+    eval: EvalSettings = EvalSettings()
+
+
+# These say where things are, how far to go or what to record, never what a step computes.
+# (The data may move: its fingerprint is compared in place of its path.)
+SAFE_TO_CHANGE = frozenset(
+    {f"data.{name}" for name in ("path", "source", "archive", "column", "encoding")}
+    | {f"train.{name}_every" for name in ("log", "validate", "checkpoint", "keep")}
+    | {"name", "train.steps", "train.profile_steps", "eval.split", "eval.samples", "eval.parser"}
+)
+
+
+def flatten(settings: Any, prefix: str = "") -> dict[str, Any]:
+    """Settings by dotted key, as overrides spell them."""
+    flat = {}
+    for name, value in vars(settings).items():
+        if dataclasses.is_dataclass(value):
+            flat.update(flatten(value, f"{prefix}{name}."))
+        else:
+            flat[prefix + name] = value
+    return flat
+
+
+def from_dict(values: dict[str, Any]) -> Settings:
+    """Settings from nested dictionaries. Anything impossible is refused by name."""
+    settings: Settings = _build(Settings, values, "")
+    _check_model(settings.model)
+    if settings.train.objective == "max_kl" and settings.train.beta < settings.train.final_beta:
+        raise UserError("With max_kl, train.beta is a divisor: make it at least train.final_beta.")
+    return settings
+
+
+def _build(kind: Any, values: Any, prefix: str) -> Any:
+    if not isinstance(values, dict):
+        raise UserError(f"'{prefix.rstrip('.') or 'config'}' must be a group of settings.")
+    fields = {field.name: field for field in dataclasses.fields(kind)}
+    checked = {}
+    for name, value in values.items():
+        if name not in fields:
+            raise unknown_name("setting", prefix + name, (prefix + known for known in fields))
+        if dataclasses.is_dataclass(fields[name].type):
+            checked[name] = _build(fields[name].type, value, f"{prefix}{name}.")
+        else:
+            checked[name] = _check_value(prefix + name, value, fields[name])
+    return kind(**checked)
+
+
+def _check_value(key: str, value: Any, field: dataclasses.Field[Any]) -> Any:
+    kind = type(field.default)
+    if kind is float and type(value) is int:
+        value = float(value)
+    if type(value) is not kind:
+        raise UserError(f"{key} must be of type {kind.__name__}, not {value!r}.")
+    if value not in field.metadata.get("choices", [value]):
+        raise unknown_name(key, value, field.metadata["choices"])
+    if "range" in field.metadata:
+        low, high = field.metadata["range"]
+        if not low <= value <= high:
+            limit = f"at most {high}" if value > high else f"at least {low}"
+            raise UserError(f"{key} is {value}; it must be {limit}.")
+    return value
+
+
+def _check_model(model: ModelSettings) -> None:
+    if model.family != "sequence_vae":
+        for name in ("width", "decoder_width"):
+            if getattr(model, name) % model.heads:
+                raise UserError(
+                    f"model.heads ({model.heads}) must divide model.{name} "
+                    f"({getattr(model, name)}); change one of them."
+                )
+    if bool(model.variable_size) == bool(model.latent_size):
+        raise UserError("Set one of model.variable_size and model.latent_size, and the other to 0.")
+    if model.latent_shape[1] < 1:
+        raise UserError("model.latent_size must be at least model.num_variables.")
+    if (model.levels > 1) != (model.family in ("hierarchical", "structured")):
+        raise UserError(
+            f"model.levels={model.levels} doesn't fit model.family={model.family}: hierarchical "
+            "and structured take 2 or more levels, the other families exactly 1."
+        )
+    if model.identifiers_each_layer and (
+        not model.latent_layers or (model.decoder_width or model.width) % 2
+    ):
+        raise UserError(
+            "model.identifiers_each_layer needs model.latent_layers of 1 or more "
+            "and an even model.decoder_width."
+        )

@@ -1,0 +1,146 @@
+"""Mean (sd) over seeds, for runs that differ in nothing else."""
+
+import statistics
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from advae_jax.errors import UserError
+from advae_jax.evaluation.roles import ROLES
+from advae_jax.report.tables import Table
+from advae_jax.runs.workdir import Workdir
+from advae_jax.settings import SAFE_TO_CHANGE, Settings, flatten
+from advae_jax.sweeps import published
+
+SIDES = {"enc": "encoder", "dec": "decoder"}
+# Heading → its place in metrics.json
+COLUMNS: dict[str, dict[str, tuple[str, ...]]] = {
+    "main": {
+        **{f"{key}_{short}": (side, key) for short, side in SIDES.items() for key in "DN"},
+        "NLL": ("likelihood", "nll"),
+        "KL": ("likelihood", "kl"),
+        "D_position": ("position_baseline", "D"),
+    },
+    "gaps": {f"{r}_{short}": (side, "gap", r) for short, side in SIDES.items() for r in ROLES},
+    "likelihood": {
+        "NLL": ("likelihood", "nll"),
+        "KL": ("likelihood", "kl"),
+        "perplexity": ("likelihood", "perplexity_bound"),
+        "active units": ("likelihood", "active_units"),
+    },
+    "swaps": {f"{r} {kind}": ("swap", r, kind) for kind in ("transfer", "clean") for r in ROLES},
+}
+_MUST_MATCH = {
+    "training data": ("data", "fingerprint"),
+    "evaluated sentences": ("sentences_fingerprint",),
+    "parsers": ("parser",),
+    "encoder-side parsers": ("encoder_parser",),
+    "ways of resampling": ("redraw_below",),
+}
+
+
+class Result(NamedTuple):
+    path: Path
+    settings: Settings
+    metrics: dict[str, Any]
+
+    def value(self, place: Sequence[str]) -> Any:
+        found: Any = self.metrics
+        for key in place:
+            found = found and found[key]
+        return found
+
+    def recipe(self) -> dict[str, Any]:
+        """The settings that make one row."""
+        ignored = (SAFE_TO_CHANGE | {"seed"}) - {"name", "train.steps"}
+        return {key: value for key, value in flatten(self.settings).items() if key not in ignored}
+
+
+def collect(paths: Sequence[Path]) -> tuple[list[Result], list[str]]:
+    """The finished runs, and a note for each other path."""
+    results, notes = [], []
+    for path in {path.resolve(): path for path in paths}.values():
+        workdir = Workdir(path)
+        if not workdir.is_run():
+            notes.append(f"Left out, not a run: {path}.")
+        elif reason := workdir.unfinished():
+            notes.append(f"Left out, unfinished: {path} ({reason}).")
+        else:
+            results.append(Result(path, workdir.settings(), workdir.metrics() or {}))
+    return results, notes
+
+
+def _check_comparable(group: Sequence[Result]) -> None:
+    seeds: dict[int, Result] = {}
+    for result in group:
+        for what, place in _MUST_MATCH.items():
+            if result.value(place) != group[0].value(place):
+                raise UserError(
+                    f"Won't average {group[0].path} and {result.path}: they have different {what} "
+                    f"({group[0].value(place)} and {result.value(place)}). "
+                    "Evaluate them alike, or aggregate them apart."
+                )
+        if (twin := seeds.setdefault(result.settings.seed, result)) is not result:
+            raise UserError(f"{twin.path} and {result.path} are one seed twice. Leave one out.")
+
+
+def mean_and_sd(values: Sequence[float | None]) -> str:
+    defined = [value for value in values if value is not None]
+    if not defined:
+        return "n/a"
+    sd = f" ({statistics.stdev(defined):.2f})" if len(defined) > 1 else ""
+    some = f" of {len(defined)}" if len(defined) < len(values) else ""
+    return f"{statistics.fmean(defined):.2f}{sd}{some}"
+
+
+def _differing_keys(groups: Sequence[Sequence[Result]]) -> list[str]:
+    """Keys that vary within one config. Between configs, the name says it all."""
+    recipes = [group[0].recipe() for group in groups]
+    return [
+        key
+        for key in recipes[0]
+        if any(a[key] != b[key] for a in recipes for b in recipes if a["name"] == b["name"])
+    ]
+
+
+def _caveats(results: Sequence[Result]) -> list[str]:
+    notes = [
+        f"{result.path}: D_{short} leaves out {', '.join(undefined)} (undefined)."
+        for result in results
+        for short, side in SIDES.items()
+        if (undefined := result.value((side, "undefined")))
+    ]
+    return notes + [
+        f"The rows have different {what}."
+        for what, place in _MUST_MATCH.items()
+        if len({result.value(place) for result in results}) > 1
+    ]
+
+
+def average(results: Sequence[Result], columns: str, with_published: bool) -> Table:
+    by_recipe: dict[tuple[Any, ...], list[Result]] = {}
+    for result in results:
+        by_recipe.setdefault(tuple(result.recipe().values()), []).append(result)
+    groups = [by_recipe[recipe] for recipe in sorted(by_recipe)]
+    keys, scores = _differing_keys(groups), COLUMNS[columns]
+    rows = []
+    for group in groups:
+        _check_comparable(group)
+        first, recipe = group[0], group[0].recipe()
+        size = [str(first.metrics["num_variables"]), str(first.metrics["vocabulary_size"])]
+        rows.append(
+            [
+                recipe["name"],
+                Path(first.metrics["data"]["name"]).name,
+                *(str(recipe[key]) for key in keys),
+                str(len(group)),
+                *size,
+                *(mean_and_sd([r.value(place) for r in group]) for place in scores.values()),
+            ]
+        )
+        figures = published.published_figures(first.settings) if with_published else {}
+        if figures.keys() & scores.keys():
+            cells = (figures.get(name, "") for name in scores)
+            rows.append(["published", "paper_snli", *[""] * len(keys), "5", "", "", *cells])
+    headers = ["config", "data", *keys, "seeds", "variables", "vocabulary", *scores]
+    return Table(headers, rows, _caveats(results) + [published.NOTE] * with_published)

@@ -1,0 +1,96 @@
+"""A sweep file → its runs: configs × overrides × seeds."""
+
+import itertools
+import re
+import sys
+import tomllib
+import zlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from advae_jax.config import load_config, to_settings, with_overrides
+from advae_jax.errors import UserError, first_line
+from advae_jax.runs.workdir import Workdir
+from advae_jax.settings import Settings
+
+
+class Job(NamedTuple):
+    workdir: Path
+    command: list[str]
+    settings: Settings
+    evaluate: bool
+
+    @property
+    def log(self) -> Path:
+        """Not in the workdir, which must start empty; hidden, so that `ROOT/*` is just the runs."""
+        return self.workdir.parent / ".logs" / f"{self.workdir.name}.log"
+
+    def is_done(self) -> bool:
+        """A run with other settings is never done: `train` will refuse it, and say why."""
+        workdir = Workdir(self.workdir)
+        try:
+            workdir.check_usable(self.settings)
+            return not workdir.unfinished(self.evaluate, self.settings.train.steps)
+        except UserError:
+            return False
+
+
+def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _dotted(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value if isinstance(value, list) else [value]
+
+
+def _grids(path: Path) -> Iterator[dict[str, list[Any]]]:
+    try:
+        sweep = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"Can't read the sweep file {path} ({first_line(error)}). See launch/sweeps/ for examples."
+        ) from error
+    grids = sweep.pop("grid", None)
+    seeds = sweep.pop("seeds", [0])
+    if sweep or not isinstance(grids, list) or not all(isinstance(g, dict) for g in grids):
+        raise UserError(
+            f"{path} must hold `seeds = [...]`, then [[grid]] tables, and nothing else."
+        )
+    for grid in grids:
+        axes = dict(_dotted({"config": "advae", "seed": seeds, **grid}))
+        if empty := [key for key, values in axes.items() if not values]:
+            raise UserError(f"{path}: {empty[0]} has no values. Give it some, or remove it.")
+        yield axes
+
+
+def _folder_name(config: str, point: Mapping[str, Any]) -> str:
+    """Every key of the grid is in the name, so adding values to a grid renames no run."""
+    parts = [Path(config).stem]
+    for key, value in sorted(point.items(), key=lambda item: item[0] == "seed"):
+        text = str(value)
+        if not re.fullmatch(r"[\w.+-]+", text):  # a path, say
+            text = f"{zlib.crc32(text.encode()):08x}"
+        parts.append(f"{key.rpartition('.')[2]}={text}")
+    return "-".join(parts)
+
+
+def plan(path: Path, root: Path, overrides: Mapping[str, str], evaluate: bool) -> list[Job]:
+    """Every run's settings are checked here, before any run starts. `overrides` apply to all."""
+    jobs: dict[Path, Job] = {}
+    for axes in _grids(path):
+        axes |= {key: [overrides[key]] for key in axes.keys() & overrides.keys()}
+        for values in itertools.product(*axes.values()):
+            point = dict(zip(axes, values, strict=True))
+            config = str(point.pop("config"))
+            workdir = root.absolute() / _folder_name(config, point)
+            flags = {key: str(value) for key, value in (point | dict(overrides)).items()}
+            settings = to_settings(with_overrides(load_config(config), flags))
+            command = [sys.executable, "-m", "advae_jax.train", f"--config={config}"]
+            command += [f"--workdir={workdir}", *(f"--config.{k}={v}" for k, v in flags.items())]
+            job = Job(workdir, command + ["--noevaluate"] * (not evaluate), settings, evaluate)
+            if jobs.setdefault(workdir, job).settings != settings:
+                raise UserError(
+                    f"{path}: two runs would share {workdir.name}. Rename a config file."
+                )
+    return list(jobs.values())

@@ -1,0 +1,82 @@
+"""Train a model, then evaluate it. On an existing workdir, resume.
+
+  python -m advae_jax.train --config=quickstart --workdir=runs/first
+  python -m advae_jax.train --config=advae --config.data.path=my.txt --workdir=runs/a
+
+Any setting can be overridden, as in --config.seed=1 or --config.train.steps=2000.
+"""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from ml_collections import ConfigDict
+
+from advae_jax import cli
+from advae_jax.config import load_config, parse_overrides, to_config, to_settings, with_overrides
+from advae_jax.errors import UserError
+from advae_jax.runs.workdir import Workdir
+from advae_jax.runtime import prepare_process
+
+
+def train_and_evaluate(config: ConfigDict, workdir: str | Path, evaluate: bool = True) -> None:
+    """What the command does, for Python programs."""
+    settings, folder = to_settings(config), Workdir(Path(workdir))
+    # Imported late: --help should be quick, and a host without spaCy should be able to train.
+    from advae_jax.training import hosts
+    from advae_jax.training.start import train
+
+    parser = None
+    if evaluate and hosts.is_leader():
+        from advae_jax.evaluation.parsers import load_parser
+
+        try:
+            parser = load_parser(settings.eval.parser)
+        except UserError as error:
+            raise UserError(f"{error} Or pass --noevaluate to train without it.") from error
+    final = train(settings, folder)
+    hosts.leave_hosts()
+    if parser:
+        from advae_jax.runs.assessment import evaluate_run
+        from advae_jax.runs.run import Run
+
+        evaluate_run(Run(folder, final.step, final.trees["params"]), parser=parser)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    flags = cli.ArgumentParser("train", __doc__)
+    add = flags.add_argument
+    add("--config", help="a file or a shipped name (default: the workdir's own, or advae)")
+    add("--workdir", help="the run's folder: new, empty, or a run to resume")
+    add("--noevaluate", action="store_true", help="train only; needs no spaCy")
+    add("--print_config", action="store_true", help="print every setting and leave")
+    add = flags.add_argument_group("several hosts").add_argument
+    add("--distributed", action="store_true", help="find them from Slurm or the TPU VM")
+    add("--coordinator", metavar="HOST:PORT", help="or name process 0's address,")
+    add("--num_processes", type=cli.at_least(1), metavar="N", help="their number")
+    add("--process_id", type=cli.at_least(0), metavar="I", help="and this one's")
+    add("--host_timeout", type=cli.at_least(1), default=100, metavar="S", help="default: 100 s")
+    args, rest = flags.parse_known_args(arguments)
+    overrides = parse_overrides(rest)
+
+    if not args.config and args.workdir and Workdir(Path(args.workdir)).is_run():
+        config = to_config(Workdir(Path(args.workdir)).settings())
+    else:
+        config = load_config(args.config or "advae")
+    config = with_overrides(config, overrides)
+    if args.print_config:
+        print(json.dumps(config.to_dict(), indent=1))
+        return
+    if not args.workdir:
+        flags.error("--workdir is required")
+
+    prepare_process()
+    if args.distributed or args.coordinator:
+        from advae_jax.training.hosts import join_hosts
+
+        join_hosts(args.coordinator, args.num_processes, args.process_id, args.host_timeout)
+    train_and_evaluate(config, args.workdir, not args.noevaluate)
+
+
+if __name__ == "__main__":
+    cli.run_command(main)

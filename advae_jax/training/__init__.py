@@ -1,0 +1,1 @@
+"""Objectives, schedules, the pmap step and the loop."""

@@ -1,0 +1,39 @@
+"""Damage to the encoder's input in training, while the target stays whole.
+
+One end of the sentence is hidden and the rest is moved, so a variable can't find its words by
+position. The paper doesn't mention it, but the authors' program does it, and it is what
+separates the roles.
+"""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Int, PRNGKeyArray
+
+from advae_jax.data.vocabulary import END, PAD, UNKNOWN
+from advae_jax.models.interface import Tokens
+
+# The most tokens dropped from the start, or kept at the start, at a limit of 16 positions.
+MOST_DROPPED, MOST_KEPT = 6, 11
+
+
+def draw_shift(key: PRNGKeyArray, rate: float, max_length: int) -> Int[Array, ""]:
+    """How far the tokens move to the right. Those pushed past either end are lost."""
+    damaged_key, side_key, amount_key = jax.random.split(key, 3)
+    dropped = jax.random.randint(amount_key, (), 0, round(MOST_DROPPED * max_length / 16) + 1)
+    kept = jax.random.randint(amount_key, (), 0, round(MOST_KEPT * max_length / 16) + 1)
+    shift = jnp.where(jax.random.bernoulli(side_key), -dropped, max_length - kept)
+    return jnp.where(jax.random.bernoulli(damaged_key, rate), shift, 0)
+
+
+def shifted(
+    ids: Int[Array, "batch length"], shift: Int[Array, " batch"], max_length: int, masked: bool
+) -> Tokens:
+    places = jnp.broadcast_to(jnp.arange(ids.shape[1]), ids.shape)
+    if masked:  # Tokens stay where they are, with new position ids; lost ones are masked.
+        positions = places + shift[:, None]
+        inside = (positions >= 0) & (positions < max_length)
+        return Tokens(ids, jnp.maximum(positions, 0), (inside & (ids != PAD)) | (ids == END))
+    origins = places - shift[:, None]  # Tokens really move; freed places get the unknown word.
+    inside = (origins >= 0) & (origins < max_length)
+    moved = jnp.take_along_axis(ids, origins, axis=1, mode="clip")
+    return Tokens(jnp.where(inside, moved, UNKNOWN), places, jnp.ones(ids.shape, bool))

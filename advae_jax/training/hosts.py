@@ -1,0 +1,100 @@
+"""Devices and hosts."""
+
+import logging
+from typing import Any
+
+import jax
+import numpy as np
+from jax.experimental import multihost_utils
+
+from advae_jax.errors import UserError
+from advae_jax.settings import TrainSettings
+
+log = logging.getLogger(__name__)
+
+
+def join_hosts(
+    coordinator: str | None, num_processes: int | None, process_id: int | None, timeout: int
+) -> None:
+    """Without a coordinator's address, JAX finds the hosts from Slurm, Open MPI or the TPU VM."""
+    by_hand: dict[str, Any] = {}
+    if coordinator:
+        if num_processes is None or process_id is None or process_id >= num_processes:
+            raise UserError("--coordinator needs --num_processes=N and a --process_id below N.")
+        by_hand["cluster_detection_method"] = "deactivate"
+        if coordinator.startswith(("127.", "localhost:")):  # or it listens on every interface
+            by_hand["coordinator_bind_address"] = coordinator
+    try:
+        jax.distributed.initialize(
+            coordinator,
+            num_processes,
+            process_id,
+            heartbeat_timeout_seconds=timeout,
+            shutdown_timeout_seconds=timeout,
+            **by_hand,
+        )
+    except ValueError as error:
+        raise UserError(
+            f"Found no cluster ({error}) Pass --coordinator=HOST:PORT, --num_processes and "
+            "--process_id."
+        ) from error
+    if not is_leader():
+        logging.getLogger("advae_jax").setLevel(logging.ERROR)
+
+
+def leave_hosts() -> None:
+    jax.distributed.shutdown()
+
+
+def is_leader() -> bool:
+    """Whether this is the process that writes logs and evaluates."""
+    return jax.process_index() == 0
+
+
+def wait_for_all(name: str) -> None:
+    if jax.process_count() > 1:
+        multihost_utils.sync_global_devices(name)
+
+
+def leaders_value(value: float) -> float:
+    """For decisions that every host must make alike, whatever its rounding."""
+    if jax.process_count() == 1:
+        return value
+    return float(multihost_utils.broadcast_one_to_all(np.float32(value)))
+
+
+def describe_devices() -> str:
+    device = jax.devices()[0]
+    hosts = f" on {jax.process_count()} hosts" if jax.process_count() > 1 else ""
+    kind = "" if device.device_kind == device.platform else f" ({device.device_kind})"
+    return f"{jax.device_count()} × {device.platform.upper()}{kind}{hosts}"
+
+
+def check_batch_divides(settings: TrainSettings) -> None:
+    parts = jax.device_count() * settings.accumulate
+    if settings.batch_size % parts:
+        raise UserError(
+            f"train.batch_size ({settings.batch_size}) can't be shared among "
+            f"{jax.device_count()} devices × train.accumulate ({settings.accumulate}). "
+            f"Make it a multiple of {parts}."
+        )
+
+
+def local_share(batches: np.ndarray) -> np.ndarray:
+    """(steps, batch, length) → this host's (devices, steps, rows, length)."""
+    steps, _, length = batches.shape
+    shape = (steps, jax.process_count(), jax.local_device_count(), -1, length)
+    return batches.reshape(shape)[:, jax.process_index()].swapaxes(0, 1)
+
+
+def on_each_device(tree: Any) -> Any:
+    """Host arrays with the leading axis that pmap wants."""
+    count = jax.local_device_count()
+    return jax.tree.map(lambda x: np.broadcast_to(x, (count, *np.shape(x))), tree)
+
+
+def from_first_device(tree: Any) -> Any:
+    """One copy, in NumPy, of what pmap holds on every device."""
+    return jax.tree.map(
+        lambda x: np.array(x if isinstance(x, np.ndarray) else x.addressable_data(0))[0, ...], tree
+    )

@@ -1,0 +1,228 @@
+"""The training loop: steps, and between them logs, validation and checkpoints."""
+
+import dataclasses
+import logging
+import math
+import signal
+import sys
+import time
+from typing import Any
+
+import jax
+import numpy as np
+from tqdm import tqdm
+
+from advae_jax.data.batches import Batches
+from advae_jax.data.corpus import Corpus
+from advae_jax.errors import UserError
+from advae_jax.evaluation.likelihood import COLLAPSED_KL
+from advae_jax.models.interface import SentenceVAE
+from advae_jax.runs import checkpoints
+from advae_jax.runs.checkpoints import Checkpoint
+from advae_jax.runs.measures import likelihood_of
+from advae_jax.runs.network import Network
+from advae_jax.runs.workdir import Workdir
+from advae_jax.settings import Settings
+from advae_jax.training import hosts
+from advae_jax.training.logs import TrainingLog
+from advae_jax.training.schedules import BetaSchedule
+from advae_jax.training.signals import Interrupted, stop_requests
+from advae_jax.training.step import Moment, TrainState, make_train_steps
+
+log = logging.getLogger(__name__)
+
+VALIDATION_SENTENCES = 1024
+PLATEAU_SAMPLES = 10  # importance samples behind the perplexity that drives β
+
+
+def make_batches(settings: Settings, corpus: Corpus) -> Batches:
+    train = settings.train
+    # Unmasked padding is part of the input, and the steps of one call must share a shape.
+    bucketed = settings.model.mask_padding and train.steps_per_call == 1
+    ids = corpus.vocabulary.encode(corpus.splits["train"], settings.data.max_length)
+    return Batches(ids, train.batch_size, train.length_buckets if bucketed else None, settings.seed)
+
+
+class Loop:
+    def __init__(
+        self,
+        settings: Settings,
+        model: SentenceVAE,
+        corpus: Corpus,
+        workdir: Workdir,
+        start: Checkpoint,
+    ) -> None:
+        self.settings, self.train, self.model = settings, settings.train, model
+        self.workdir = workdir
+        self.batches = make_batches(settings, corpus)
+        valid = corpus.vocabulary.encode(corpus.splits["valid"], settings.data.max_length)
+        self.valid = valid[np.random.default_rng(0).permutation(len(valid))[:VALIDATION_SENTENCES]]
+        self.train_steps = make_train_steps(model, settings)
+        self.plateau_every = 0
+        if self.train.objective == "max_kl":
+            self.plateau_every = self.train.plateau_epochs * self.batches.steps_per_epoch
+
+        self.step = self.saved_step = start.step
+        self.state = hosts.on_each_device(TrainState(**start.trees))
+        self.schedule = BetaSchedule(**start.schedule)
+        self.in_flight: list[tuple[int, Any, Any]] = []  # calls whose metrics aren't fetched yet
+        self.window: list[dict[str, np.ndarray]] = []  # metrics of the steps since the last record
+        self.window_start = time.monotonic()
+        self.stopping = False
+
+    def run(self) -> Checkpoint:
+        """Trains to the end and returns the last state, which has been saved."""
+        self.log = TrainingLog(self.workdir, self.step) if hosts.is_leader() else None
+        self.bar = tqdm(
+            desc="Training",
+            total=self.train.steps,
+            initial=self.step,
+            unit="step",
+            smoothing=0.02,
+            mininterval=0.5 if sys.stderr.isatty() else 30,
+            maxinterval=60,
+            disable=not hosts.is_leader(),
+        )
+        try:
+            with stop_requests() as signals:
+                self._profile_if_asked()
+                while not (self._finished() or self.stopping):
+                    self._advance(stop=bool(signals))
+                    self.stopping |= bool(signals) and jax.process_count() == 1
+                self._fetch()
+                self._save()
+        finally:
+            self.bar.close()
+            if self.log:
+                self.log.close()
+        if signals or self.stopping:
+            log.info("Stopped and saved at step %d. The same command resumes.", self.step)
+            raise Interrupted(signals[0] if signals else signal.SIGTERM)
+        return self._checkpoint()
+
+    def _finished(self) -> bool:
+        return self.step >= self.train.steps or self.schedule.finished
+
+    def _profile_if_asked(self) -> None:
+        if not self.train.profile_steps:
+            return
+        # Meets every batch shape first, so that the trace shows steps rather than compiling.
+        untraced = self.step + min(20, (self.train.steps - self.step) // 2)
+        while self.step < untraced and not self._finished():
+            self._advance(stop=False)
+        with jax.profiler.trace(self.workdir.tensorboard):
+            while self.step < untraced + self.train.profile_steps and not self._finished():
+                self._advance(stop=False)
+            self._fetch()
+
+    def _is_due(self, *intervals: int) -> bool:
+        return any(interval and self.step % interval == 0 for interval in intervals)
+
+    def _advance(self, stop: bool) -> None:
+        """One call of the compiled steps, and whatever falls due after it."""
+        train = self.train
+        pauses = (
+            train.validate_every,
+            train.checkpoint_every,
+            train.keep_every,
+            self.plateau_every,
+        )
+        room = min(train.steps - self.step, *(n - self.step % n for n in pauses if n))
+        count = train.steps_per_call if room >= train.steps_per_call else 1
+        now = Moment(*np.int32([self.step, self.settings.seed]), np.float32(self.schedule.beta))
+        self.state, metrics, agreed_stop = self.train_steps(
+            self.state,
+            hosts.local_share(self.batches.take(self.step, count)),
+            *hosts.on_each_device((now, np.int32(stop))),
+        )
+        self._fetch()  # the call before this one, so that the device never waits for the host
+        self.in_flight.append((self.step, metrics, agreed_stop))
+        self.step += count
+
+        if self._is_due(train.validate_every, self.plateau_every) or self._finished():
+            self._fetch(validate=True)
+        if self._is_due(train.checkpoint_every, train.keep_every):
+            self._fetch()
+            self._save()
+
+    def _fetch(self, validate: bool = False) -> None:
+        """Checks and logs the steps in flight; `validate` adds validation to the last of them."""
+        while self.in_flight:
+            step, metrics, stop = self.in_flight.pop()
+            metrics, stop = hosts.from_first_device((metrics, stop))
+            self.stopping |= bool(stop)
+            for index in range(len(metrics["loss"])):
+                step += 1
+                self.window.append({name: values[index] for name, values in metrics.items()})
+                self._check_finite(step, self.window[-1])
+                self.bar.update()
+                if validate and step == self.step:
+                    self._record(step, {"valid": self._validate()})
+                elif step % self.train.log_every == 0:
+                    self._record(step, {})
+
+    def _check_finite(self, step: int, metrics: dict[str, Any]) -> None:
+        for term in ("nll", "kl_per_variable", "loss", "gradient_norm"):
+            if term in metrics and not np.isfinite(metrics[term]).all():
+                kept = f"The checkpoint of step {self.saved_step} is kept"
+                raise UserError(
+                    f"Step {step}: {term} is not finite, so training has stopped. "
+                    f"{kept if self.saved_step else 'No checkpoint had been saved'}. "
+                    "Try a lower train.learning_rate in a new workdir."
+                )
+
+    def _record(self, step: int, extra: dict[str, Any]) -> None:
+        values = {
+            name: np.mean([metrics[name] for metrics in self.window], axis=0).tolist()
+            for name in self.window[0]
+        }
+        values["kl"] = sum(values["kl_per_variable"])
+        values["seconds_per_step"] = (time.monotonic() - self.window_start) / len(self.window)
+        if self.schedule.finished:
+            values["schedule_finished"] = True
+        self.window, self.window_start = [], time.monotonic()
+        self.bar.set_postfix(nll=f"{values['nll']:.1f}", kl=f"{values['kl']:.1f}", refresh=False)
+        if self.log:
+            self.log.write(step, values | extra)
+
+    def _validate(self) -> dict[str, Any]:
+        train = self.train
+        params = jax.device_put(hosts.from_first_device(self.state.params))
+        network = Network(self.model, params, self.settings.data.max_length)
+        # While the KL term is still coming in, perplexity says nothing about a plateau.
+        check_plateau = (
+            self._is_due(self.plateau_every) and self.step >= train.ramp_start + train.ramp_steps
+        )
+        measured = likelihood_of(network, self.valid, PLATEAU_SAMPLES if check_plateau else 1)
+        valid = {name: measured[name] for name in ("nll", "kl", "kl_per_variable")}
+        self._check_finite(self.step, valid)
+        # A fixed weight, so that steps before, on and after the ramp can be compared.
+        weight = train.beta if train.objective == "beta_vae" else 1.0
+        valid["loss"] = valid["nll"] + weight * valid["kl"]
+        if valid["kl"] < COLLAPSED_KL:
+            log.warning(
+                f"Step {self.step}: the posterior has collapsed (KL {valid['kl']:.2f} nats), so "
+                "sentences hardly depend on z. Weaken the KL term (train.beta), or start its ramp "
+                "later (train.ramp_start)."
+            )
+        if check_plateau:
+            valid["perplexity_bound"] = hosts.leaders_value(
+                measured["perplexity_bound"] or math.inf
+            )
+            self.schedule = self.schedule.after_check(valid["perplexity_bound"], train.final_beta)
+            if self.schedule.finished:
+                log.info("Perplexity has stopped falling at the last β: training is over.")
+        return valid
+
+    def _checkpoint(self) -> Checkpoint:
+        trees = hosts.from_first_device(self.state)._asdict()
+        return Checkpoint(self.step, trees, dataclasses.asdict(self.schedule))
+
+    def _save(self) -> None:
+        if self.step == self.saved_step:
+            return
+        if self.log:
+            self.log.flush()
+        keep = self._is_due(self.train.keep_every)
+        checkpoints.save(self.workdir.checkpoints, self._checkpoint(), keep)
+        self.saved_step = self.step

@@ -1,0 +1,142 @@
+"""One optimiser step, the same code on any number of devices and hosts."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Int
+
+from advae_jax.data.vocabulary import PAD
+from advae_jax.models.interface import Ids, Params, SentenceVAE
+from advae_jax.models.likelihood import likelihood_terms
+from advae_jax.settings import Settings, TrainSettings
+from advae_jax.training import schedules
+from advae_jax.training.damage import draw_shift, shifted
+from advae_jax.training.objectives import OBJECTIVES
+from advae_jax.training.schedules import Scalar, Step
+
+DEVICES = "devices"  # pmap's axis
+Metrics = dict[str, Array]
+
+
+class TrainState(NamedTuple):
+    params: Params
+    optimizer: Any
+
+
+class Moment(NamedTuple):
+    """Arguments rather than constants, so that runs which differ in them share compiled code."""
+
+    step: Step
+    seed: Int[Array, ""]
+    beta: Scalar
+
+
+def make_optimizer(settings: TrainSettings) -> optax.GradientTransformation:
+    """Clipping and Adam. The learning rate is applied apart, so that a reset leaves it alone."""
+    return optax.chain(
+        optax.clip_by_global_norm(settings.clip_norm),
+        optax.scale_by_adam(settings.adam_b1, settings.adam_b2),
+    )
+
+
+def summed_loss(
+    params: Params,
+    model: SentenceVAE,
+    settings: Settings,
+    ids: Ids,
+    first_row: Int[Array, ""],
+    now: Moment,
+) -> tuple[Scalar, Metrics]:
+    """The loss of some rows of a step's batch, and other sums over them.
+
+    Damage and noise are drawn for each row of the whole batch, so they don't depend on how it is
+    shared out.
+    """
+    train, max_length = settings.train, settings.data.max_length
+    step_key = jax.random.fold_in(jax.random.key(now.seed), now.step)
+    damage_key, noise_key, dropout_key = jax.random.split(step_key, 3)
+    rows = first_row + jnp.arange(len(ids))
+    row_keys = jax.vmap(jax.random.fold_in, (None, 0))
+
+    damage_keys = row_keys(damage_key, rows * (not train.damage_per_batch))
+    shift = jax.vmap(partial(draw_shift, rate=train.damage, max_length=max_length))(damage_keys)
+    tokens = shifted(ids, shift, max_length, settings.model.mask_padding)
+    noise = jax.vmap(partial(jax.random.normal, shape=settings.model.latent_shape))(
+        row_keys(noise_key, rows)
+    )
+    nll, kl, _ = likelihood_terms(
+        model, params, tokens, ids, noise, jax.random.fold_in(dropout_key, first_row)
+    )
+    level_kl = kl.reshape(len(ids), settings.model.levels, -1).sum(axis=-1)
+    ramp = schedules.kl_ramp(train, now.step)
+    loss, count = OBJECTIVES[train.objective](nll, ids != PAD, level_kl, ramp, now.beta)
+    return loss, {"loss": loss, "count": count, "nll": nll.sum(), "kl": kl.sum(axis=0)}
+
+
+def gradients(
+    model: SentenceVAE, settings: Settings, params: Params, ids: Ids, now: Moment
+) -> tuple[Params, Metrics]:
+    """The gradient of the whole batch's mean loss, given this device's share of the batch."""
+    parts = ids.reshape(settings.train.accumulate, -1, ids.shape[1])
+    first_row = jax.lax.axis_index(DEVICES) * len(ids)
+
+    def of_part(index: Array | int) -> tuple[Params, Metrics]:
+        return jax.grad(summed_loss, has_aux=True)(
+            params, model, settings, parts[index], first_row + index * parts.shape[1], now
+        )
+
+    totals = of_part(0)
+    if len(parts) > 1:
+        totals = jax.lax.fori_loop(
+            1, len(parts), lambda index, sums: optax.tree.add(sums, of_part(index)), totals
+        )
+    grads, sums = jax.lax.psum(totals, DEVICES)
+    return optax.tree.scale(1 / sums["count"], grads), {
+        "loss": sums["loss"] / sums["count"],
+        "nll": sums["nll"] / settings.train.batch_size,
+        "kl_per_variable": sums["kl"] / settings.train.batch_size,
+    }
+
+
+def train_step(
+    model: SentenceVAE, settings: Settings, state: TrainState, ids: Ids, now: Moment
+) -> tuple[TrainState, Metrics]:
+    train, moments = settings.train, state.optimizer
+    grads, metrics = gradients(model, settings, state.params, ids, now)
+    if train.reset_adam_at_ramp:
+        moments = jax.tree.map(lambda x: jnp.where(now.step == train.ramp_start, 0, x), moments)
+    direction, moments = make_optimizer(train).update(grads, moments)
+    rate = schedules.learning_rate(train, now.step)
+    params = optax.tree.add_scale(state.params, -rate, direction)
+    return TrainState(params, moments), metrics | {
+        "gradient_norm": optax.tree.norm(grads),
+        "learning_rate": rate,
+        "ramp": schedules.kl_ramp(train, now.step),
+        "beta": now.beta,
+    }
+
+
+def make_train_steps(
+    model: SentenceVAE, settings: Settings
+) -> Callable[..., tuple[TrainState, Metrics, Array]]:
+    """`steps(state, batches, now, stop)` under pmap; batches are (devices, steps, rows,
+    length), and the metrics come back for each step.
+
+    `stop` comes back true on every host if it is on any, so that all leave at the same step.
+    """
+
+    def steps(
+        state: TrainState, batches: Int[Array, "steps rows length"], now: Moment, stop: Array
+    ) -> tuple[TrainState, Metrics, Array]:
+        def one(state: TrainState, inputs: tuple[Ids, Step]) -> tuple[TrainState, Metrics]:
+            ids, step = inputs
+            return train_step(model, settings, state, ids, now._replace(step=step))
+
+        state, metrics = jax.lax.scan(one, state, (batches, now.step + jnp.arange(len(batches))))
+        return state, metrics, jax.lax.pmax(stop, DEVICES)
+
+    return jax.pmap(steps, DEVICES, donate_argnums=0)

@@ -1,0 +1,1 @@
+"""The shipped configs. `advae_jax/settings.py` explains every key."""
