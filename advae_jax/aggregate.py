@@ -29,7 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         raise UserError(f"No finished run to average. {' '.join(left_out)}")
     table = average(results, args.columns, args.published)
     table = table._replace(notes=[*left_out, *table.notes])
-    print(FORMATS[args.format](table))  # type: ignore[operator]
+    print(FORMATS[args.format](table))
     for note in table.notes if args.format == "csv" else ():
         log.warning("%s", note)
 

@@ -1,5 +1,6 @@
 """The sentence column of CSV, TSV and JSON Lines files."""
 
+import contextlib
 import csv
 import itertools
 import json
@@ -134,10 +135,8 @@ def _layout(head: list[str], name: str) -> tuple[str, list[tuple[int, list[str]]
     best: tuple[float, str, list[tuple[int, list[str]]]] | None = None
     for separator in "\t;,|":
         rows: list[tuple[int, list[str]]] = []
-        try:
+        with contextlib.suppress(UserError):  # the wrong separator, or a cell that goes on
             rows.extend(_rows(head, separator, name))
-        except UserError:  # the wrong separator, or the sample ends inside a cell
-            pass
         widths = [len(cells) for _, cells in rows]
         width = max(set(widths), key=lambda w: (widths.count(w), w), default=1)
         share = widths.count(width) / len(widths) if widths else 0

@@ -6,7 +6,7 @@ ROLES = ("subj", "verb", "dobj", "pobj")
 
 
 def core_roles(parse: Parse) -> Spans:
-    """The root if it is a verb; the subtrees of the first subject, object and prepositional object."""
+    """The root if it is a verb; the subtrees of the first nsubj, dobj and pobj."""
     spans: Spans = {}
     root = parse.first(ROOT)
     if root is not None and parse.tags[root] == "VERB":

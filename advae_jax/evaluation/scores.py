@@ -48,7 +48,7 @@ def score(
     """Scores the rows named by `labels`, or all rows. D and N are over the defined rows."""
     labels = sorted(counts) if labels is None else labels
     found = [label for label in labels if label in counts]
-    replicates = _bootstrap([counts[label] for label in found], seed) if found else []
+    replicates: Any = _bootstrap([counts[label] for label in found], seed) if found else []
     result: dict[str, Any] = {
         "influence": {label: [None] * variables for label in labels},
         "influence_interval": {label: [None] * variables for label in labels},

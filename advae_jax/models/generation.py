@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from advae_jax.data.vocabulary import END, PAD, START, UNKNOWN
-from advae_jax.models.gaussian import Gaussian, Latents
+from advae_jax.models.gaussian import Latents
 from advae_jax.models.interface import Cache, Ids, Params, SentenceVAE
 
 NextLogits = Float[Array, "batch vocabulary"]
@@ -26,7 +26,7 @@ def redraw(
     """`z` with the chosen variables drawn from their priors, from the top level down."""
     level_of = jnp.arange(z.shape[1]) // model.settings.num_variables
     for level in range(model.settings.levels):
-        prior: Gaussian = model.apply({"params": params}, z, method="prior")
+        prior = model.bind({"params": params}).prior(z)
         z = jnp.where((chosen & (level_of == level))[:, None], prior.sample(noise), z)
     return z
 

@@ -36,9 +36,8 @@ def likelihood_terms(
     dropout_key: PRNGKeyArray | None = None,
 ) -> Terms:
     rngs = None if dropout_key is None else {"dropout": dropout_key}
-    (posterior, z, _), prior, logits = model.apply(
-        {"params": params}, tokens, noise, decoder_inputs(targets), rngs=rngs
-    )
+    network = model.bind({"params": params}, rngs=rngs)
+    (posterior, z, _), prior, logits = network(tokens, noise, decoder_inputs(targets))
     nll = token_nll(logits, targets)
     log_ratio = prior.log_density(z) - posterior.log_density(z)
     return Terms(nll, kl_divergence(posterior, prior), log_ratio.sum(axis=1) - nll.sum(axis=1))

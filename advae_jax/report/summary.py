@@ -65,7 +65,9 @@ def context_table(metrics: dict[str, Any]) -> Table:
         "KL": f"{number(fit['kl'])} nats a sentence",
         "KL of each level": ", ".join(map(number, fit["kl_per_level"])),
         "KL of each variable": ", ".join(number(kl, digits=1) for kl in fit["kl_per_variable"]),
-        "perplexity, at most": f"{number(fit['perplexity_bound'])} ({fit['importance_samples']} samples)",
+        "perplexity, at most": (
+            f"{number(fit['perplexity_bound'])} ({fit['importance_samples']} samples)"
+        ),
         "mutual information, at least": (
             f"{information} (the estimator stops at {number(fit['mutual_information_ceiling'])})"
         ),

@@ -33,8 +33,7 @@ SMALL_BATCH = 16  # for a few sentences, so that an edit is quick
 @partial(jax.jit, static_argnums=0)
 def _encode(model: SentenceVAE, params: Params, ids: Ids, noise: Latents) -> Encoding:
     tokens = whole_sentences(ids, model.settings.mask_padding)
-    encoding: Encoding = model.apply({"params": params}, tokens, noise, method="encode")
-    return encoding
+    return model.bind({"params": params}).encode(tokens, noise)
 
 
 @partial(jax.jit, static_argnums=0)

@@ -241,7 +241,7 @@ class Run:
             if isinstance(item, str) and item in ROLES:
                 if (index := self.roles[item]) is None:
                     raise UserError(
-                        f"No variable of this run moves {item}. Give an index from 0 to {count - 1}."
+                        f"No variable moves {item}. Give an index from 0 to {count - 1}."
                     )
                 labels.append(f"{item} (z{index})")
                 notes += role_caveats(self._decoder_scores, item)

@@ -151,7 +151,7 @@ class Workdir:
                 raise self._damaged("config.json", "it is missing")
         elif self.path.exists() and (not self.path.is_dir() or self._holds_other_files()):
             raise UserError(
-                f"{self.path} holds something that isn't a run. Give --workdir a new or empty folder."
+                f"{self.path} holds something that isn't a run. Use a new or empty --workdir."
             )
 
     def _holds_other_files(self) -> bool:

@@ -49,7 +49,7 @@ def _grids(path: Path) -> Iterator[dict[str, list[Any]]]:
         sweep = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise UserError(
-            f"Can't read the sweep file {path} ({first_line(error)}). See launch/sweeps/ for examples."
+            f"Can't read {path} ({first_line(error)}). See launch/sweeps/ for examples."
         ) from error
     grids = sweep.pop("grid", None)
     seeds = sweep.pop("seeds", [0])

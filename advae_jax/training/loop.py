@@ -129,11 +129,11 @@ class Loop:
         )
         room = min(train.steps - self.step, *(n - self.step % n for n in pauses if n))
         count = train.steps_per_call if room >= train.steps_per_call else 1
-        now = Moment(*np.int32([self.step, self.settings.seed]), np.float32(self.schedule.beta))
+        now = np.int32(self.step), np.int32(self.settings.seed), np.float32(self.schedule.beta)
         self.state, metrics, agreed_stop = self.train_steps(
             self.state,
             hosts.local_share(self.batches.take(self.step, count)),
-            *hosts.on_each_device((now, np.int32(stop))),
+            *hosts.on_each_device((Moment._make(now), np.int32(stop))),
         )
         self._fetch()  # the call before this one, so that the device never waits for the host
         self.in_flight.append((self.step, metrics, agreed_stop))

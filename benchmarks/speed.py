@@ -1,0 +1,207 @@
+"""Our train step and decoding against the same network in plain PyTorch, on the CPU.
+
+    pip install -e ".[benchmark]" && python benchmarks/speed.py
+
+The contenders take turns on the same real batches, and each one's median round counts. The last
+line is JSON. Leave the machine idle.
+"""
+
+import argparse
+import itertools
+import json
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import torch
+from torch_advae import TorchADVAE
+
+from advae_jax import cli
+from advae_jax.config import load_config, to_settings, with_overrides
+from advae_jax.data.corpus import Corpus, load_corpus
+from advae_jax.data.vocabulary import END, PAD
+from advae_jax.models import build_model
+from advae_jax.report.tables import Table, to_markdown
+from advae_jax.runs.network import Network, untrained_params
+from advae_jax.runtime import prepare_process
+from advae_jax.settings import Settings
+from advae_jax.training import hosts
+from advae_jax.training.damage import draw_shift, shifted
+from advae_jax.training.loop import make_batches
+from advae_jax.training.step import Moment, TrainState, make_optimizer, make_train_steps
+
+BATCHES = {"advae": 16, "paper": 8, "released": 2}  # in a round
+ROUNDS = 5
+DECODED = 256  # sentences at once
+LOCAL_SNLI = Path(__file__).resolve().parents[2] / "shared" / "data" / "snli"
+
+
+def race(contenders: dict[str, Callable[[], object]], rounds: int = ROUNDS) -> dict[str, float]:
+    """Median seconds of each. A first, untimed round compiles."""
+    times: dict[str, list[float]] = {name: [] for name in contenders}
+    for _, (name, function) in itertools.product(range(rounds + 1), contenders.items()):
+        start = time.perf_counter()
+        function()
+        times[name].append(time.perf_counter() - start)
+    return {name: statistics.median(seconds[1:]) for name, seconds in times.items()}
+
+
+def matrix_product_rate(size: int = 2048) -> float:
+    """FLOP/s of a large float32 product, in whichever framework is faster."""
+    matrix = np.random.default_rng(0).standard_normal((size, size), np.float32)
+    ours, theirs, product = (
+        jax.device_put(matrix),
+        torch.from_numpy(matrix),
+        jax.jit(jax.numpy.matmul),
+    )
+    seconds = race(
+        {"jax": lambda: product(ours, ours).block_until_ready(), "torch": lambda: theirs @ theirs},
+        15,
+    )
+    return 2 * size**3 / min(seconds.values())
+
+
+def useful_flops(params: Any, settings: Settings, tokens: float) -> float:
+    """Of a step's dense layers, forward and back, over its real tokens: 6 for each weight used."""
+    latents = settings.train.batch_size * settings.model.latent_shape[0]
+    total = 0.0
+    for path, weights in jax.tree.leaves_with_path(params):
+        name = jax.tree_util.keystr(path, simple=True, separator="/")
+        if name.endswith(("kernel", "table")):
+            # A cross-attention's keys and values are made from the other side's rows.
+            crosses = "cross_attention/key" in name or "cross_attention/value" in name
+            total += (
+                6 * weights.size * (latents if name.startswith("latent") != crosses else tokens)
+            )
+    return total
+
+
+def sample_batches(settings: Settings, corpus: Corpus, count: int) -> list[np.ndarray]:
+    """Batches of one epoch, evenly spaced by length, so that a few stand for all of it."""
+    batches = make_batches(settings, corpus)
+    epoch = [batches.take(step, 1)[0] for step in range(batches.steps_per_epoch)]
+    epoch.sort(key=lambda batch: (batch != PAD).sum())
+    return [epoch[int((index + 0.5) * len(epoch) / count)] for index in range(count)]
+
+
+def our_steps(
+    network: Network, settings: Settings, batches: list[np.ndarray]
+) -> Callable[[], None]:
+    steps = make_train_steps(network.model, settings)
+    optimizer = make_optimizer(settings.train).init(network.params)
+    state = hosts.on_each_device(TrainState(network.params, optimizer))
+    now = Moment._make([np.int32(10_000), np.int32(0), np.float32(0.3)])
+    scalars = hosts.on_each_device((now, np.int32(0)))
+
+    def run() -> None:
+        nonlocal state
+        for batch in batches:
+            state, _, _ = steps(state, hosts.local_share(batch[None]), *scalars)
+        jax.block_until_ready(state)
+
+    return run
+
+
+def torch_steps(
+    model: TorchADVAE, forward: Any, settings: Settings, batches: list[np.ndarray]
+) -> Callable[[], None]:
+    """The baseline's damage is drawn beforehand, so it costs it nothing."""
+    length, train = settings.data.max_length, settings.train
+    inputs = []
+    for index, batch in enumerate(batches):
+        ids = jax.numpy.pad(batch, ((0, 0), (0, length - batch.shape[1])), constant_values=PAD)
+        keys = jax.random.split(jax.random.key(index), len(ids))
+        shift = jax.vmap(partial(draw_shift, rate=train.damage, max_length=length))(keys)
+        tokens = shifted(ids, shift, length, settings.model.mask_padding)
+        tensors = (torch.from_numpy(np.array(array)) for array in (*tokens, ids))
+        inputs.append([x if x.dtype == torch.bool else x.long() for x in tensors])
+    optimizer = torch.optim.Adam(model.parameters(), 1e-4, (train.adam_b1, train.adam_b2))
+
+    def run() -> None:
+        model.train()
+        for arguments in inputs:
+            optimizer.zero_grad()
+            forward(*arguments).backward()
+            torch.nn.utils.clip_grad_norm_(model.parameters(), train.clip_norm)
+            optimizer.step()
+
+    return run
+
+
+def measure(name: str, data: str) -> dict[str, float]:
+    settings = to_settings(with_overrides(load_config(name), {"data.path": data}))
+    corpus, length = load_corpus(settings.data), settings.data.max_length
+    model = build_model(settings.model, len(corpus.vocabulary))
+    network = Network(model, untrained_params(model, 0), length, DECODED)
+    baseline = TorchADVAE(settings.model, len(corpus.vocabulary), length)
+    sizes = [sum(x.size for x in jax.tree.leaves(network.params))]
+    sizes.append(sum(weights.numel() for weights in baseline.parameters()))
+    assert sizes[0] == sizes[1], f"The two {name} networks differ in size: {sizes}"
+
+    z = np.random.default_rng(0).standard_normal(
+        (DECODED, *settings.model.latent_shape), np.float32
+    )
+    generate = partial(baseline.eval().generate, torch.from_numpy(z))
+    # Untrained, neither side ends early, so both write every position.
+    assert (network.generate(z)[:, -1] != END).any() and generate(True).shape[1] == length - 1
+    decoding = race(
+        {
+            "decode_ours": lambda: network.generate(z),
+            "decode_torch": partial(generate, False),
+            "decode_torch_last_only": partial(generate, True),
+        },
+        rounds=3,
+    )
+
+    batches = sample_batches(settings, corpus, BATCHES[name])
+    rounds = race(
+        {
+            "step_ours": our_steps(network, settings, batches),
+            "step_eager": torch_steps(baseline, baseline, settings, batches),
+            "step_compiled": torch_steps(baseline, torch.compile(baseline), settings, batches),
+        }
+    )
+    steps = {key: seconds / len(batches) for key, seconds in rounds.items()}
+    tokens = statistics.fmean(int((batch != PAD).sum()) for batch in batches)
+    flops = useful_flops(network.params, settings, tokens)
+    return {
+        **steps,
+        **decoding,
+        "train_step_ratio": min(steps["step_eager"], steps["step_compiled"]) / steps["step_ours"],
+        "decode_ratio": decoding["decode_torch"] / decoding["decode_ours"],
+        "decode_ratio_last_only": decoding["decode_torch_last_only"] / decoding["decode_ours"],
+        "useful_gflop_a_step": flops / 1e9,
+        "share_of_matrix_rate": flops / steps["step_ours"] / (rate := matrix_product_rate()),
+        "matrix_gflop_per_s": rate / 1e9,
+    }
+
+
+def main() -> None:
+    flags = argparse.ArgumentParser(description=__doc__)
+    default = str(LOCAL_SNLI) if LOCAL_SNLI.is_dir() else ""
+    flags.add_argument("--data", default=default, help="SNLI text (default: the paper's file)")
+    flags.add_argument("--configs", nargs="+", choices=BATCHES, default=list(BATCHES))
+    args = flags.parse_args()
+    jax.config.update("jax_platforms", "cpu")
+    prepare_process()  # its allocator settings serve PyTorch too
+    results = {}
+    for name in args.configs:
+        print(f"Measuring {name}...", file=sys.stderr)
+        results[name] = measure(name, args.data)
+    by_measure = {
+        key: {name: round(found[key], 3) for name, found in results.items()}
+        for key in results[args.configs[0]]
+    }
+    rows = [[key, *map(str, values.values())] for key, values in by_measure.items()]
+    print(to_markdown(Table(["times in seconds", *results], rows)))
+    print(json.dumps(by_measure))
+
+
+if __name__ == "__main__":
+    cli.run_command(main)

@@ -1,0 +1,139 @@
+"""The same ADVAE in plain PyTorch, from `torch.nn`'s Transformer layers: the speed baseline.
+
+It is written as a careful researcher would write it, and not tuned: every batch has all its
+positions, and decoding runs the whole prefix again for each word.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from advae_jax.data.vocabulary import END, PAD, START, UNKNOWN
+from advae_jax.settings import ModelSettings
+
+
+def _layers(kind: Any, count: int, s: ModelSettings, width: int, factor: int = 1) -> nn.ModuleList:
+    layers = nn.ModuleList(
+        kind(width, s.heads, width * factor, s.dropout, "gelu", batch_first=True)
+        for _ in range(count)
+    )
+    for module in layers.modules():  # we have one rate for residuals and one for the inside
+        if isinstance(module, nn.MultiheadAttention):
+            module.dropout = s.inner_dropout
+        elif isinstance(module, kind):
+            module.dropout.p = s.inner_dropout
+    return layers
+
+
+def _sinusoids(count: int, width: int) -> Tensor:
+    columns = torch.arange(width)
+    angles = torch.arange(count)[:, None] / 10_000 ** (columns // 2 * 2 / width)
+    return torch.where(columns % 2 == 1, angles.cos(), angles.sin())
+
+
+def _joined(x: Tensor, identifiers: Tensor) -> Tensor:
+    return torch.cat([x, identifiers.expand(len(x), -1, -1)], dim=-1)
+
+
+class TorchADVAE(nn.Module):
+    def __init__(self, s: ModelSettings, vocabulary_size: int, length: int) -> None:
+        super().__init__()
+        self.settings, self.length = s, length
+        (variables, size), wide = s.latent_shape, s.decoder_width or s.width
+        self.embedding = nn.Embedding(vocabulary_size, s.embedding_size)
+        nn.init.uniform_(self.embedding.weight, -s.embedding_scale, s.embedding_scale)
+        self.encoder_positions = _sinusoids(2 * length, s.width)
+        self.decoder_positions = _sinusoids(length, wide)
+
+        self.encoder_input = nn.Linear(s.embedding_size, s.width)
+        self.encoder = _layers(nn.TransformerEncoderLayer, s.encoder_layers, s, s.width)
+        self.queries = nn.Parameter(torch.randn(variables, s.width))
+        factor = s.reader_mlp_factor or variables
+        self.reader: Any = _layers(nn.TransformerDecoderLayer, s.reader_layers, s, s.width, factor)
+        if not s.query_self_attention:
+            for layer in self.reader:
+                del layer.self_attn, layer.norm1
+        self.mean, self.std = nn.Linear(s.width, size), nn.Linear(s.width, size)
+
+        self.mixer: Any = _layers(nn.TransformerEncoderLayer, s.latent_layers, s, wide)
+        if s.identifiers_each_layer:
+            self.latent_input = nn.Linear(size, wide)
+            self.halve = nn.ModuleList(nn.Linear(wide, wide // 2) for _ in self.mixer)
+            self.identifiers = nn.Parameter(torch.randn(s.latent_layers, 3, variables, wide // 2))
+        else:
+            self.latent_input = nn.Linear(size + s.identifier_size, wide)
+            self.identifiers = nn.Parameter(torch.randn(variables, s.identifier_size))
+
+        self.decoder_input = nn.Linear(s.embedding_size, wide)
+        self.decoder = _layers(nn.TransformerDecoderLayer, s.decoder_layers, s, wide)
+        self.output = nn.Linear(wide, s.embedding_size)
+
+    def encode(self, ids: Tensor, positions: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
+        s = self.settings
+        hidden = ~visible if s.mask_padding else None
+        source = self.encoder_input(self.embedding(ids) / s.embedding_scale)
+        source = source + self.encoder_positions[positions]
+        for layer in self.encoder:
+            source = layer(source, src_key_padding_mask=hidden)
+        x = self.queries.expand(len(ids), -1, -1)
+        for layer in self.reader:
+            if s.query_self_attention:
+                x = layer(x, source, memory_key_padding_mask=hidden)
+            else:
+                x = layer.norm2(x + layer._mha_block(x, source, None, hidden))
+                x = layer.norm3(x + layer._ff_block(x))
+        return self.mean(x), functional.softplus(self.std(x))
+
+    def source(self, z: Tensor) -> Tensor:
+        each_layer = self.settings.identifiers_each_layer
+        x: Tensor = self.latent_input(z if each_layer else _joined(z, self.identifiers))
+        for index, layer in enumerate(self.mixer):
+            if each_layer:
+                half = self.halve[index](x)
+                inputs = [_joined(half, identifiers) for identifiers in self.identifiers[index]]
+                x = layer.norm1(x + layer.dropout1(layer.self_attn(*inputs, need_weights=False)[0]))
+                x = layer.norm2(x + layer._ff_block(x))
+            else:
+                x = layer(x)
+        return x
+
+    def states(self, source: Tensor, inputs: Tensor) -> Tensor:
+        s, length = self.settings, inputs.shape[1]
+        dropped = torch.rand(inputs.shape) < s.word_dropout * self.training
+        if s.word_dropout_to == "zero":
+            kept = ~dropped[..., None] if self.training else 1 - s.word_dropout
+            x = self.embedding(inputs) * kept
+        else:
+            x = self.embedding(inputs.masked_fill(dropped & (inputs != START), UNKNOWN))
+        x = self.decoder_input(x / s.embedding_scale) + self.decoder_positions[:length]
+        causal = nn.Transformer.generate_square_subsequent_mask(length)
+        for layer in self.decoder:
+            x = layer(x, source, tgt_mask=causal, tgt_is_causal=True)
+        return x
+
+    def logits(self, states: Tensor) -> Tensor:
+        return functional.linear(self.output(states), self.embedding.weight)
+
+    def forward(self, ids: Tensor, positions: Tensor, visible: Tensor, targets: Tensor) -> Tensor:
+        """The mean of NLL + 0.3 KL."""
+        mean, std = self.encode(ids, positions, visible)
+        source = self.source(mean + std * torch.randn_like(std))
+        logits = self.logits(
+            self.states(source, functional.pad(targets[:, :-1], (1, 0), value=START))
+        )
+        nll = functional.cross_entropy(
+            logits.flatten(0, 1), targets.flatten(), ignore_index=PAD, reduction="sum"
+        )
+        return (nll + 0.3 * (0.5 * (std**2 + mean**2 - 1) - std.log()).sum()) / len(ids)
+
+    @torch.no_grad()
+    def generate(self, z: Tensor, last_only: bool) -> Tensor:
+        """Greedy and uncached. `last_only` spares the output layer the earlier positions."""
+        source, ids = self.source(z), torch.full((len(z), 1), START)
+        while ids.shape[1] < self.length and not (ids == END).any(dim=1).all():
+            states = self.states(source, ids)
+            logits = self.logits(states[:, -1:] if last_only else states)[:, -1]
+            ids = torch.cat([ids, logits.argmax(dim=-1, keepdim=True)], dim=1)
+        return ids[:, 1:]

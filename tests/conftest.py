@@ -1,0 +1,96 @@
+import logging
+import os
+import shutil
+import socket
+
+import jax
+import pytest
+from helpers import RELEASED_RUN, SHARED
+
+import advae_jax
+from advae_jax.evaluation.parsers import load_parser
+
+jax.config.update("jax_platforms", "cpu")
+jax.config.update("jax_num_cpu_devices", 4)
+# The models here are tiny, so compiling is nearly all of the time. Child processes inherit this.
+jax.config.update("jax_disable_most_optimizations", True)
+os.environ |= {"JAX_PLATFORMS": "cpu", "JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="a skipped test fails")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome = "failed"
+    return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def sandbox(tmp_path_factory):
+    """A cache of the tests' own, and no names but loopback."""
+    look_up = socket.getaddrinfo
+
+    def loopback_only(host, *args, **kwargs):
+        if host not in ("127.0.0.1", "localhost", "::1"):
+            pytest.fail(f"A test tried to reach {host}")
+        return look_up(host, *args, **kwargs)
+
+    cache = tmp_path_factory.mktemp("cache")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ADVAE_CACHE", str(cache))
+        patch.setenv("no_proxy", "127.0.0.1,localhost")
+        patch.setattr(socket, "getaddrinfo", loopback_only)
+        jax.config.update("jax_compilation_cache_dir", str(cache / "compiled"))
+        yield
+
+
+@pytest.fixture
+def messages(caplog, monkeypatch):
+    """What the package logs, even after a command has taken over its logger."""
+    monkeypatch.setattr(logging.getLogger("advae_jax"), "propagate", True)
+    return caplog
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("needs the real data and reference outputs in ../shared")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def parser():
+    return load_parser("en_core_web_sm")
+
+
+@pytest.fixture(scope="session")
+def run():
+    """A small model that has learned the built-in corpus. Tests must not write into its folder."""
+    return advae_jax.load(RELEASED_RUN)
+
+
+@pytest.fixture
+def workdir(tmp_path):
+    """A copy of that run."""
+    return shutil.copytree(RELEASED_RUN, tmp_path / "run")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    names = ("chromium", "chromium-browser", "google-chrome")
+    path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
+    if not path:
+        pytest.skip("needs Chromium or Chrome on PATH, or named by $CHROMIUM")
+    offline = [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=offline)

@@ -1,0 +1,92 @@
+import os
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from advae_jax.config import load_config, with_overrides
+from advae_jax.evaluation.parses import Parse
+
+ROOT = Path(__file__).parent.parent
+SHARED = ROOT.parent / "shared"
+RELEASED_RUN = ROOT / "tests" / "released" / "format_1"
+
+TINY = {
+    "data.source": "synthetic",
+    "data.synthetic_size": 1000,
+    "model.width": 16,
+    "model.embedding_size": 16,
+    "model.identifier_size": 8,
+    "model.variable_size": 4,
+    "model.latent_size": 0,
+    "model.heads": 2,
+    "model.encoder_layers": 1,
+    "model.reader_layers": 1,
+    "model.decoder_layers": 1,
+    "train.steps": 40,
+    "train.batch_size": 16,
+    "train.learning_rate": 0.01,
+    "train.warmup_steps": 5,
+    "train.ramp_start": 20,
+    "train.ramp_steps": 20,
+    "train.length_buckets": 1,
+    "train.log_every": 1,
+    "train.checkpoint_every": 10,
+    "eval.samples": 20,
+}
+
+
+def tiny_config(name="advae", changes=None):
+    return with_overrides(load_config(name), TINY | (changes or {}))
+
+
+def tiny_flags(workdir, changes=None):
+    settings = TINY | (changes or {})
+    return [f"--workdir={workdir}", "--noevaluate"] + [
+        f"--config.{key}={value}" for key, value in settings.items()
+    ]
+
+
+def start(module, *arguments, env=None, **popen):
+    """A command as a real process, with both of its streams in `.stdout`."""
+    return subprocess.Popen(
+        [sys.executable, "-m", f"advae_jax.{module}", *map(str, arguments)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        env=os.environ | (env or {}),
+        **popen,
+    )
+
+
+def finish(process, code=0, timeout=300):
+    try:
+        output = process.communicate(timeout=timeout)[0]
+    finally:
+        process.kill()
+    assert process.returncode == code, output
+    assert "Traceback" not in output, output
+    return output
+
+
+def wait_until(condition, process, timeout=300):
+    deadline = time.monotonic() + timeout
+    while not condition():
+        assert process.poll() is None, process.communicate()[0]
+        if time.monotonic() > deadline:
+            process.kill()
+            raise TimeoutError
+        time.sleep(0.002)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def parse_of(text, universal=False):
+    """A parse written as `word/TAG/head/label ...`, with heads counted from 0."""
+    words, tags, heads, labels = zip(*(token.split("/") for token in text.split()), strict=True)
+    return Parse(words, tags, tuple(map(int, heads)), labels, universal)

@@ -1,0 +1,111 @@
+"""Configs, overrides and refusals, as a user meets them."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from helpers import ROOT, finish, start
+
+from advae_jax import UserError, train
+from advae_jax.config import load_config, parse_overrides, to_settings, with_overrides
+
+COMMANDS = ["train", "evaluate", "perturb", "explore", "aggregate", "sweep", "install_parser"]
+
+
+def printed_config(capsys, *flags):
+    train.main([*flags, "--print_config"])
+    return json.loads(capsys.readouterr().out)
+
+
+def test_overrides(capsys):
+    flags = ["--config.train.steps=1e4", "--config.model.mask_padding", "false"]
+    config = printed_config(capsys, f"--config={ROOT}/configs/paper.py", *flags, "--config.seed=3")
+    assert config["train"]["steps"] == 10_000
+    assert config["model"]["mask_padding"] is False
+    assert (config["name"], config["seed"], config["model"]["width"]) == ("paper", 3, 192)
+
+
+def test_a_workdir_supplies_its_own_config(capsys, workdir):
+    config = printed_config(capsys, f"--workdir={workdir}")
+    assert config == json.loads((workdir / "config.json").read_text())
+
+
+@pytest.mark.parametrize("variables", [2, 4, 6, 8, 16])
+def test_paper_shares_768_dimensions_among_its_variables(variables):
+    config = with_overrides(load_config("paper"), {"model.num_variables": variables})
+    assert to_settings(config).model.latent_shape == (variables, 768 // variables)
+
+
+@pytest.mark.parametrize(
+    ("config", "flag", "message"),
+    [
+        ("advae", "--config.train.step=5", "Did you mean 'train.steps'"),
+        ("advae", "--config.steps=5", "train.steps"),
+        ("advae", "--config.train.steps=many", "takes a whole number"),
+        ("advae", "--config.train.steps=0", "at least 1"),
+        ("advae", "--config.train.beta=nan", "train.beta is nan"),
+        ("advae", "--steps=5", "Unknown argument"),
+        ("advae", "--config.model.heads=5", r"model.heads \(5\) must divide model.width"),
+        ("advae", "--config.model.num_variables=0", "model.num_variables is 0"),
+        ("advae", "--config.model.levels=2", "model.levels=2 doesn't fit"),
+        ("hierarchical", "--config.model.levels=1", "model.levels=1 doesn't fit"),
+        ("advae", "--config.model.family=lstm", "Choose from: advae, hierarchical"),
+        ("paper", "--config.model.variable_size=8", "Set one of"),
+        ("structured", "--config.train.beta=0.3", "divisor"),
+        ("avdae", "--config.seed=1", "Did you mean 'advae'"),
+    ],
+)
+def test_impossible_settings_are_refused_by_name(config, flag, message):
+    with pytest.raises(UserError, match=message):
+        to_settings(with_overrides(load_config(config), parse_overrides([flag])))
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--noevaluate", "--config.data.path=missing.txt"], "missing.txt doesn't exist"),
+        (["--config.trian.steps=1"], "Unknown setting 'trian.steps'"),
+        (["--noevaluate", "--config.train.batch_size=30"], "multiple of 4"),
+        (["--config.eval.parser=xx_absent"], "xx_absent isn't installed"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_leaves_nothing(tmp_path, flags, message):
+    env = {"JAX_NUM_CPU_DEVICES": "4"}
+    process = start("train", "--config=quickstart", "--workdir=run", *flags, cwd=tmp_path, env=env)
+    (line,) = finish(process, 1).splitlines()
+    assert line.startswith("Error: ")
+    assert message in line
+    assert not list(tmp_path.iterdir())
+
+
+def test_missing_spacy_is_named(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "spacy", None)
+    with pytest.raises(UserError, match=r"en_core_web_sm needs spaCy.*--noevaluate"):
+        train.train_and_evaluate(load_config("quickstart"), tmp_path)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_is_short_and_does_not_wait_for_heavy_libraries(command):
+    lines = finish(start(command, "--help", env={"PYTHONPROFILEIMPORTTIME": "1"})).splitlines()
+    imported = {line.rpartition("|")[2].strip() for line in lines if line.startswith("import time")}
+    assert not imported & {"jax", "spacy", "gradio", "matplotlib"}
+    assert 3 < sum(not line.startswith("import time") for line in lines) < 55
+
+
+def test_an_old_python_gets_a_clear_message(tmp_path):
+    (tmp_path / "launch").mkdir()
+    (tmp_path / "launch" / "setup.sh").symlink_to(ROOT / "launch" / "setup.sh")
+    old = tmp_path / "python"
+    old.write_text('#!/bin/sh\n[ "$1" = --version ] && echo Python 3.8.1\n')
+    old.chmod(0o755)
+    result = subprocess.run(
+        [tmp_path / "launch" / "setup.sh"],
+        env=os.environ | {"PYTHON": str(old)},
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 1
+    assert "needs Python 3.11 or newer" in result.stderr
+    assert "3.8.1" in result.stderr

@@ -1,0 +1,176 @@
+"""What every model must do. Each shipped config is shrunk, trained briefly and put through it."""
+
+import dataclasses
+import json
+from functools import partial
+
+import jax
+import numpy as np
+import pytest
+from helpers import tiny_config
+
+import advae_jax
+from advae_jax.config import SHIPPED, load_config, to_settings
+from advae_jax.data.vocabulary import END, PAD, START
+from advae_jax.models import MODELS
+from advae_jax.models.likelihood import decoder_inputs
+from advae_jax.runs.assessment import evaluate_run
+from advae_jax.runs.workdir import Workdir
+from advae_jax.settings import FAMILIES
+from advae_jax.training.start import train
+
+NAMES = sorted({path.stem for path in SHIPPED.glob("[!_]*.py")} - {"quickstart"})
+SENTENCES = ["a dog runs .", "the old man is eating an apple in the park .", "two girls sing ."]
+
+
+def test_every_family_has_a_config():
+    assert {load_config(name).model.family for name in NAMES} == set(MODELS) == set(FAMILIES)
+
+
+@pytest.fixture(scope="module", params=NAMES)
+def trained(request, tmp_path_factory):
+    model = load_config(request.param).model
+    changes = {
+        "model.decoder_width": 24 if model.decoder_width else 0,
+        "model.latent_layers": min(model.latent_layers, 1),
+        "model.num_variables": 4,
+        "train.checkpoint_every": 100,
+    }
+    workdir = Workdir(tmp_path_factory.mktemp(request.param))
+    final = train(to_settings(tiny_config(request.param, changes)), workdir)
+    return advae_jax.load(workdir.path), final
+
+
+@pytest.fixture
+def run(trained):
+    return trained[0]
+
+
+def noise_for(run, rows, seed=0):
+    return np.random.default_rng(seed).standard_normal((rows, *run.latent_shape), np.float32)
+
+
+@partial(jax.jit, static_argnums=0)
+def all_logits(model, params, z, inputs):
+    return model.apply({"params": params}, z, inputs, method="decode")
+
+
+def test_loss_falls(run):
+    nll = [record["nll"] for record in run.workdir.log_records()]
+    assert np.mean(nll[-5:]) < 0.85 * np.mean(nll[:2])
+
+
+def test_restored_weights_are_the_saved_ones(trained):
+    run, final = trained
+    assert run.step == final.step == 40
+    jax.tree.map(np.testing.assert_array_equal, run.network.params, final.trees["params"])
+
+
+def test_no_future_token_reaches_a_prediction(run):
+    z, network = noise_for(run, 3), run.network
+    inputs = decoder_inputs(run.vocabulary.encode(SENTENCES, 16))
+    before = all_logits(network.model, network.params, z, inputs)
+    after = all_logits(network.model, network.params, z, inputs.at[:, 3:].set(20))
+    np.testing.assert_array_equal(before[:, :3], after[:, :3])
+    assert np.abs(before[:, 3] - after[:, 3]).max(axis=-1).min() > 1e-4
+
+
+def test_every_variable_reaches_the_decoder(run):
+    z, network = noise_for(run, 3), run.network
+    inputs = decoder_inputs(run.vocabulary.encode(SENTENCES, 16))
+    before = all_logits(network.model, network.params, z, inputs)
+    for variable in range(run.latent_shape[0]):
+        moved = z.copy()
+        moved[:, variable] += 3
+        assert not np.array_equal(before, all_logits(network.model, network.params, moved, inputs))
+
+
+def test_rows_do_not_affect_each_other(run):
+    ids, noise = run.vocabulary.encode(SENTENCES, 16), noise_for(run, 3)
+    together = run.network.terms(ids, noise)
+    for row in range(3):
+        alone = run.network.terms(ids[row : row + 1], noise[row : row + 1])
+        for one, of_all in zip(alone, together, strict=True):
+            np.testing.assert_allclose(one[0], of_all[row], rtol=1e-5, atol=1e-5)
+
+
+def test_amount_of_padding_matters_only_where_it_is_not_masked(run):
+    noise = noise_for(run, 3)
+    short, long = (run.network.terms(run.vocabulary.encode(SENTENCES, n), noise) for n in (12, 16))
+    alike = np.allclose(short.log_weight, long.log_weight, rtol=0, atol=1e-4)
+    assert alike == run.settings.model.mask_padding
+
+
+def test_cached_decoding_equals_uncached(run):
+    # Larger weights than so short a training gives, so that the words vary with z and the past.
+    rng = np.random.default_rng(0)
+    params = jax.tree.map(lambda x: x + rng.normal(0, 0.5, x.shape).astype("f"), run.network.params)
+    network, z = dataclasses.replace(run.network, params=params), noise_for(run, 3)
+    written = np.full((3, 16), END, np.int32)
+    for position in range(15):
+        logits = np.array(all_logits(network.model, params, z, decoder_inputs(written)))
+        logits[..., [PAD, START]] = -np.inf
+        written[:, position] = logits[:, position].argmax(axis=-1)
+    texts = run.vocabulary.decode(network.generate(z))
+    assert texts == run.vocabulary.decode(written)
+    assert len(set(" ".join(texts).split())) > 1
+
+
+def test_kl_agrees_with_monte_carlo(run):
+    """log q − log p, averaged over samples, against the closed forms of conditional KLs."""
+    ids = np.repeat(run.vocabulary.encode(SENTENCES[:1], 16), 2048, axis=0)
+    nll, kl, log_weight = run.network.terms(ids, noise_for(run, len(ids)))
+    difference = -(log_weight + nll.sum(axis=1)) - kl.sum(axis=1)
+    assert abs(difference.mean()) < 4 * difference.std() / np.sqrt(len(ids))
+
+
+def test_resampling_leaves_the_other_variables_bit_for_bit(run):
+    z, variables = run.encode(SENTENCES[0])[0], np.arange(run.latent_shape[0])
+    for variable in (0, variables[-1]):
+        edit = run.resample(SENTENCES[0], variable, seed=1)
+        np.testing.assert_array_equal((edit.z != z).any(axis=1), variables == variable)
+    below = run.resample(SENTENCES[0], 0, seed=1, redraw_below=True)
+    np.testing.assert_array_equal((below.z != z).any(axis=1), (variables == 0) | (variables >= 4))
+
+
+def test_a_variable_is_redrawn_from_its_prior_given_the_levels_above(run):
+    z, noise, network = noise_for(run, 3), noise_for(run, 3, seed=1), run.network
+    prior = jax.jit(partial(network.model.apply, {"params": network.params}, method="prior"))
+    last = np.arange(run.latent_shape[0]) == run.latent_shape[0] - 1
+    expected = prior(z).sample(noise)
+    np.testing.assert_allclose(network.redraw(z, noise, last)[:, -1], expected[:, -1], atol=1e-5)
+    # A sample is consistent with its own upper levels, and the top level is N(0, I).
+    sample = network.prior_sample(noise)
+    np.testing.assert_allclose(prior(sample).sample(noise), sample, atol=1e-5)
+    np.testing.assert_array_equal(sample[:, :4], noise[:, :4])
+    assert np.array_equal(sample, noise) == (run.settings.model.levels == 1)
+
+
+def test_edits(run):
+    a, b = SENTENCES[:2]
+    rebuilt_a, rebuilt_b = run.decode(run.encode([a, b]))
+    assert run.swap(a, a, 1).text == rebuilt_a
+    assert run.swap(a, b, range(run.latent_shape[0])).text == rebuilt_b
+    assert [edit.text for edit in run.interpolate(a, b, steps=2)] == [rebuilt_a, rebuilt_b]
+    assert len(run.sample(3)) == 3
+
+
+def test_attention_to_earlier_variables_is_kept_apart(run):
+    if not run.network.model.has_attention:
+        with pytest.raises(advae_jax.UserError, match="has no attention"):
+            run.attention(SENTENCES[0])
+        return
+    attention = run.attention(SENTENCES[0])
+    assert attention.weights.shape == (run.latent_shape[0], len(attention.tokens))
+    reads_earlier = np.arange(run.latent_shape[0]) < (8 if run.settings.name == "structured" else 0)
+    np.testing.assert_array_equal(attention.to_latents[0] > 0, reads_earlier)
+
+
+def test_evaluation(run, parser, tmp_path):
+    evaluate_run(run, parser=parser, output=tmp_path, importance_samples=2)
+    metrics = json.loads((tmp_path / "metrics.json").read_text())
+    assert len(metrics["decoder"]["influence"]["subj"]) == run.latent_shape[0]
+    assert len(metrics["likelihood"]["kl_per_level"]) == run.settings.model.levels
+    assert (metrics["encoder"] is not None) == run.network.model.has_attention
+    says_why = "no encoder scores" in (tmp_path / "report.html").read_text()
+    assert says_why == (metrics["encoder"] is None)

@@ -1,0 +1,147 @@
+"""Real processes, killed, signalled and starved."""
+
+import resource
+import shutil
+import signal
+
+import jax
+import numpy as np
+import pytest
+from helpers import finish, start, tiny_flags, wait_until
+
+import advae_jax
+from advae_jax import evaluate
+from advae_jax.runs.workdir import Workdir, saved_steps
+
+SETTINGS = {"train.steps": 120, "train.checkpoint_every": 20}  # across two epochs of 50 steps
+
+
+def trainer(path, changes=None, **popen):
+    return start("train", *tiny_flags(path, SETTINGS | (changes or {})), **popen)
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    path = tmp_path_factory.mktemp("unbroken")
+    output = finish(trainer(path, env={"PYTHONPROFILEIMPORTTIME": "1"}))
+    return path, output
+
+
+@pytest.fixture
+def copy(unbroken, tmp_path):
+    return shutil.copytree(unbroken[0], tmp_path / "copy")
+
+
+def assert_same_run(path, reference):
+    ours, theirs = (advae_jax.load(folder) for folder in (path, reference))
+    jax.tree.map(np.testing.assert_array_equal, ours.network.params, theirs.network.params)
+    logs = [[(r["step"], r["loss"]) for r in run.workdir.log_records()] for run in (ours, theirs)]
+    assert logs[0] == logs[1]
+    assert [step for step, _ in logs[0]] == list(range(1, 121))
+
+
+def test_training_alone_imports_no_parser_and_names_its_device(unbroken):
+    output = unbroken[1]
+    imported = {line.rpartition("|")[2].strip() for line in output.splitlines()}
+    assert "jax" in imported
+    assert not imported & {"spacy", "tensorflow_datasets", "tensorflow", "matplotlib"}
+    assert "Devices: 1 × CPU" in output
+
+
+def test_kill_9_between_saves_and_during_one(unbroken, tmp_path):
+    workdir = Workdir(tmp_path)
+    moments = (
+        lambda: len(workdir.log_records()) > 25,
+        lambda: (
+            len(saved_steps(workdir.checkpoints)) > 1 and any(workdir.checkpoints.glob("*tmp*"))
+        ),
+    )
+    for moment in moments:
+        process = trainer(tmp_path)
+        wait_until(moment, process)
+        process.kill()
+        process.communicate()
+    with workdir.metrics_log.open("a") as log:
+        log.write('{"step": 1')  # as if it had died in the middle of a line
+    assert "Resuming from step" in finish(trainer(tmp_path))
+    assert_same_run(tmp_path, unbroken[0])
+    assert not any(workdir.checkpoints.glob("*tmp*"))
+
+
+def test_signals_save_and_leave(unbroken, tmp_path):
+    workdir = Workdir(tmp_path)
+    for number, after in ((signal.SIGTERM, 3), (signal.SIGINT, 45)):
+        process = trainer(tmp_path)
+        wait_until(lambda after=after: len(workdir.log_records()) >= after, process)
+        process.send_signal(number)
+        output = finish(process, 128 + number)
+        step = saved_steps(workdir.checkpoints)[-1]
+        assert f"saved at step {step}" in output
+        assert after <= step == len(workdir.log_records()) < 120
+    finish(trainer(tmp_path))
+    assert_same_run(tmp_path, unbroken[0])
+
+
+def test_a_live_workdir_refuses_trainers_and_admits_readers(copy):
+    endless = {"train.steps": 10**7, "train.checkpoint_every": 200}
+    process = trainer(copy, endless)
+    try:
+        wait_until(lambda: saved_steps(copy / "checkpoints")[-1] > 120, process)
+        assert "Another trainer" in finish(trainer(copy, endless), 1)
+        assert advae_jax.load(copy).step > 120
+        process.send_signal(signal.SIGSTOP)  # it keeps its lock, and frees the processor
+        evaluate.main([f"--workdir={copy}", "--importance_samples=1"])
+        assert Workdir(copy).metrics()["step"] > 120
+    finally:
+        process.kill()
+        process.communicate()
+
+
+def test_a_non_finite_loss_stops_the_run(tmp_path):
+    # So high a rate overflows the weights within a few steps.
+    changes = {"train.learning_rate": 1e12, "train.checkpoint_every": 1}
+    output = finish(trainer(tmp_path, changes), 1)
+    run = advae_jax.load(tmp_path)
+    assert f"Error: Step {run.step + 1}: nll is not finite" in output
+    assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(run.network.params))
+
+
+def test_a_full_disk_leaves_the_last_checkpoint(copy):
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (16_000, 16_000))
+
+    (copy / "logs" / "metrics.jsonl").unlink()  # or it would be the first to hit the limit
+    changes = {"train.steps": 140, "train.log_every": 20}
+    assert "Can't save step 140" in finish(trainer(copy, changes, preexec_fn=limit_file_size), 1)
+    assert sorted(path.name for path in (copy / "checkpoints").iterdir()) == ["100", "120", "80"]
+    assert advae_jax.load(copy).step == 120
+
+
+def damage(checkpoint, how):
+    files = [path for path in (checkpoint / "params").rglob("*") if path.parent.name == "d"]
+    largest = max(files, key=lambda path: path.stat().st_size)
+    data = largest.read_bytes()
+    middle = len(data) // 2
+    flipped = (
+        data[:middle] + bytes(byte ^ 1 for byte in data[middle : middle + 4]) + data[middle + 4 :]
+    )
+    largest.write_bytes(flipped if how == "flipped" else data[:middle])
+
+
+def test_a_damaged_checkpoint_is_passed_over_and_kept(unbroken, copy):
+    damage(copy / "checkpoints" / "120", "flipped")
+    damage(copy / "checkpoints" / "100", "cut")
+    assert advae_jax.load(copy).step == 80
+    with pytest.raises(advae_jax.UserError, match="120 is damaged"):
+        advae_jax.load(copy, step=120)
+    output = finish(trainer(copy))
+    assert output.count("is damaged") == 2
+    assert (copy / "checkpoints" / "120.damaged-1" / "params").is_dir()
+    assert_same_run(copy, unbroken[0])
+
+
+def test_with_no_sound_checkpoint_training_does_not_start_over(copy):
+    for step in (80, 100, 120):
+        shutil.rmtree(copy / "checkpoints" / str(step) / "optimizer")
+    assert "Nothing was deleted" in finish(trainer(copy), 1)
+    assert saved_steps(copy / "checkpoints") == [80, 100, 120]

@@ -1,0 +1,81 @@
+"""Two real processes of two CPU devices each, on loopback."""
+
+import shutil
+import signal
+
+import numpy as np
+import pytest
+from helpers import finish, free_port, start, tiny_flags, wait_until
+
+from advae_jax.runs.workdir import Workdir, saved_steps
+
+NO_DROPOUT = {"model.dropout": 0.0, "model.word_dropout": 0.0}
+
+
+def two_hosts(path, changes, evaluate=False):
+    flags = [flag for flag in tiny_flags(path, NO_DROPOUT | changes) if flag != "--noevaluate"]
+    flags += ["--noevaluate"] * (not evaluate)
+    flags += [f"--coordinator=127.0.0.1:{free_port()}", "--num_processes=2", "--host_timeout=20"]
+    env = {"JAX_NUM_CPU_DEVICES": "2"}
+    return [start("train", *flags, f"--process_id={index}", env=env) for index in range(2)]
+
+
+def one_host(path, devices, changes):
+    env = {"JAX_NUM_CPU_DEVICES": str(devices)}
+    return finish(start("train", *tiny_flags(path, NO_DROPOUT | changes), env=env))
+
+
+def losses(path):
+    return [record["loss"] for record in Workdir(path).log_records()]
+
+
+@pytest.fixture(scope="module")
+def alone(tmp_path_factory):
+    path = tmp_path_factory.mktemp("alone")
+    one_host(path, 1, {"train.steps": 30})
+    return losses(path)
+
+
+@pytest.fixture(scope="module")
+def together(tmp_path_factory):
+    path = tmp_path_factory.mktemp("together")
+    return path, [finish(host) for host in two_hosts(path, {"train.steps": 20}, evaluate=True)]
+
+
+def test_two_hosts_train_as_one_and_report_once(alone, together):
+    path, (leader, follower) = together
+    np.testing.assert_allclose(losses(path), alone[:20], rtol=1e-4)
+    assert "4 × CPU on 2 hosts" in leader
+    assert "Report:" in leader
+    assert "Report:" not in follower
+    assert len(list(Workdir(path).tensorboard.iterdir())) == 1
+
+
+@pytest.mark.parametrize("devices", [1, 2])
+def test_a_run_saved_on_four_devices_goes_on_with_fewer(alone, together, tmp_path, devices):
+    path = shutil.copytree(together[0], tmp_path / "run")
+    assert "Resuming from step 20" in one_host(path, devices, {"train.steps": 30})
+    np.testing.assert_allclose(losses(path), alone, rtol=1e-4)
+
+
+def test_one_host_dying_ends_the_other_and_a_restart_resumes(together, tmp_path):
+    path = shutil.copytree(together[0], tmp_path / "run")
+    endless = {"train.steps": 10**7, "train.checkpoint_every": 50}
+    hosts = two_hosts(path, endless)
+    try:
+        wait_until(lambda: saved_steps(path / "checkpoints")[-1] > 20, hosts[0])
+        hosts[1].kill()
+        hosts[0].communicate(timeout=120)
+        assert hosts[0].returncode != 0
+
+        saved = saved_steps(path / "checkpoints")[-1]
+        hosts = two_hosts(path, endless)
+        wait_until(lambda: saved_steps(path / "checkpoints")[-1] > saved, hosts[0])
+        hosts[1].send_signal(signal.SIGTERM)  # one host's signal stops both, at the same step
+        assert f"Resuming from step {saved}" in finish(hosts[0], 143)
+        finish(hosts[1], 143)
+    finally:
+        for host in hosts:
+            host.kill()
+    steps = [record["step"] for record in Workdir(path).log_records()]
+    assert steps == list(range(1, saved_steps(path / "checkpoints")[-1] + 1))

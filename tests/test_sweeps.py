@@ -1,0 +1,160 @@
+"""Sweeps, averages and the cluster scripts."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+import submitit
+from helpers import RELEASED_RUN, ROOT, TINY, finish, start
+
+from advae_jax import UserError, aggregate
+from advae_jax.runs.workdir import saved_steps
+from advae_jax.sweeps import local, slurm
+from advae_jax.sweeps.plan import plan
+
+TINY_FLAGS = [f"--config.{key}={value}" for key, value in TINY.items()]
+
+
+@pytest.mark.parametrize(
+    ("name", "runs"),
+    [("table1", 80), ("table4", 20), ("table5", 60), ("table11", 50), ("default", 5)],
+)
+def test_shipped_sweeps(name, runs, tmp_path):
+    jobs = plan(ROOT / "launch" / "sweeps" / f"{name}.toml", tmp_path, {}, evaluate=True)
+    assert len({job.settings for job in jobs}) == len(jobs) == runs
+
+
+def test_a_mistake_in_any_run_stops_the_sweep_before_it_starts(tmp_path):
+    (tmp_path / "s.toml").write_text("[[grid]]\nmodel.heads = [4, 5]")
+    with pytest.raises(UserError, match=r"model\.heads \(5\)"):
+        plan(tmp_path / "s.toml", tmp_path, {}, evaluate=True)
+
+
+def test_each_process_gets_its_own_hardware(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,3")
+    assert [slot["env"]["CUDA_VISIBLE_DEVICES"] for slot in local.slots(None)] == ["2", "3"]
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert len(local.slots(1)) == 1
+
+
+def test_a_sweep_skips_resumes_and_reports(tmp_path):
+    (tmp_path / "s.toml").write_text("seeds = [0, 1]\n[[grid]]\nconfig = 'advae'")
+    blocked = tmp_path / "runs" / "advae-seed=1"
+    blocked.mkdir(parents=True)
+    (blocked / "notes.txt").touch()
+    flags = [tmp_path / "s.toml", f"--root={tmp_path / 'runs'}", "--noevaluate", *TINY_FLAGS]
+
+    output = finish(start("sweep", *flags), 1)
+    assert "advae-seed=1 failed: Error:" in output
+    assert "1 of 2 runs are done" in output
+    assert "1 done, 1 to do" in finish(start("sweep", *flags, "--dry_run"))
+    (blocked / "notes.txt").unlink()
+    assert "2 of 2 runs are done" in finish(start("sweep", *flags, "--config.train.steps=45"))
+    assert "Resuming from step 40" in (tmp_path / "runs/.logs/advae-seed=0.log").read_text()
+
+
+def test_a_preempted_slurm_job_saves_and_asks_to_be_requeued(tmp_path, monkeypatch):
+    """submitit's real job runs as a local process; only Slurm's programs are stand-ins."""
+    (tmp_path / "bin").mkdir()
+    scripts = {
+        "sbatch": "echo Submitted batch job 7",
+        "srun": "",
+        "scontrol": 'echo "$@" > requeued',
+    }
+    for name, body in scripts.items():
+        (tmp_path / "bin" / name).write_text(f"#!/bin/sh\n{body}\n")
+        (tmp_path / "bin" / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
+    monkeypatch.setattr(submitit.Job, "wait", lambda job: None)
+    (tmp_path / "s.toml").write_text("[[grid]]")
+    overrides = {key: str(value) for key, value in (TINY | {"train.steps": 10**7}).items()}
+    (job,) = plan(tmp_path / "s.toml", tmp_path / "runs", overrides, evaluate=False)
+    slurm.run_on_slurm([job], None, {"partition": "gpu"})
+    folder = job.log.parent / "slurm"
+    script = next(folder.glob("*submission.sh")).read_text()
+    assert "#SBATCH --partition=gpu" in script
+    assert "#SBATCH --requeue" in script
+
+    env = os.environ | {"SLURM_JOB_ID": "7", "SUBMITIT_EXECUTOR": "slurm"}
+    command = [job.command[0], "-m", "submitit.core._submit", folder]
+    worker = subprocess.Popen(command, env=env, cwd=tmp_path, start_new_session=True)
+    try:
+        while not saved_steps(job.workdir / "checkpoints"):
+            assert worker.poll() is None
+            time.sleep(0.1)
+        os.killpg(worker.pid, signal.SIGTERM)  # as Slurm does, to every process of the job
+        while "Stopped and saved" not in job.log.read_text():
+            assert worker.poll() is None
+            time.sleep(0.1)
+        worker.send_signal(signal.SIGUSR2)
+        worker.wait(60)
+    finally:
+        worker.kill()
+    assert (tmp_path / "requeued").read_text() == "requeue 7\n"
+
+
+@pytest.mark.parametrize("script", ["slurm_multinode.sh", "tpu_vm.sh"])
+def test_cluster_scripts_in_a_dry_run(script):
+    env = os.environ | {"DRY_RUN": "1", "TPU_NAME": "tpu", "ZONE": "zone"}
+    output = subprocess.check_output([ROOT / "launch" / script, "--workdir=a"], env=env, text=True)
+    assert "-m advae_jax.train --distributed --workdir=a" in output.replace("\\", "")
+
+
+def edit_json(path, change):
+    value = json.loads(path.read_text())
+    change(value)
+    path.write_text(json.dumps(value))
+
+
+@pytest.fixture
+def runs(tmp_path, monkeypatch):
+    """Three seeds at β = 0.3 with D_enc of 1, 2 and 3, and one at β = 0.4."""
+    monkeypatch.chdir(tmp_path)
+    for name, (seed, beta) in zip("abcd", [(1, 0.3), (2, 0.3), (3, 0.3), (1, 0.4)], strict=True):
+        path = shutil.copytree(RELEASED_RUN, Path(name))
+        edit_json(path / "config.json", lambda c, seed=seed: c.update(seed=seed))
+        edit_json(path / "config.json", lambda c, beta=beta: c["train"].update(beta=beta))
+        edit_json(path / "eval/metrics.json", lambda m, seed=seed: m["encoder"].update(D=seed))
+    return list("abcd")
+
+
+def test_averages(runs, capsys):
+    aggregate.main([*runs, "--format=csv", "--published"])
+    header, *rows = (line.split(",") for line in capsys.readouterr().out.splitlines())
+    shown = [[row[header.index(key)] for key in ("train.beta", "seeds", "D_enc")] for row in rows]
+    assert shown == [
+        ["0.3", "3", "2.00 (1.00)"],
+        ["", "5", "1.48 (0.15)"],
+        ["0.4", "1", "1.00"],
+        ["", "5", "1.43 (0.79)"],
+    ]
+    assert rows[0][header.index("data")] == "synthetic"
+
+
+@pytest.mark.parametrize("kind", ["table", "markdown", "latex"])
+def test_unfinished_runs_are_named(runs, capsys, kind):
+    shutil.rmtree("b/checkpoints/3000")
+    shutil.rmtree("c/eval")
+    aggregate.main([*runs, f"--format={kind}", "--columns=swaps"])
+    output = capsys.readouterr().out
+    assert "b (trained to step 1,500 of 3,000)" in output
+    assert "c (step 3,000 is not evaluated)" in output
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda metrics: metrics.update(parser="another"), "different parsers"),
+        (lambda metrics: metrics["data"].update(fingerprint="0"), "different training data"),
+        (lambda metrics: metrics.update(sentences_fingerprint="0"), "different evaluated"),
+    ],
+)
+def test_unlike_scores_are_not_averaged(runs, change, message):
+    edit_json(Path("b/eval/metrics.json"), change)
+    with pytest.raises(UserError, match=message):
+        aggregate.main(runs)
