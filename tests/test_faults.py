@@ -117,20 +117,13 @@ def test_a_full_disk_leaves_the_last_checkpoint(copy):
     assert advae_jax.load(copy).step == 120
 
 
-def damage(checkpoint, how):
-    files = [path for path in (checkpoint / "params").rglob("*") if path.parent.name == "d"]
-    largest = max(files, key=lambda path: path.stat().st_size)
-    data = largest.read_bytes()
-    middle = len(data) // 2
-    flipped = (
-        data[:middle] + bytes(byte ^ 1 for byte in data[middle : middle + 4]) + data[middle + 4 :]
-    )
-    largest.write_bytes(flipped if how == "flipped" else data[:middle])
-
-
 def test_a_damaged_checkpoint_is_passed_over_and_kept(unbroken, copy):
-    damage(copy / "checkpoints" / "120", "flipped")
-    damage(copy / "checkpoints" / "100", "cut")
+    # Step 120 gets readable but wrong weights, which only the checksum shows; step 100 is torn.
+    saved = copy / "checkpoints"
+    shutil.rmtree(saved / "120" / "params")
+    shutil.copytree(saved / "80" / "params", saved / "120" / "params")
+    for path in (saved / "100").rglob("d/*"):
+        path.write_bytes(path.read_bytes()[:100])
     assert advae_jax.load(copy).step == 80
     with pytest.raises(advae_jax.UserError, match="120 is damaged"):
         advae_jax.load(copy, step=120)

@@ -7,6 +7,7 @@ devices can go on from them, and `progress`: the β schedule and a checksum of e
 import itertools
 import logging
 import shutil
+import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -39,6 +40,12 @@ def _checksum(tree: Any) -> int:
     return total
 
 
+def _quiet_about_closed_loops(problem: Any) -> None:
+    """After a failure, each read or write still pending prints that Orbax's loop has closed."""
+    if str(problem.exc_value) != "Event loop is closed":
+        sys.__unraisablehook__(problem)
+
+
 @contextmanager
 def _checkpointer() -> Iterator[ocp.Checkpointer]:
     """Orbax logs tracebacks for failures that it also raises; we report each once."""
@@ -49,6 +56,9 @@ def _checkpointer() -> Iterator[ocp.Checkpointer]:
     try:
         with ocp.Checkpointer(ocp.CompositeCheckpointHandler()) as checkpointer:
             yield checkpointer
+    except Exception:
+        sys.unraisablehook = _quiet_about_closed_loops
+        raise
     finally:
         for logger, level in zip(loggers, levels, strict=True):
             logger.setLevel(level)
