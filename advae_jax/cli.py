@@ -2,10 +2,12 @@
 
 import argparse
 import errno
+import io
 import logging
 import os
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import NoReturn
 
 from tqdm import tqdm
@@ -37,13 +39,18 @@ def at_least(low: int) -> Callable[[str], int]:
     return whole_number
 
 
+def path(text: str) -> Path:
+    """An argparse type. A shell leaves the `~` of `--flag=~/name` as it is."""
+    return Path(text).expanduser()
+
+
 def add_run_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--workdir", required=True, help="the run's folder")
     parser.add_argument("--step", type=at_least(0), help="a checkpoint (default: the newest)")
 
 
 def add_file_flags(parser: argparse.ArgumentParser, purpose: str) -> None:
-    parser.add_argument("--sentences", metavar="FILE", help=purpose)
+    parser.add_argument("--sentences", metavar="FILE", type=path, help=purpose)
     parser.add_argument("--column", default="", help="the column of FILE, if it is a table")
     parser.add_argument("--encoding", default="", help="the encoding of FILE (default: detected)")
 
@@ -62,6 +69,8 @@ def show_messages() -> None:
 
 def run_command(main: Callable[[], int | None]) -> NoReturn:
     show_messages()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack a user's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(main())
     except UserError as error:

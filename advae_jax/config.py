@@ -33,7 +33,7 @@ def to_settings(config: ConfigDict) -> Settings:
 def load_config(name_or_path: str | Path) -> ConfigDict:
     """The config of a Python file with `get_config()`, or a shipped config by name."""
     shipped = {path.stem: path for path in sorted(SHIPPED.glob("[!_]*.py"))}
-    path = shipped.get(str(name_or_path), Path(name_or_path))
+    path = shipped.get(str(name_or_path), Path(name_or_path).expanduser())
     if not path.is_file():
         raise unknown_name("config name or file", name_or_path, shipped)
     try:

@@ -5,7 +5,6 @@ python -m advae_jax.evaluate --workdir=runs/a [--full]
 
 import dataclasses
 from collections.abc import Sequence
-from pathlib import Path
 
 from advae_jax import cli, load
 from advae_jax.runtime import prepare_process
@@ -19,9 +18,14 @@ def _flags() -> cli.ArgumentParser:
     cli.add_file_flags(flags, "score on these sentences, in place of the held-out ones")
     add, positive = flags.add_argument, cli.at_least(1)
     add("--split", choices=("test", "valid"), help="default: the config's eval.split")
-    add("--gold", metavar="CONLLU", help="score the encoder on this treebank's own parses")
+    add(
+        "--gold",
+        metavar="CONLLU",
+        type=cli.path,
+        help="score the encoder on this treebank's own parses",
+    )
     add("--parser", help="a spaCy pipeline, or a UDPipe model file")
-    add("--output", metavar="DIR", type=Path, help="default: WORKDIR/eval")
+    add("--output", metavar="DIR", type=cli.path, help="default: WORKDIR/eval")
     add("--full", action="store_true", help="add every other analysis of both papers")
     add("--history", action="store_true", help="instead, plot D, NLL and KL over all checkpoints")
     add("--samples", type=positive, metavar="N", help="of the prior (default: eval.samples)")
@@ -51,16 +55,16 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if args.batch_size:
         run.network = dataclasses.replace(run.network, batch_size=args.batch_size)
     if args.sentences:
-        text = assessment.file_text(run, Path(args.sentences), args.column, args.encoding)
+        text = assessment.file_text(run, args.sentences, args.column, args.encoding)
     elif args.gold:
-        text = assessment.gold_text(run, Path(args.gold))
+        text = assessment.gold_text(run, args.gold)
     else:
         text = assessment.held_out_text(run, args.split)
     parser = load_parser(args.parser or run.settings.eval.parser)
-    samples, output = (
-        args.samples or run.settings.eval.samples,
-        args.output or run.workdir.evaluation,
-    )
+    samples = args.samples or run.settings.eval.samples
+    output = args.output or run.workdir.evaluation
+    if not args.output and args.step not in (None, run.workdir.newest_step()):
+        output = run.workdir.earlier_evaluation(args.step)
     if args.history:
         score_history(run.workdir, text, parser, samples, args.seed, output)
         return

@@ -59,8 +59,8 @@ def _sentences(args: argparse.Namespace) -> list[str]:
         raise UserError("Give sentences as arguments or with --sentences, not both.")
     if args.texts:
         return list(args.texts)
-    if args.sentences not in (None, "-"):
-        return read_file(Path(args.sentences), args.column, args.encoding)
+    if args.sentences not in (None, Path("-")):
+        return read_file(args.sentences, args.column, args.encoding)
     if sys.stdin.isatty():
         raise UserError("Give sentences as arguments, with --sentences=FILE, or on standard input.")
     with tempfile.TemporaryDirectory() as folder:  # the reader looks at a file's start twice

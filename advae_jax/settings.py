@@ -44,7 +44,7 @@ class ModelSettings:
     num_variables: int = _number(4, low=1)  # N_Z, in each level
     levels: int = _number(1, low=1)
     variable_size: int = _number(32)  # dimensions of one variable; 0 to use `latent_size`
-    latent_size: int = _number(0)  # dimensions of one level, shared out among its variables
+    latent_size: int = _number(0)  # dimensions of one level, shared out evenly, rounding down
     width: int = _number(128, low=1)
     decoder_width: int = _number(0)  # 0: `width`
     heads: int = _number(4, low=1)

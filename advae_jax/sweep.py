@@ -8,7 +8,6 @@ Overrides such as --config.data.path=DIR apply to every run.
 import logging
 import shlex
 from collections.abc import Sequence
-from pathlib import Path
 
 from advae_jax import cli
 from advae_jax.config import parse_overrides
@@ -27,8 +26,8 @@ def _last_words(job: Job) -> str:
 def main(arguments: Sequence[str] | None = None) -> int:
     flags = cli.ArgumentParser("sweep", __doc__)
     add = flags.add_argument
-    add("sweep", type=Path, help="a TOML file; launch/sweeps/ has those of the paper's tables")
-    add("--root", type=Path, required=True, help="the folder that gets a workdir for each run")
+    add("sweep", type=cli.path, help="a TOML file; launch/sweeps/ has those of the paper's tables")
+    add("--root", type=cli.path, required=True, help="the folder that gets a workdir for each run")
     add("--workers", type=cli.at_least(1), help="runs at once (default: one a GPU or core)")
     add("--slurm", action="store_true", help="submit the runs to Slurm, and wait for them")
     add("--sbatch", action="append", default=[], metavar="K=V", help="such as partition=gpu")

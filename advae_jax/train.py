@@ -15,6 +15,8 @@ from ml_collections import ConfigDict
 from advae_jax import cli
 from advae_jax.config import load_config, parse_overrides, to_config, to_settings, with_overrides
 from advae_jax.errors import UserError
+from advae_jax.evaluation.parsers import load_parser
+from advae_jax.evaluation.parses import Parser
 from advae_jax.runs.workdir import Workdir
 from advae_jax.runtime import prepare_process
 
@@ -22,25 +24,26 @@ from advae_jax.runtime import prepare_process
 def train_and_evaluate(config: ConfigDict, workdir: str | Path, evaluate: bool = True) -> None:
     """What the command does, for Python programs."""
     settings, folder = to_settings(config), Workdir(Path(workdir))
-    # Imported late: --help should be quick, and a host without spaCy should be able to train.
+    # Imported late, so that --help and errors in settings are quick.
     from advae_jax.training import hosts
     from advae_jax.training.start import train
 
-    parser = None
-    if evaluate and hosts.is_leader():
-        from advae_jax.evaluation.parsers import load_parser
-
-        try:
-            parser = load_parser(settings.eval.parser)
-        except UserError as error:
-            raise UserError(f"{error} Or pass --noevaluate to train without it.") from error
+    with hosts.all_or_none():
+        parser = _parser(settings.eval.parser) if evaluate and hosts.is_leader() else None
     final = train(settings, folder)
     hosts.leave_hosts()
     if parser:
-        from advae_jax.runs.assessment import evaluate_run
+        from advae_jax.runs.assessment import evaluate_if_needed
         from advae_jax.runs.run import Run
 
-        evaluate_run(Run(folder, final.step, final.trees["params"]), parser=parser)
+        evaluate_if_needed(Run(folder, final.step, final.trees["params"]), parser)
+
+
+def _parser(name: str) -> Parser:
+    try:
+        return load_parser(name)
+    except UserError as error:
+        raise UserError(f"{error} Or pass --noevaluate to train without it.") from error
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

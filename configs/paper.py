@@ -2,7 +2,7 @@
 
     python -m advae_jax.train --config=paper --config.model.num_variables=8 --workdir=runs/paper
 
-The 768 latent dimensions are shared out among any number of variables.
+The 768 latent dimensions are shared out among any number of variables, rounded down.
 """
 
 from ml_collections import ConfigDict

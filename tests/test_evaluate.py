@@ -17,6 +17,7 @@ from advae_jax import evaluate
 from advae_jax.data.vocabulary import END
 from advae_jax.evaluation.protocol import Options
 from advae_jax.runs.assessment import Text, evaluate_run
+from advae_jax.runs.workdir import Workdir
 
 QUICK = ["--samples=60", "--importance_samples=2"]
 
@@ -136,6 +137,12 @@ def test_a_users_file(tmp_path):
     metrics = evaluated(tmp_path, f"--sentences={tmp_path / 'own.csv'}")
     assert (metrics["sentences"], metrics["too_long"]) == (2, 1)
     assert metrics["unknown_rate"] == 1 / 21
+
+
+def test_an_earlier_step_does_not_replace_the_newest_evaluation(workdir):
+    evaluate.main([f"--workdir={workdir}", "--step=1500", *QUICK])
+    assert (workdir / "eval" / "step_1500" / "report.html").exists()
+    assert all(Workdir(workdir).metrics(step) for step in (1500, 3000))
 
 
 def test_history(plain, tmp_path):

@@ -8,11 +8,13 @@ import jax
 import numpy as np
 import pytest
 from helpers import tiny_config
+from scipy import stats
 
 import advae_jax
 from advae_jax.config import SHIPPED, load_config, to_settings
 from advae_jax.data.vocabulary import END, PAD, START
 from advae_jax.models import MODELS
+from advae_jax.models.interface import whole_sentences
 from advae_jax.models.likelihood import decoder_inputs
 from advae_jax.runs.assessment import evaluate_run
 from advae_jax.runs.workdir import Workdir
@@ -53,6 +55,13 @@ def noise_for(run, rows, seed=0):
 @partial(jax.jit, static_argnums=0)
 def all_logits(model, params, z, inputs):
     return model.apply({"params": params}, z, inputs, method="decode")
+
+
+def shaken(network):
+    """Larger weights than so short a training gives, so that everything depends on its inputs."""
+    rng = np.random.default_rng(0)
+    params = jax.tree.map(lambda x: x + rng.normal(0, 0.5, x.shape).astype("f"), network.params)
+    return dataclasses.replace(network, params=params)
 
 
 def test_loss_falls(run):
@@ -102,13 +111,10 @@ def test_amount_of_padding_matters_only_where_it_is_not_masked(run):
 
 
 def test_cached_decoding_equals_uncached(run):
-    # Larger weights than so short a training gives, so that the words vary with z and the past.
-    rng = np.random.default_rng(0)
-    params = jax.tree.map(lambda x: x + rng.normal(0, 0.5, x.shape).astype("f"), run.network.params)
-    network, z = dataclasses.replace(run.network, params=params), noise_for(run, 3)
+    network, z = shaken(run.network), noise_for(run, 3)
     written = np.full((3, 16), END, np.int32)
     for position in range(15):
-        logits = np.array(all_logits(network.model, params, z, decoder_inputs(written)))
+        logits = np.array(all_logits(network.model, network.params, z, decoder_inputs(written)))
         logits[..., [PAD, START]] = -np.inf
         written[:, position] = logits[:, position].argmax(axis=-1)
     texts = run.vocabulary.decode(network.generate(z))
@@ -116,12 +122,26 @@ def test_cached_decoding_equals_uncached(run):
     assert len(set(" ".join(texts).split())) > 1
 
 
-def test_kl_agrees_with_monte_carlo(run):
-    """log q − log p, averaged over samples, against the closed forms of conditional KLs."""
+def test_conditional_kls_agree_with_monte_carlo(run):
+    """Each variable's closed form, against draws of it with all that it depends on held fixed."""
+    ids, noise, network = run.vocabulary.encode(SENTENCES, 16), noise_for(run, 3), run.network
+    tokens = whole_sentences(ids, run.settings.model.mask_padding)
+    encoding, prior, _ = jax.jit(network.model.apply)(
+        {"params": network.params}, tokens, noise, ids
+    )
+    q, p = stats.norm(*encoding.posterior), stats.norm(*prior)
+    draws = q.rvs((4000, *noise.shape), random_state=0)
+    ratios = (q.logpdf(draws) - p.logpdf(draws)).sum(axis=-1)
+    error = np.abs(network.terms(ids, noise).closed_form_kl - ratios.mean(axis=0))
+    assert (error < 5 * ratios.std(axis=0) / np.sqrt(4000)).all()
+
+
+def test_the_reported_kl_is_that_of_the_whole_posterior(run):
+    """Larger weights couple the levels, which would show a closed form used where it is biased."""
     ids = np.repeat(run.vocabulary.encode(SENTENCES[:1], 16), 2048, axis=0)
-    nll, kl, log_weight = run.network.terms(ids, noise_for(run, len(ids)))
+    nll, kl, log_weight, _ = shaken(run.network).terms(ids, noise_for(run, len(ids)))
     difference = -(log_weight + nll.sum(axis=1)) - kl.sum(axis=1)
-    assert abs(difference.mean()) < 4 * difference.std() / np.sqrt(len(ids))
+    assert abs(difference.mean()) < 4 * difference.std() / np.sqrt(len(ids)) + 1e-3
 
 
 def test_resampling_leaves_the_other_variables_bit_for_bit(run):

@@ -91,7 +91,7 @@ def test_a_live_workdir_refuses_trainers_and_admits_readers(copy):
         assert advae_jax.load(copy).step > 120
         process.send_signal(signal.SIGSTOP)  # it keeps its lock, and frees the processor
         evaluate.main([f"--workdir={copy}", "--importance_samples=1"])
-        assert Workdir(copy).metrics()["step"] > 120
+        assert Workdir(copy).unfinished(steps=121) is None
     finally:
         process.kill()
         process.communicate()

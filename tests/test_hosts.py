@@ -58,6 +58,13 @@ def test_a_run_saved_on_four_devices_goes_on_with_fewer(alone, together, tmp_pat
     np.testing.assert_allclose(losses(path), alone, rtol=1e-4)
 
 
+def test_one_hosts_refusal_ends_both_with_a_clear_line(together):
+    with Workdir(together[0]).locked():
+        leader, follower = (finish(host, 1) for host in two_hosts(together[0], {}))
+    assert "Error: Another trainer" in leader
+    assert "Error: Another host refused" in follower
+
+
 def test_one_host_dying_ends_the_other_and_a_restart_resumes(together, tmp_path):
     path = shutil.copytree(together[0], tmp_path / "run")
     endless = {"train.steps": 10**7, "train.checkpoint_every": 50}

@@ -72,8 +72,12 @@ FORMS = {
     "semicolons.csv": table(RAW, ";"),
     "tabs.tsv": table(RAW, "\t"),
     "unquoted.tsv": "id\tcaption\n" + "".join(f"1\t{text}\n" for text in RAW),
+    "wrapped_cell.tsv": table([text.replace(" ", "\n", 1) for text in RAW], "\t"),
+    "coloured.txt": f"\x1b[32m{TEXT}\x1b[0m",
     "title.csv": "Captions that we collected\n\n" + table(RAW),
     "padded_title.csv": "Captions that we collected;\n;\n" + table(RAW, ";"),
+    "title_with_commas.csv": "Corpus,v2\n" + table(RAW),
+    "titled_column.csv": "My own title\ntext\n" + "\n".join(RAW).replace('"', "“"),
     "one_column.csv": table(RAW, header=["caption"]),
     "unnamed_index.csv": table(RAW, header=["", "said"]),
     "packed.csv.gz": gzip.compress(table(RAW).encode("utf-16")),
@@ -93,6 +97,7 @@ def test_forms(tmp_path, name):
         ("Dr. Lee paid $1,000.50 at 9:30.", "dr. lee paid $ 1,000.50 at 9:30 ."),
         ("Open until 9 p.m.", "open until 9 p.m ."),
         ("He said 'stop.' The kids' dog can't", "he said ' stop . ' the kids ' dog ca n't"),
+        ("rock 'n' roll of the '90s don´t \ud83d", "rock 'n' roll of the '90s do n't \ufffd"),
         ("wait... red,green—blue", "wait ... red , green -- blue"),
         ("it was _num_ <pad> n't great.", "it was _num_ <pad> n't great ."),
     ],
@@ -154,6 +159,9 @@ def test_any_bytes_are_read_or_refused_by_name(tmp_path_factory, content, suffix
     ("name", "content", "message"),
     [
         ("a.csv", "x,y\na dog runs,a cat sits\n", "a.csv, line 1: several columns.*x, y"),
+        ("a.csv", "text,notes\nyes,a long note\n", "several columns"),
+        ("a.csv", "n,text,x\n1,a b,\n2,yes, a dog,\n3,a b,\n", "line 3: 4 cells"),
+        ("a.txt", "ok\ncafé naïve é".encode()[:-1], "line 2: broken UTF-8"),
         ("a.csv", "1,a dog runs\n2,a cat sits\n", "a.csv, line 1: expected a header"),
         ("a.csv", "n,text\n1,a dog\n2,a cat, a dog\n3,a cow\n", "a.csv, line 3: 3 cells"),
         ("a.csv", 'n,text\n1,a dog\n2,"a cat\n3,a cow\n', "a.csv, line 3: broken quotes"),
@@ -169,6 +177,22 @@ def test_any_bytes_are_read_or_refused_by_name(tmp_path_factory, content, suffix
 def test_refusals_name_file_line_and_cause(tmp_path, name, content, message):
     with pytest.raises(UserError, match=message):
         read(tmp_path, name, content)
+
+
+def test_a_named_column_is_never_ignored(tmp_path):
+    assert read(tmp_path, "stdin", '"n","said"\n1,a dog\n', column="said") == ["a dog"]
+    with pytest.raises(UserError, match="no header names a column 'said'"):
+        read(tmp_path, "a.txt", "a dog runs\n", column="said")
+
+
+def test_windows_text_with_a_line_that_is_valid_utf8(tmp_path):
+    content = "CAFÉ’S\nnaïve\nrosé".encode("cp1252")
+    assert read(tmp_path, "a.txt", content) == ["café 's", "naïve", "rosé"]
+
+
+def test_empty_cells_are_counted(tmp_path, messages):
+    assert read(tmp_path, "a.csv", "n,text\n1,a dog\n2,\n3,a cat\n") == ["a dog", "a cat"]
+    assert "1 cells of text are empty" in messages.text
 
 
 def test_column_and_encoding_can_be_named(tmp_path):

@@ -35,12 +35,12 @@ def plain(tmp_path_factory):
     return trained(tmp_path_factory.mktemp("plain"), {"train.keep_every": 5, "train.steps": 12})
 
 
-def gradient(devices, changes=None):
+def gradient(devices, changes=None, length=16):
     """Damage and sampling noise stay on: they are drawn by row, not by device."""
     settings = to_settings(tiny_config("advae", NO_DROPOUT | (changes or {})))
     corpus = load_corpus(settings.data)
     model = build_model(settings.model, len(corpus.vocabulary), settings.train.precision)
-    ids = corpus.vocabulary.encode(corpus.splits["train"][:16], 16).reshape(devices, -1, 16)
+    ids = corpus.vocabulary.encode(corpus.splits["train"][:16], length).reshape(devices, -1, length)
     now = step.Moment(np.int32(30), np.int32(0), np.float32(3))
     function = partial(step.gradients, model, settings)
     grads, _ = jax.pmap(function, step.DEVICES, in_axes=(None, 0, None))(
@@ -56,6 +56,11 @@ def test_one_device_and_four_give_the_same_gradient(objective):
     one = gradient(1, changes)
     assert np.abs(one).max() > 0.01
     np.testing.assert_allclose(gradient(4, changes), one, atol=2e-5)
+
+
+def test_trimming_a_batch_keeps_the_gradient_even_where_padding_is_not_masked():
+    unmasked = {"model.mask_padding": False, "data.max_length": 24}
+    np.testing.assert_allclose(gradient(1, unmasked), gradient(1, unmasked, length=24), atol=2e-5)
 
 
 def test_accumulation_and_bfloat16_keep_the_gradient():
@@ -137,6 +142,7 @@ def test_sentences_of_64_tokens_in_several_buckets(tmp_path):
     ("changes", "message"),
     [
         ({"train.beta": 0.4, "seed": 2}, "seed was 0, now 2; train.beta was 0.3, now 0.4"),
+        ({"train.steps": 11}, "train.steps has reached 12, now 11"),
         ({"data.path": "other.txt"}, "trained on other data: synthetic .*, not other.txt"),
     ],
 )

@@ -16,6 +16,7 @@ from advae_jax.errors import UserError, first_line
 MAX_LINE_CHARACTERS = 100_000
 MAX_UNPACKED_BYTES = 2**30  # for each file in an archive; SNLI's largest has half of this
 _BLOCK = 2**16
+_NAME_IT = "Save it as UTF-8, or name its encoding with data.encoding or --encoding."
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -90,16 +91,14 @@ def read_lines(source: Source, encoding: str = "") -> Iterator[str]:
         _check_size(source, stream)
         encoding = encoding or _detect_encoding(source, stream.read(_BLOCK))
         stream.seek(0)
+        encoding = encoding or _utf8_or_windows(source, stream)
+        stream.seek(0)
         try:
-            # Latin-1 hands the bytes through, for each line to be decoded by itself.
-            text = io.TextIOWrapper(stream, encoding or "latin-1")
-            lines = _bounded_lines(source, text)
-            for line in lines if encoding else _utf8_or_windows(source, lines):
+            for line in _bounded_lines(source, io.TextIOWrapper(stream, encoding)):
                 yield line.removeprefix("\ufeff")
         except (UnicodeError, LookupError) as error:
             raise UserError(
-                f"{source} can't be read as {encoding} ({first_line(error)}). "
-                "Save it as UTF-8, or name its encoding with data.encoding or --encoding."
+                f"{source} can't be read as {encoding} ({first_line(error)}). {_NAME_IT}"
             ) from error
 
 
@@ -115,18 +114,27 @@ def _bounded_lines(source: Source, text: IO[str]) -> Iterator[str]:
         yield line
 
 
-def _utf8_or_windows(source: Source, lines: Iterator[str]) -> Iterator[str]:
-    """Windows-1252 text is almost never valid UTF-8, so each line shows which it is."""
-    for number, line in enumerate(lines, 1):
+def _utf8_or_windows(source: Source, stream: IO[bytes]) -> str:
+    """Windows-1252 text is seldom valid UTF-8, so the lines that aren't ASCII show which it is."""
+    text = io.TextIOWrapper(stream, "latin-1")  # which hands the bytes through
+    valid, invalid, first_invalid = 0, 0, 0
+    for number, line in enumerate(_bounded_lines(source, text), 1):
+        if line.isascii():
+            continue
         raw = line.encode("latin-1")
-        try:
-            decoded = raw.decode("utf-8")
-        except UnicodeDecodeError:
-            decoded = raw.decode("cp1252", errors="replace")
+        as_utf8 = raw.decode("utf-8", errors="ignore")
+        valid += not as_utf8.isascii()
+        if as_utf8.encode() != raw:
+            invalid, first_invalid = invalid + 1, first_invalid or number
             # Western text has a few accents a line; other encodings are mostly high bytes.
-            if "\ufffd" in decoded or sum(byte > 127 for byte in raw) > 4 + len(raw) / 2:
+            high = sum(byte > 127 for byte in raw)
+            if "\ufffd" in raw.decode("cp1252", errors="replace") or high > 4 + len(raw) / 2:
                 raise UserError(
-                    f"{source}, line {number}: neither UTF-8 nor Windows-1252. Save it as UTF-8, "
-                    "or name its encoding with data.encoding or --encoding."
-                ) from None
-        yield decoded
+                    f"{source}, line {number}: neither UTF-8 nor Windows-1252. {_NAME_IT}"
+                )
+    text.detach()
+    if invalid and valid >= invalid:
+        raise UserError(
+            f"{source}, line {first_invalid}: broken UTF-8, or a mix of encodings. {_NAME_IT}"
+        )
+    return "cp1252" if invalid else "utf-8"

@@ -1,6 +1,7 @@
 """The one reader of users' files, for `train`, `evaluate` and `perturb`."""
 
 import itertools
+import logging
 import re
 import zipfile
 from collections.abc import Iterator
@@ -12,10 +13,12 @@ from advae_jax.data.tables import json_lines_texts, table_texts
 from advae_jax.data.tokenizer import tokenize
 from advae_jax.errors import UserError
 
+log = logging.getLogger(__name__)
+
 _SPLIT_WORDS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("valid", "validation", "val", "dev"), "valid"),
-    "test": "test",
+    **dict.fromkeys(("test", "testing"), "test"),
 }
 _JSON_LINES = (".jsonl", ".ndjson", ".json")
 _CONLLU_ROW = re.compile(r"1(-\d+)?(\t[^\t]+){9}")
@@ -34,8 +37,7 @@ def _texts(source: Source, column: str, encoding: str) -> Iterator[str]:
     if source.name.endswith(_JSON_LINES) or re.match(r'\s*\{\s*"', first):
         return json_lines_texts(lines, str(source), column)
     is_snli = any("sentence1\t" in line for line in head[:5])
-    names_column = column.lower() in re.split(r"\s*[\t,;]\s*", first.strip().lower())
-    if source.name.endswith((".csv", ".tsv")) or is_snli or (column and names_column):
+    if source.name.endswith((".csv", ".tsv")) or is_snli or column:
         return table_texts(lines, str(source), column)
     return lines
 
@@ -82,7 +84,12 @@ def find_splits(path: Path) -> dict[str, list[Source]]:
             f"{', '.join(file.name for file in files[:8]) or 'nothing'}). Name the files "
             "train, valid and test, or give the path of one file."
         )
-    return {split: _parts_of_one_split(files) for split, files in splits.items()}
+    splits = {split: _parts_of_one_split(parts) for split, parts in splits.items()}
+    used = (f"{split}: {' + '.join(f.name for f in parts)}" for split, parts in splits.items())
+    unused = [file.name for file in files if not any(file in parts for parts in splits.values())]
+    if unused or len(files) > len(splits):
+        log.info(f"In {path}, {'; '.join(used)}; not used: {', '.join(unused[:8]) or 'nothing'}.")
+    return splits
 
 
 def _parts_of_one_split(files: list[Source]) -> list[Source]:
@@ -107,10 +114,9 @@ def read_splits(path: Path, column: str = "", encoding: str = "") -> dict[str, l
 
 def read_file(path: Path, column: str = "", encoding: str = "") -> list[str]:
     """The sentences of a path that must hold one file's worth, and at least one sentence."""
-    splits = find_splits(path)
-    if len(splits) > 1:
+    sentences, *others = read_splits(path, column, encoding).values()
+    if others:
         raise UserError(f"{path} holds several splits. Give the path of one file.")
-    sentences = read_splits(path, column, encoding)["train"]
     if not sentences:
         raise UserError(f"{path} holds no sentences. Give a file with one sentence a line.")
     return sentences

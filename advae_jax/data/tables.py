@@ -1,14 +1,20 @@
 """The sentence column of CSV, TSV and JSON Lines files."""
 
+import collections
 import contextlib
 import csv
 import itertools
 import json
+import logging
+import statistics
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from advae_jax.errors import UserError
 
+log = logging.getLogger(__name__)
+
+MOST_LINES_IN_A_CELL = 100
 SAMPLE_ROWS = 200  # looked at to find the separator, the header and the column
 _SNLI_COLUMNS = ["sentence1", "sentence2"]
 _USUAL_NAMES = {"text", "sentence", "sentences", "caption", "review"}
@@ -36,8 +42,12 @@ def _choose_columns(
         return [by_key[key.strip().lower()] for key in keys]
     if set(_SNLI_COLUMNS) <= by_key.keys():
         return [by_key[key] for key in _SNLI_COLUMNS]
-    candidates = [name for name in names if _is_prose(row.get(name) for row in sample)]
-    candidates = candidates or [by_key[key] for key in by_key if key in _USUAL_NAMES]
+    candidates = [
+        name
+        for name in names
+        if _is_prose(row.get(name) for row in sample)
+        or (_is_name(name, "") and any(isinstance(row.get(name), str) for row in sample))
+    ]
     if len(candidates) != 1:
         found = "several columns hold sentences" if candidates else "no column holds sentences"
         raise UserError(
@@ -57,7 +67,7 @@ def _texts(
     columns = _choose_columns(names, rows, wanted, f"{name}, line {header_line}")
     # SNLI repeats each premise beside each of its hypotheses; that is layout, not frequency.
     is_snli = {column.strip().lower() for column in columns} == set(_SNLI_COLUMNS)
-    previous = None
+    previous, blank = None, 0
     for number, row in itertools.chain(sample, records):
         for column in columns:
             value = row.get(column, False)
@@ -66,9 +76,12 @@ def _texts(
                     f"{name}, line {number}: '{column}' is missing or isn't text. "
                     "Mend or remove that line."
                 )
+            blank += not (value or "").strip()
             if not (is_snli and column == columns[0] and value == previous):
                 yield value or ""
         previous = row[columns[0]]
+    if blank:
+        log.warning(f"{name}: {blank:,} cells of {', '.join(columns)} are empty, and were skipped.")
 
 
 def json_lines_texts(lines: Iterable[str], name: str, column: str) -> Iterator[str]:
@@ -92,21 +105,30 @@ def json_lines_texts(lines: Iterable[str], name: str, column: str) -> Iterator[s
 
 def _rows(lines: Iterable[str], separator: str, name: str) -> Iterator[tuple[int, list[str]]]:
     """Rows that aren't blank, with their line numbers."""
-    if separator == "\t":
-        # Tab-separated files seldom quote, so a sentence may well begin with a quotation mark.
-        rows: Iterable[tuple[int, list[str]]] = (
-            (number, _tab_cells(line)) for number, line in enumerate(lines, 1)
-        )
-    else:
-        rows = _quoted_rows(lines, separator, name)
+    rows = _tab_rows(lines) if separator == "\t" else _quoted_rows(lines, separator, name)
     return ((number, cells) for number, cells in rows if any(map(str.strip, cells)))
 
 
-def _tab_cells(line: str) -> list[str]:
-    try:
-        return next(csv.reader([line], delimiter="\t", strict=True))
-    except csv.Error:
-        return line.rstrip("\n").split("\t")
+def _tab_rows(lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
+    """Tab-separated files seldom quote, so a quotation mark counts only if it is closed properly,
+    and a cell goes on over several lines only if it has no tab. Otherwise the mark is text.
+    """
+    rest, number = iter(lines), 1
+    ahead: collections.deque[str] = collections.deque()
+    while True:
+        ahead.extend(itertools.islice(rest, MOST_LINES_IN_A_CELL - len(ahead)))
+        if not ahead:
+            return
+        cells, used = ahead[0].rstrip("\n").split("\t"), 1
+        with contextlib.suppress(csv.Error):
+            reader = csv.reader(ahead, delimiter="\t", strict=True)
+            quoted = next(reader)
+            if reader.line_num == 1 or "\t" not in "".join(quoted):
+                cells, used = quoted, reader.line_num
+        yield number, cells
+        number += used
+        for _ in range(used):
+            ahead.popleft()
 
 
 def _quoted_rows(
@@ -130,7 +152,7 @@ def _filled(cells: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
-def _layout(head: list[str], name: str) -> tuple[str, list[tuple[int, list[str]]]]:
+def _layout(head: list[str], name: str, column: str) -> tuple[str, list[tuple[int, list[str]]]]:
     """The separator that splits the most rows alike, and those rows from the header on."""
     best: tuple[float, str, list[tuple[int, list[str]]]] | None = None
     for separator in "\t;,|":
@@ -140,32 +162,44 @@ def _layout(head: list[str], name: str) -> tuple[str, list[tuple[int, list[str]]
         widths = [len(cells) for _, cells in rows]
         width = max(set(widths), key=lambda w: (widths.count(w), w), default=1)
         share = widths.count(width) / len(widths) if widths else 0
-        if width > 1 and share > 0.5 and len(rows) > 1 and (best is None or share > best[0]):
+        if (
+            width > 1
+            and share > 0.5
+            and (len(rows) > 1 or separator == "\t")
+            and (best is None or share > best[0])
+        ):
             best = share, separator, rows
     if best is None:
         return "", []
-    # A title above the header fills fewer cells than the rows below it.
     _, separator, rows = best
-    counts = sorted(_filled(cells) for _, cells in rows)
-    usual = counts[len(counts) // 2]
-    needed = usual - 1 if usual > 2 else usual
-    unnamed_index = [not cells[0].strip() and _filled(cells) >= usual - 1 for _, cells in rows]
-    start = next(
+    return separator, rows[_header_index([cells for _, cells in rows], column) :]
+
+
+def _header_index(rows: list[list[str]], column: str) -> int:
+    """A title may come first. It names no text column, and fills fewer cells than a row."""
+    for index, cells in enumerate(rows[:5]):
+        if _filled(cells) > 1 and any(_is_name(cell, column) for cell in cells):
+            return index
+    usual = sorted(map(_filled, rows))[len(rows) // 2]
+    return next(
         index
-        for index, (_, cells) in enumerate(rows)
-        if _filled(cells) >= needed or unnamed_index[index]
+        for index, cells in enumerate(rows)
+        if _filled(cells) + (not cells[0].strip()) >= usual  # an index column may have no name
     )
-    return separator, rows[start:]
 
 
 def table_texts(lines: Iterator[str], name: str, column: str) -> Iterator[str]:
     head = list(itertools.islice(lines, SAMPLE_ROWS))
-    separator, sample = _layout(head, name)
+    separator, sample = _layout(head, name, column)
     lines = itertools.chain(head, lines)
-    if not separator or _names_one_column(head, column, sample[0][0]):
+    if not separator:
         return _single_column(lines, head, name, column)
-    header_line, header = sample[0]
-    if not _is_header(header, [cells for _, cells in sample[1:]], column):
+    (header_line, header), below = sample[0], [cells for _, cells in sample[1:]]
+    has_header = _is_header(header, below, column)
+    lone_name = any(_is_name(line, column) for line in head[: header_line - 1])
+    if lone_name and not (has_header and all(len(cells) > 1 for cells in below)):
+        return _single_column(lines, head, name, column)  # the separators belong to the text
+    if not has_header:
         raise UserError(
             f"{name}, line {header_line}: expected a header that names the columns. Add one, or "
             "name the file .txt if it holds one sentence a line."
@@ -175,9 +209,11 @@ def table_texts(lines: Iterator[str], name: str, column: str) -> Iterator[str]:
         for index, cell in enumerate(header)
     ]
 
+    widest = max(len(names), statistics.mode(map(len, below or [header])))
+
     def records() -> Iterator[tuple[int, Mapping[str, Any]]]:
         for number, cells in _rows(lines, separator, name):
-            if _filled(cells[len(names) :]) and number > header_line:
+            if number > header_line and (len(cells) > widest or _filled(cells[len(names) :])):
                 raise UserError(
                     f"{name}, line {number}: {len(cells)} cells under a header of {len(names)}. "
                     f"Put quotes around text that contains {separator!r}."
@@ -203,18 +239,15 @@ def _is_header(cells: list[str], below: list[list[str]], column: str) -> bool:
     )
 
 
-def _names_one_column(head: list[str], column: str, up_to_line: int) -> bool:
-    """Whether a lone column name comes first, so that the commas below belong to the text."""
-    return up_to_line > 1 and _is_name(head[up_to_line - 2], column) and len(head[0].split()) == 1
-
-
 def _single_column(lines: Iterator[str], head: list[str], name: str, column: str) -> Iterator[str]:
     filled = [number for number, line in enumerate(head, 1) if line.strip()][:5]
     header_line = next((number for number in filled if _is_name(head[number - 1], column)), 0)
     if filled and not header_line:
         if column:
-            raise UserError(f"{name}, line {filled[0]}: no column '{column}' in the header.")
-        header_line = filled[0] if len(head[filled[0] - 1].split()) == 1 else 0
+            raise UserError(f"{name}, line {filled[0]}: no header names a column '{column}'.")
+        words = head[filled[0] - 1].split()
+        if len(words) == 1 or (len(words) == 2 and _is_name(words[1], "")):
+            header_line = filled[0]
     # No separator is in use, so one that can't occur keeps each row whole.
     return (cells[0] for number, cells in _quoted_rows(lines, "\x1f", name)
             if number > header_line and cells)  # fmt: skip

@@ -62,9 +62,12 @@ def _unpack(archive: Path, folder: Path) -> None:
 
 def read_tfds_snli(archive: str) -> dict[str, list[str]]:
     """The distinct premises and hypotheses of each split."""
-    if archive and not Path(archive).is_file():
+    path = Path(archive).expanduser()
+    if archive and not path.is_file():
         raise UserError(f"data.archive: {archive} doesn't exist. Give the path of snli_1.0.zip.")
-    builder = _builder(Path(archive or download(ARCHIVE_URL, cache_dir() / "data/snli_1.0.zip")))
+    builder = _builder(
+        path if archive else download(ARCHIVE_URL, cache_dir() / "data/snli_1.0.zip")
+    )
     splits = {}
     for ours, (theirs, _) in _SPLITS.items():
         records = builder.as_data_source(split=theirs)

@@ -108,6 +108,7 @@ class GoldParser:
 
 def load_parser(name: str) -> Parser:
     """A UDPipe model if `name` is a file, else the spaCy pipeline of that name or folder."""
-    if name.endswith(".udpipe") or Path(name).is_file():
-        return UDPipeParser(Path(name))
-    return SpacyParser(name)
+    path = Path(name).expanduser()
+    return (
+        UDPipeParser(path) if path.suffix == ".udpipe" or path.is_file() else SpacyParser(str(path))
+    )

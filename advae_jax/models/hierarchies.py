@@ -53,6 +53,7 @@ class StructuredVAE(HierarchicalADVAE):
     """The forerunner: q(z₃|x) q(z₂|z₃,x) q(z₁|z₂,z₃,x) and p(z₁) p(z₂|z₁) p(z₃|z₁,z₂)."""
 
     own_heads: ClassVar[bool] = True
+    closed_form_kl_is_exact: ClassVar[bool] = False  # the two chains run in opposite directions
 
     def setup(self) -> None:
         super().setup()

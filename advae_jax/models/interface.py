@@ -46,6 +46,8 @@ class SentenceVAE(nn.Module):
     dtype: Any = jnp.float32
 
     has_attention: ClassVar[bool] = False
+    # False where a variable's prior reads variables that the posterior drew from that variable.
+    closed_form_kl_is_exact: ClassVar[bool] = True
 
     def encode(self, tokens: Tokens, noise: Latents) -> Encoding:
         """q(z | x) and the sample that `noise` picks from it; zero noise picks the means."""

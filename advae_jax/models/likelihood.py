@@ -13,8 +13,9 @@ from advae_jax.models.interface import Ids, Logits, Params, SentenceVAE, Tokens
 
 class Terms(NamedTuple):
     token_nll: Float[Array, "batch length"]  # −log p(xⱼ | x<ⱼ, z); 0 on padding
-    kl: PerVariable  # given the sampled values of the variables that each depends on
+    kl: PerVariable  # unbiased: in closed form where that is exact, else log q(z | x) − log p(z)
     log_weight: Float[Array, " batch"]  # log p(x, z) − log q(z | x)
+    closed_form_kl: PerVariable  # with the variables that each depends on held at their samples
 
 
 def decoder_inputs(targets: Ids) -> Ids:
@@ -39,5 +40,7 @@ def likelihood_terms(
     network = model.bind({"params": params}, rngs=rngs)
     (posterior, z, _), prior, logits = network(tokens, noise, decoder_inputs(targets))
     nll = token_nll(logits, targets)
-    log_ratio = prior.log_density(z) - posterior.log_density(z)
-    return Terms(nll, kl_divergence(posterior, prior), log_ratio.sum(axis=1) - nll.sum(axis=1))
+    sampled_kl = posterior.log_density(z) - prior.log_density(z)
+    closed_form = kl_divergence(posterior, prior)
+    kl = closed_form if model.closed_form_kl_is_exact else sampled_kl
+    return Terms(nll, kl, -sampled_kl.sum(axis=1) - nll.sum(axis=1), closed_form)

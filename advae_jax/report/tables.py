@@ -80,8 +80,8 @@ def to_html(table: Table) -> str:
 
 
 def to_markdown(table: Table) -> str:
-    def escape(text: str) -> str:
-        return re.sub(r"([\\|*`<>\[\]$])", r"\\\1", printable(text))
+    def escape(text: str) -> str:  # an underscore inside a word means nothing in Markdown
+        return re.sub(r"([\\|*`<>\[\]$&~]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", printable(text))
 
     rows = [table.headers, ["---"] * len(table.headers), *table.rows]
     lines = [f"| {' | '.join(_render(cell, escape, '**', '**') for cell in row)} |" for row in rows]

@@ -174,3 +174,14 @@ def evaluate_run(
         log.warning("%s", warning)
     log.info("Report: %s", output.absolute() / "report.html")
     return metrics
+
+
+def evaluate_if_needed(run: Run, parser: Parser) -> None:
+    """The evaluation that the config asks for, unless it (or a fuller one) is there already."""
+    saved, report = run.workdir.metrics(run.step), run.workdir.evaluation / "report.html"
+    wanted = held_out_text(run).name, run.settings.eval.samples, parser.name
+    found = saved and (saved["evaluated_on"], saved["samples"]["count"], saved["parser"])
+    if found == wanted and report.exists():
+        log.info("Already evaluated. Report: %s", report)
+    else:
+        evaluate_run(run, parser=parser)

@@ -6,6 +6,7 @@ from typing import Any
 
 from tqdm import tqdm
 
+from advae_jax.errors import UserError
 from advae_jax.evaluation.parses import ParseOnce, Parser
 from advae_jax.evaluation.protocol import Options, score_decoder, score_encoder
 from advae_jax.files import write_text
@@ -29,7 +30,11 @@ def score_history(
     parses = (text.gold or parser).parse(text.sentences)
     history = []
     for step in tqdm(saved_steps(workdir.checkpoints), desc="Checkpoints"):
-        run = load_run(workdir.path, step)
+        try:
+            run = load_run(workdir.path, step)
+        except UserError as error:  # damaged, or a live trainer has since removed it
+            log.warning("Step %d is left out. %s", step, error)
+            continue
         model = protocol_model(run.network, run.vocabulary)
         scores = score_encoder(model, parses, options) | score_decoder(model, parser, options)
         ids = run.vocabulary.encode(text.sentences, run.network.max_length)
@@ -42,6 +47,8 @@ def score_history(
             row[f"N_{name}"] = found.get("N")
         history.append(row | {"D_position": scores["position_baseline"]["D"]})
 
+    if not history:
+        raise UserError(f"{workdir.path} has no checkpoint that can be scored.")
     lines = map(csv_line, [history[0], *(row.values() for row in history)])
     write_text(output / "history.csv", "".join(lines))
     figure = history_curves(history, workdir.info()["data"]["synthetic"])

@@ -46,7 +46,7 @@ def likelihood_of(
 ) -> dict[str, Any]:
     settings = network.model.settings
     return measures.likelihood(
-        lambda rows, noise: network.terms(ids[rows], noise),
+        lambda rows, noise: network.terms(ids[rows], noise)[:3],
         (ids != PAD).sum(axis=1),
         settings.latent_shape,
         settings.levels,

@@ -207,8 +207,8 @@ class Run:
         return variable_names(self.latent_shape[0], known["variable"] if known else {})
 
     def _saved_scores(self) -> dict[str, Any] | None:
-        metrics = self.workdir.metrics()
-        return metrics["decoder"] if metrics and metrics["step"] == self.step else None
+        metrics = self.workdir.metrics(self.step)
+        return metrics["decoder"] if metrics else None
 
     @cached_property
     def _decoder_scores(self) -> dict[str, Any]:

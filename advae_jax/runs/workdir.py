@@ -109,25 +109,34 @@ class Workdir:
                 continue
         return records
 
-    def metrics(self) -> dict[str, Any] | None:
-        """The evaluation in the default place, if there is one."""
-        if not (self.evaluation / "metrics.json").exists():
-            return None
-        metrics: dict[str, Any] = self._read_json("eval/metrics.json")
-        return metrics
+    def newest_step(self) -> int:
+        return max(saved_steps(self.checkpoints), default=0)
+
+    def earlier_evaluation(self, step: int) -> Path:
+        """Where an earlier checkpoint is evaluated, so that it doesn't replace the newest's."""
+        return self.evaluation / f"step_{step}"
+
+    def metrics(self, step: int) -> dict[str, Any] | None:
+        """The evaluation of `step`, if one of the default places has it."""
+        for folder in (self.evaluation, self.earlier_evaluation(step)):
+            if (path := folder / "metrics.json").exists():
+                metrics: dict[str, Any] = self._read_json(str(path.relative_to(self.path)))
+                if metrics.get("step") == step:
+                    return metrics
+        return None
 
     def unfinished(self, evaluated: bool = True, steps: int | None = None) -> str | None:
         """What is left to do, or None if the run is trained and, if asked, evaluated."""
         if not self.is_run():
             return "not started"
-        step = max(saved_steps(self.checkpoints), default=0)
+        step = self.newest_step()
         steps = steps or self.settings().train.steps
         if step < steps and not any(
             record["step"] == step and record.get("schedule_finished")
             for record in self.log_records()
         ):
             return f"trained to step {step:,} of {steps:,}"
-        if evaluated and (self.metrics() or {}).get("step") != step:
+        if evaluated and not self.metrics(step):
             return f"step {step:,} is not evaluated"
         return None
 
@@ -140,6 +149,8 @@ class Workdir:
                 for key in saved
                 if saved[key] != wanted[key] and key not in SAFE_TO_CHANGE
             ]
+            if (step := self.newest_step()) > settings.train.steps:
+                differences.append(f"train.steps has reached {step}, now {settings.train.steps}")
             if differences:
                 raise UserError(
                     f"{self.path} holds a run with other settings: {'; '.join(differences)}. "

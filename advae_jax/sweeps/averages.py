@@ -35,6 +35,8 @@ _MUST_MATCH = {
     "evaluated sentences": ("sentences_fingerprint",),
     "parsers": ("parser",),
     "encoder-side parsers": ("encoder_parser",),
+    "numbers of samples": ("samples", "count"),
+    "numbers of importance samples": ("likelihood", "importance_samples"),
     "ways of resampling": ("redraw_below",),
 }
 
@@ -66,7 +68,8 @@ def collect(paths: Sequence[Path]) -> tuple[list[Result], list[str]]:
         elif reason := workdir.unfinished():
             notes.append(f"Left out, unfinished: {path} ({reason}).")
         else:
-            results.append(Result(path, workdir.settings(), workdir.metrics() or {}))
+            metrics = workdir.metrics(workdir.newest_step()) or {}
+            results.append(Result(path, workdir.settings(), metrics))
     return results, notes
 
 

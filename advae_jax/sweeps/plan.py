@@ -31,7 +31,10 @@ class Job(NamedTuple):
         workdir = Workdir(self.workdir)
         try:
             workdir.check_usable(self.settings)
-            return not workdir.unfinished(self.evaluate, self.settings.train.steps)
+            if workdir.unfinished(self.evaluate, self.settings.train.steps):
+                return False
+            saved = workdir.settings()  # only `train` can tell moved data from other data
+            return (saved.data, saved.eval) == (self.settings.data, self.settings.eval)
         except UserError:
             return False
 
@@ -83,7 +86,7 @@ def plan(path: Path, root: Path, overrides: Mapping[str, str], evaluate: bool) -
         for values in itertools.product(*axes.values()):
             point = dict(zip(axes, values, strict=True))
             config = str(point.pop("config"))
-            workdir = root.absolute() / _folder_name(config, point)
+            workdir = root.expanduser().absolute() / _folder_name(config, point)
             flags = {key: str(value) for key, value in (point | dict(overrides)).items()}
             settings = to_settings(with_overrides(load_config(config), flags))
             command = [sys.executable, "-m", "advae_jax.train", f"--config={config}"]

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Int, PRNGKeyArray
 
 from advae_jax.data.vocabulary import END, PAD, UNKNOWN
-from advae_jax.models.interface import Tokens
+from advae_jax.models.interface import Tokens, whole_sentences
 
 # The most tokens dropped from the start, or kept at the start, at a limit of 16 positions.
 MOST_DROPPED, MOST_KEPT = 6, 11
@@ -28,12 +28,14 @@ def draw_shift(key: PRNGKeyArray, rate: float, max_length: int) -> Int[Array, ""
 def shifted(
     ids: Int[Array, "batch length"], shift: Int[Array, " batch"], max_length: int, masked: bool
 ) -> Tokens:
-    places = jnp.broadcast_to(jnp.arange(ids.shape[1]), ids.shape)
     if masked:  # Tokens stay where they are, with new position ids; lost ones are masked.
-        positions = places + shift[:, None]
+        positions = jnp.arange(ids.shape[1]) + shift[:, None]
         inside = (positions >= 0) & (positions < max_length)
         return Tokens(ids, jnp.maximum(positions, 0), (inside & (ids != PAD)) | (ids == END))
-    origins = places - shift[:, None]  # Tokens really move; freed places get the unknown word.
+    # Tokens really move, and freed places get the unknown word. Here padding is input too, so a
+    # short batch gets all of it back; the decoder, being causal, can still do without.
+    ids = jnp.pad(ids, ((0, 0), (0, max_length - ids.shape[1])), constant_values=PAD)
+    origins = jnp.arange(max_length) - shift[:, None]
     inside = (origins >= 0) & (origins < max_length)
     moved = jnp.take_along_axis(ids, origins, axis=1, mode="clip")
-    return Tokens(jnp.where(inside, moved, UNKNOWN), places, jnp.ones(ids.shape, bool))
+    return whole_sentences(jnp.where(inside, moved, UNKNOWN), mask_padding=False)

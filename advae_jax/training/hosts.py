@@ -1,6 +1,9 @@
 """Devices and hosts."""
 
 import logging
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import jax
@@ -9,8 +12,6 @@ from jax.experimental import multihost_utils
 
 from advae_jax.errors import UserError
 from advae_jax.settings import TrainSettings
-
-log = logging.getLogger(__name__)
 
 
 def join_hosts(
@@ -24,6 +25,7 @@ def join_hosts(
         by_hand["cluster_detection_method"] = "deactivate"
         if coordinator.startswith(("127.", "localhost:")):  # or it listens on every interface
             by_hand["coordinator_bind_address"] = coordinator
+    jax.config.update("jax_enable_preemption_service", False)  # it would swallow SIGTERM
     try:
         jax.distributed.initialize(
             coordinator,
@@ -51,9 +53,28 @@ def is_leader() -> bool:
     return jax.process_index() == 0
 
 
-def wait_for_all(name: str) -> None:
-    if jax.process_count() > 1:
-        multihost_utils.sync_global_devices(name)
+def _from_all(value: int) -> set[int]:
+    """Every host's value. It returns only once all have called it."""
+    if jax.process_count() == 1:
+        return {value}
+    return set(multihost_utils.process_allgather(np.uint32(value)).tolist())
+
+
+@contextmanager
+def all_or_none() -> Iterator[None]:
+    """If any host refuses to go on, all do, rather than wait for it."""
+    try:
+        yield
+    except UserError:
+        _from_all(1)
+        raise
+    if 1 in _from_all(0):
+        raise UserError("Another host refused to start. Its own message says why.")
+
+
+def check_alike(value: object, problem: str) -> None:
+    if len(_from_all(zlib.crc32(repr(value).encode()))) > 1:
+        raise UserError(problem)
 
 
 def leaders_value(value: float) -> float:

@@ -37,8 +37,7 @@ PLATEAU_SAMPLES = 10  # importance samples behind the perplexity that drives β
 
 def make_batches(settings: Settings, corpus: Corpus) -> Batches:
     train = settings.train
-    # Unmasked padding is part of the input, and the steps of one call must share a shape.
-    bucketed = settings.model.mask_padding and train.steps_per_call == 1
+    bucketed = train.steps_per_call == 1  # the steps of one call must share a shape
     ids = corpus.vocabulary.encode(corpus.splits["train"], settings.data.max_length)
     return Batches(ids, train.batch_size, train.length_buckets if bucketed else None, settings.seed)
 

@@ -2,11 +2,11 @@
 
 import dataclasses
 import logging
-from contextlib import nullcontext
+from contextlib import ExitStack
 
 import jax
 
-from advae_jax.data.corpus import load_corpus, log_summary
+from advae_jax.data.corpus import Corpus, load_corpus, log_summary
 from advae_jax.errors import UserError
 from advae_jax.models import build_model
 from advae_jax.models.interface import SentenceVAE, param_shapes
@@ -25,22 +25,26 @@ log = logging.getLogger(__name__)
 
 def train(settings: Settings, workdir: Workdir) -> Checkpoint:
     """Trains to `train.steps`, from the workdir's newest checkpoint if it has one."""
-    hosts.check_batch_divides(settings.train)
-    workdir.check_usable(settings)
-    corpus = load_corpus(settings.data)
-    if len(corpus.splits["train"]) < settings.train.batch_size:
-        raise UserError(
-            f"train.batch_size ({settings.train.batch_size}) is more than the "
-            f"{len(corpus.splits['train'])} training sentences. Lower it, or use more text."
+    with ExitStack() as lock:
+        with hosts.all_or_none():
+            corpus = _checked_corpus(settings, workdir)
+        hosts.check_alike(
+            (corpus.summary["fingerprint"], settings.seed, settings.model, settings.train),
+            "The hosts have different data or settings. Give each the same files and flags.",
         )
-    with workdir.locked() if hosts.is_leader() else nullcontext():
-        if hosts.is_leader():
-            workdir.create_or_update(settings, corpus)
-        hosts.wait_for_all("workdir")
+        with hosts.all_or_none():
+            if hosts.is_leader():
+                lock.enter_context(workdir.locked())
+                workdir.create_or_update(settings, corpus)
         log_summary(corpus.summary, settings.data)
 
         model = build_model(settings.model, len(corpus.vocabulary), settings.train.precision)
         start = _starting_point(settings, model, workdir)
+        hosts.check_alike(
+            start.step, "The hosts found different checkpoints. Use a workdir that all can read."
+        )
+        if hosts.is_leader():
+            checkpoints.set_aside_after(workdir.checkpoints, start.step)
         size = sum(leaf.size for leaf in jax.tree.leaves(start.trees["params"]))
         log.info(f"Model: {settings.model.family}, {size:,} parameters.")
         log.info(f"Devices: {hosts.describe_devices()}.")
@@ -50,6 +54,18 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
         if start.step:
             log.info(f"Resuming from step {start.step}.")
         return Loop(settings, model, corpus, workdir, start).run()
+
+
+def _checked_corpus(settings: Settings, workdir: Workdir) -> Corpus:
+    hosts.check_batch_divides(settings.train)
+    workdir.check_usable(settings)
+    corpus = load_corpus(settings.data)
+    if len(corpus.splits["train"]) < settings.train.batch_size:
+        raise UserError(
+            f"train.batch_size ({settings.train.batch_size}) is more than the "
+            f"{len(corpus.splits['train'])} training sentences. Lower it, or use more text."
+        )
+    return corpus
 
 
 def _starting_point(settings: Settings, model: SentenceVAE, workdir: Workdir) -> Checkpoint:
@@ -62,7 +78,4 @@ def _starting_point(settings: Settings, model: SentenceVAE, workdir: Workdir) ->
     start = checkpoints.restore(
         workdir.checkpoints, {"params": shapes, "optimizer": jax.eval_shape(optimizer.init, shapes)}
     )
-    hosts.wait_for_all("restored")
-    if hosts.is_leader():
-        checkpoints.set_aside_after(workdir.checkpoints, start.step)
     return start

@@ -68,7 +68,7 @@ def summed_loss(
     noise = jax.vmap(partial(jax.random.normal, shape=settings.model.latent_shape))(
         row_keys(noise_key, rows)
     )
-    nll, kl, _ = likelihood_terms(
+    nll, _, _, kl = likelihood_terms(
         model, params, tokens, ids, noise, jax.random.fold_in(dropout_key, first_row)
     )
     level_kl = kl.reshape(len(ids), settings.model.levels, -1).sum(axis=-1)
