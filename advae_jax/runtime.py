@@ -1,6 +1,7 @@
 """Process-wide settings for speed. The commands apply them; importing the library never does."""
 
 import ctypes
+import gc
 import os
 import platform
 
@@ -12,6 +13,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # glibc's malloc.h
 def prepare_process() -> None:
     """Call before the first computation."""
     _keep_freed_memory()
+    gc.set_threshold(100_000)  # importing and tracing make many objects, and little garbage
     import jax
 
     if not jax.config.values["jax_compilation_cache_dir"]:

@@ -9,6 +9,7 @@ from helpers import RELEASED_RUN, SHARED
 
 import advae_jax
 from advae_jax.evaluation.parsers import load_parser
+from advae_jax.runtime import prepare_process
 
 jax.config.update("jax_platforms", "cpu")
 jax.config.update("jax_num_cpu_devices", 4)
@@ -39,12 +40,13 @@ def sandbox(tmp_path_factory):
             pytest.fail(f"A test tried to reach {host}")
         return look_up(host, *args, **kwargs)
 
-    cache = tmp_path_factory.mktemp("cache")
+    base = tmp_path_factory.getbasetemp()
+    cache = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ADVAE_CACHE", str(cache))
         patch.setenv("no_proxy", "127.0.0.1,localhost")
         patch.setattr(socket, "getaddrinfo", loopback_only)
-        jax.config.update("jax_compilation_cache_dir", str(cache / "compiled"))
+        prepare_process()
         yield
 
 

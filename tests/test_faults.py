@@ -106,6 +106,7 @@ def test_a_non_finite_loss_stops_the_run(tmp_path):
     assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(run.network.params))
 
 
+@pytest.mark.filterwarnings("ignore:os.fork")  # the child only sets a limit, then execs
 def test_a_full_disk_leaves_the_last_checkpoint(copy):
     def limit_file_size():
         resource.setrlimit(resource.RLIMIT_FSIZE, (16_000, 16_000))

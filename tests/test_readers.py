@@ -170,7 +170,7 @@ def test_any_bytes_are_read_or_refused_by_name(tmp_path_factory, content, suffix
         ("a.conllu", "1\tdog\n", "a.conllu, line 1: CoNLL-U needs 10"),
         ("a.txt", "ok\nсобака бежит домой".encode("cp1251"), "a.txt, line 2: neither UTF-8"),
         ("a.txt", bytes(range(256)), "binary file"),
-        ("a.gz", gzip.compress(TEXT.encode())[:-12], "Can't read"),
+        ("a.gz", gzip.compress(TEXT.encode(), mtime=0)[:-12], "Can't read"),
         ("a.txt", "\n\n", "holds no sentences"),
     ],
 )

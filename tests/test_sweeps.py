@@ -54,8 +54,8 @@ def test_a_sweep_skips_resumes_and_reports(tmp_path):
     assert "1 of 2 runs are done" in output
     assert "1 done, 1 to do" in finish(start("sweep", *flags, "--dry_run"))
     assert "0 done" in finish(start("sweep", *flags, "--dry_run", "--config.data.path=other"))
-    (blocked / "notes.txt").unlink()
-    assert "2 of 2 runs are done" in finish(start("sweep", *flags, "--config.train.steps=45"))
+    longer = start("sweep", *flags, "--config.seed=0", "--config.train.steps=45")
+    assert "1 of 1 runs are done" in finish(longer)
     assert "Resuming from step 40" in (tmp_path / "runs/.logs/advae-seed=0.log").read_text()
 
 

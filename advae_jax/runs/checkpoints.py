@@ -53,12 +53,11 @@ def _checkpointer() -> Iterator[ocp.Checkpointer]:
     levels = [logger.level for logger in loggers]
     for logger in loggers:
         logger.setLevel(logging.CRITICAL)
+    hook, sys.unraisablehook = sys.unraisablehook, _quiet_about_closed_loops
     try:
         with ocp.Checkpointer(ocp.CompositeCheckpointHandler()) as checkpointer:
             yield checkpointer
-    except Exception:
-        sys.unraisablehook = _quiet_about_closed_loops
-        raise
+        sys.unraisablehook = hook  # only on success: the noise outlasts a failure
     finally:
         for logger, level in zip(loggers, levels, strict=True):
             logger.setLevel(level)
