@@ -77,7 +77,7 @@ def test_the_user_is_told(run, messages):
     assert "zebra" in messages.text
     scores = {"variable": {"subj": 0, "dobj": 1, "pobj": 1}, "gap": {"subj": 0.5, "dobj": 0.02}}
     shared, small = role_caveats(scores, "dobj")
-    assert (shared, small[:27]) == ("dobj shares z1 with pobj.", "dobj has a small gap (0.02)")
+    assert (shared, small[:27]) == ("dobj and pobj share z1.", "dobj has a small gap (0.02)")
     assert role_caveats(scores, "subj") == []
 
 

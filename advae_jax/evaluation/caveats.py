@@ -13,8 +13,9 @@ def role_caveats(decoder: dict[str, Any], role: str) -> list[str]:
     if variable is None:
         return []
     notes = []
-    if sharing := [r for r, v in decoder["variable"].items() if v == variable and r != role]:
-        notes.append(f"{role} shares z{variable} with {' and '.join(sharing)}.")
+    holders = [name for name, index in decoder["variable"].items() if index == variable]
+    if len(holders) > 1:
+        notes.append(f"{' and '.join(holders)} share z{variable}.")
     if gap is not None and gap < SMALL_GAP:
         notes.append(f"{role} has a small gap ({gap:.2f}): other variables move it about as much.")
     return notes
