@@ -1,7 +1,7 @@
 """The paper's two baselines (section 6). Neither reads the sentence by cross-attention."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
@@ -96,6 +96,13 @@ class LSTM(nn.Module):
         return states.swapaxes(0, 1), memory
 
 
+def _zipf(key: Array, shape: tuple[int], dtype: Any) -> Array:
+    """Word ids go by frequency, so this bias starts near the unigram distribution. Without it, the
+    network learns that distribution first, through a large constant z that saturates the encoder.
+    """
+    return -jnp.log(jnp.arange(shape[0], dtype=dtype) + 1)
+
+
 class SequenceVAE(SentenceVAE):
     """Bowman et al.'s VAE: a bidirectional LSTM encoder; z is joined to every decoder input."""
 
@@ -107,7 +114,7 @@ class SequenceVAE(SentenceVAE):
         self.posterior = PooledPosterior()
         width = settings.decoder_width or settings.width
         self.decoder = [LSTM(width) for _ in range(settings.decoder_layers)]
-        self.output = dense(self.vocabulary_size, self.dtype)
+        self.output = nn.Dense(self.vocabulary_size, dtype=self.dtype, bias_init=_zipf)
         self.dropout = Dropout(settings.dropout)
 
     def encode(self, tokens: Tokens, noise: Latents) -> Encoding:

@@ -74,7 +74,7 @@ def attention_map(attention: Attention, variables: Sequence[int]) -> Figure:
 def strongest_variables(metrics: dict[str, Any]) -> Figure:
     """The forerunner's figure 5: for each label, the variable that moves it most, by number."""
     labels = sorted(metrics["dep_appear"]["influence"])
-    figure = Figure(figsize=(2 + 0.33 * len(labels), 4.5))
+    figure = Figure(figsize=(2 + 0.65 * len(labels), 4.5))
     axes = figure.subplots()
     for index, name in enumerate(FORERUNNER_MEASURES):
         scores, color = metrics[name], f"C{index}"
