@@ -36,6 +36,8 @@ def trained(request, tmp_path_factory):
         "model.decoder_width": 24 if model.decoder_width else 0,
         "model.latent_layers": min(model.latent_layers, 1),
         "model.num_variables": 4,
+        "train.steps": 100,
+        "train.ramp_start": 80,
         "train.checkpoint_every": 100,
     }
     workdir = Workdir(tmp_path_factory.mktemp(request.param))
@@ -71,7 +73,7 @@ def test_loss_falls(run):
 
 def test_restored_weights_are_the_saved_ones(trained):
     run, final = trained
-    assert run.step == final.step == 40
+    assert run.step == final.step == 100
     jax.tree.map(np.testing.assert_array_equal, run.network.params, final.trees["params"])
 
 

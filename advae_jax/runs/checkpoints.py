@@ -48,19 +48,19 @@ def _quiet_about_closed_loops(problem: Any) -> None:
 
 @contextmanager
 def _checkpointer() -> Iterator[ocp.Checkpointer]:
-    """Orbax logs tracebacks for failures that it also raises; we report each once."""
-    loggers = [logging.getLogger(name) for name in ("absl", "asyncio")]
-    levels = [logger.level for logger in loggers]
-    for logger in loggers:
-        logger.setLevel(logging.CRITICAL)
+    """Orbax logs tracebacks for failures that it also raises; we report each once.
+
+    Its abandoned threads go on complaining after a failure, so only success lifts the silence.
+    """
+    levels = {name: logging.getLogger(name).level for name in ("absl", "asyncio")}
+    for name in levels:
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     hook, sys.unraisablehook = sys.unraisablehook, _quiet_about_closed_loops
-    try:
-        with ocp.Checkpointer(ocp.CompositeCheckpointHandler()) as checkpointer:
-            yield checkpointer
-        sys.unraisablehook = hook  # only on success: the noise outlasts a failure
-    finally:
-        for logger, level in zip(loggers, levels, strict=True):
-            logger.setLevel(level)
+    with ocp.Checkpointer(ocp.CompositeCheckpointHandler()) as checkpointer:
+        yield checkpointer
+    sys.unraisablehook = hook
+    for name, level in levels.items():
+        logging.getLogger(name).setLevel(level)
 
 
 def save(folder: Path, checkpoint: Checkpoint, keep: bool) -> None:
