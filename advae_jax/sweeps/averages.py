@@ -3,14 +3,13 @@
 import statistics
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from advae_jax.errors import UserError
 from advae_jax.evaluation.roles import ROLES
 from advae_jax.report.tables import Table
-from advae_jax.runs.workdir import Workdir
-from advae_jax.settings import SAFE_TO_CHANGE, Settings, flatten
 from advae_jax.sweeps import published
+from advae_jax.sweeps.scored import Result
 
 SIDES = {"enc": "encoder", "dec": "decoder"}
 # Heading → its place in metrics.json
@@ -41,39 +40,7 @@ _MUST_MATCH = {
 }
 
 
-class Result(NamedTuple):
-    path: Path
-    settings: Settings
-    metrics: dict[str, Any]
-
-    def value(self, place: Sequence[str]) -> Any:
-        found: Any = self.metrics
-        for key in place:
-            found = found and found[key]
-        return found
-
-    def recipe(self) -> dict[str, Any]:
-        """The settings that make one row."""
-        ignored = (SAFE_TO_CHANGE | {"seed"}) - {"name", "train.steps"}
-        return {key: value for key, value in flatten(self.settings).items() if key not in ignored}
-
-
-def collect(paths: Sequence[Path]) -> tuple[list[Result], list[str]]:
-    """The finished runs, and a note for each other path."""
-    results, notes = [], []
-    for path in {path.resolve(): path for path in paths}.values():
-        workdir = Workdir(path)
-        if not workdir.is_run():
-            notes.append(f"Left out, not a run: {path}.")
-        elif reason := workdir.unfinished():
-            notes.append(f"Left out, unfinished: {path} ({reason}).")
-        else:
-            metrics = workdir.metrics(workdir.newest_step()) or {}
-            results.append(Result(path, workdir.settings(), metrics))
-    return results, notes
-
-
-def _check_comparable(group: Sequence[Result]) -> None:
+def check_comparable(group: Sequence[Result]) -> None:
     seeds: dict[int, Result] = {}
     for result in group:
         for what, place in _MUST_MATCH.items():
@@ -128,7 +95,7 @@ def average(results: Sequence[Result], columns: str, with_published: bool) -> Ta
     keys, scores = _differing_keys(groups), COLUMNS[columns]
     rows = []
     for group in groups:
-        _check_comparable(group)
+        check_comparable(group)
         first, recipe = group[0], group[0].recipe()
         size = [str(first.metrics["num_variables"]), str(first.metrics["vocabulary_size"])]
         rows.append(

@@ -1,0 +1,102 @@
+"""A finished run's settings and scores, from its workdir or from a small file made of them."""
+
+import dataclasses
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from advae_jax.errors import UserError, first_line
+from advae_jax.files import write_text
+from advae_jax.runs.workdir import Workdir
+from advae_jax.settings import SAFE_TO_CHANGE, Settings, flatten, from_dict
+
+_FORMAT = "advae_jax result 1"
+_BULKY = ("influence_interval", "cases", "certainty")
+
+
+class Result(NamedTuple):
+    path: Path
+    settings: Settings
+    metrics: dict[str, Any]
+
+    def value(self, place: Sequence[str]) -> Any:
+        found: Any = self.metrics
+        for key in place:
+            found = found and found[key]
+        return found
+
+    def recipe(self) -> dict[str, Any]:
+        """The settings that make one row."""
+        ignored = (SAFE_TO_CHANGE | {"seed"}) - {"name", "train.steps"}
+        return {key: value for key, value in flatten(self.settings).items() if key not in ignored}
+
+
+def collect(paths: Sequence[Path]) -> tuple[list[Result], list[str]]:
+    """The finished runs and result files, and a note for each other path."""
+    results, notes = [], []
+    for path in {path.resolve(): path for path in paths}.values():
+        workdir = Workdir(path)
+        if path.suffix == ".json" and path.is_file():
+            results.append(_read(path))
+        elif not workdir.is_run():
+            notes.append(f"Left out, not a run: {path}.")
+        elif reason := workdir.unfinished():
+            notes.append(f"Left out, unfinished: {path} ({reason}).")
+        else:
+            metrics = workdir.metrics(workdir.newest_step()) or {}
+            results.append(Result(path, workdir.settings(), metrics))
+    return results, notes
+
+
+def _read(path: Path) -> Result:
+    try:
+        saved = json.loads(path.read_bytes())
+        if saved["format"] != _FORMAT:
+            raise ValueError(f"its format is {saved['format']!r}")
+        return Result(path, from_dict(saved["config"]), dict(saved["metrics"]))
+    except (ValueError, KeyError, TypeError) as error:
+        raise UserError(
+            f"{path} isn't a result file ({first_line(error)}). "
+            "Give workdirs, or files that `aggregate --save` wrote."
+        ) from error
+
+
+def _slim(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _slim(item) for key, item in value.items() if key not in _BULKY}
+    if isinstance(value, list):
+        return [_slim(item) for item in value]
+    return round(value, 4) if isinstance(value, float) else value
+
+
+def _file_text(result: Result) -> str:
+    """A line for each group of scores. Paths are cut to their last part, fit to be published."""
+    config, metrics = dataclasses.asdict(result.settings), _slim(result.metrics)
+    for group, key in [
+        (config["data"], "path"),
+        (config["data"], "archive"),
+        (metrics["data"], "name"),
+    ]:
+        group[key] = Path(group[key]).name
+    lines = ",\n".join(f"  {json.dumps(key)}: {json.dumps(item)}" for key, item in metrics.items())
+    head = f'"format": "{_FORMAT}",\n "config": {json.dumps(config)}'
+    return f'{{{head},\n "metrics": {{\n{lines}\n}}}}\n'
+
+
+def save(results: Sequence[Result], folder: Path) -> None:
+    """A file for each result, named after its run. It replaces no file that says anything else."""
+    texts: dict[Path, str] = {}
+    for result in results:
+        path = folder / f"{result.path.resolve().name.removesuffix('.json')}.json"
+        text = _file_text(result)
+        if texts.setdefault(path, text) != text or (
+            path.exists() and path.read_bytes() != text.encode()
+        ):
+            raise UserError(
+                f"{path} is taken by another result than that of {result.path}. "
+                "Remove it, rename the run or save to another folder."
+            )
+    folder.mkdir(parents=True, exist_ok=True)
+    for path, text in texts.items():
+        write_text(path, text)
