@@ -56,6 +56,8 @@ class ModelSettings:
     embedding_scale: float = _number(0.3, low=1e-6)  # embeddings start uniform in ± this
     identifier_size: int = _number(64, low=1)
     reader_mlp_factor: int = _number(2)  # hidden size over width; 0: the number of variables
+    read_phrases: bool = False  # each variable attends to its own phrase, from a learned cutter
+    write_phrases: bool = False  # the decoder writes each phrase from that phrase's variable
     query_self_attention: bool = False
     identifiers_each_layer: bool = False  # the authors' latent encoder
     mask_padding: bool = True
@@ -63,6 +65,15 @@ class ModelSettings:
     inner_dropout: float = _number(0.0, high=0.99)  # on attention weights and inside the MLPs
     word_dropout: float = _number(0.1, high=0.99)
     word_dropout_to: str = _choice("unknown", "zero")
+
+    @property
+    def has_phrases(self) -> bool:
+        return self.read_phrases or self.write_phrases
+
+    @property
+    def phrase_breaks(self) -> int:
+        """How many start markers the decoder writes inside a sentence."""
+        return self.num_variables - 1 if self.write_phrases else 0
 
     @property
     def latent_shape(self) -> tuple[int, int]:
@@ -83,6 +94,8 @@ class TrainSettings:
     ramp_steps: int = _number(800)
     damage: float = _number(0.75, high=1)  # share of encoder inputs that are damaged
     damage_per_batch: bool = False  # one draw for the whole batch
+    edge_cues: bool = True  # the phrase cutter learns from how sentences begin and end
+    short_second_phrase: bool = True  # it gives the second variable at most two words
     learning_rate: float = _number(1e-3)
     warmup_steps: int = _number(150)
     decay_start: int = _number(2800)
@@ -146,6 +159,8 @@ def from_dict(values: dict[str, Any]) -> Settings:
     _check_model(settings.model)
     if settings.train.objective == "max_kl" and settings.train.beta < settings.train.final_beta:
         raise UserError("With max_kl, train.beta is a divisor: make it at least train.final_beta.")
+    if settings.train.objective == "max_kl" and settings.model.write_phrases:
+        raise UserError("max_kl doesn't go with model.write_phrases. Start from --config=damaged.")
     return settings
 
 
@@ -196,6 +211,11 @@ def _check_model(model: ModelSettings) -> None:
         raise UserError(
             f"model.levels={model.levels} doesn't fit model.family={model.family}: hierarchical "
             "and structured take 2 or more levels, the other families exactly 1."
+        )
+    if model.has_phrases and not (model.family == "advae" and model.mask_padding):
+        raise UserError(
+            "model.read_phrases and model.write_phrases need model.family=advae and "
+            "model.mask_padding. Set both to false, or start from --config=damaged."
         )
     if model.identifiers_each_layer and (
         not model.latent_layers or (model.decoder_width or model.width) % 2

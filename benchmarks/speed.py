@@ -28,12 +28,13 @@ from advae_jax.data.corpus import Corpus, load_corpus
 from advae_jax.data.vocabulary import END, PAD
 from advae_jax.models import build_model
 from advae_jax.report.tables import Table, to_markdown
-from advae_jax.runs.network import Network, untrained_params
+from advae_jax.runs.network import Network
 from advae_jax.runtime import prepare_process
 from advae_jax.settings import Settings
 from advae_jax.training import hosts
 from advae_jax.training.damage import draw_shift, shifted
 from advae_jax.training.loop import make_batches
+from advae_jax.training.start import first_params
 from advae_jax.training.step import Moment, TrainState, make_optimizer, make_train_steps
 
 BATCHES = {"advae": 16, "paper": 8, "released": 2}  # in a round
@@ -109,17 +110,20 @@ def our_steps(
 
 
 def torch_steps(
-    model: TorchADVAE, forward: Any, settings: Settings, batches: list[np.ndarray]
+    model: TorchADVAE, forward: Any, network: Network, settings: Settings, batches: list[np.ndarray]
 ) -> Callable[[], None]:
-    """The baseline's damage is drawn beforehand, so it costs it nothing."""
+    """The baseline's damage and phrases are worked out beforehand, so they cost it nothing."""
     length, train = settings.data.max_length, settings.train
+    ours = network.model.bind({"params": network.params})
     inputs = []
     for index, batch in enumerate(batches):
         ids = jax.numpy.pad(batch, ((0, 0), (0, length - batch.shape[1])), constant_values=PAD)
         keys = jax.random.split(jax.random.key(index), len(ids))
         shift = jax.vmap(partial(draw_shift, rate=train.damage, max_length=length))(keys)
         tokens = shifted(ids, shift, length, settings.model.mask_padding)
-        tensors = (torch.from_numpy(np.array(array)) for array in (*tokens, ids))
+        phrase = ours.phrase_cutter(ids) if settings.model.has_phrases else ids
+        arrays = (*tokens, phrase, ours.targets(ids))
+        tensors = (torch.from_numpy(np.array(array)) for array in arrays)
         inputs.append([x if x.dtype == torch.bool else x.long() for x in tensors])
     optimizer = torch.optim.Adam(model.parameters(), 1e-4, (train.adam_b1, train.adam_b2))
 
@@ -138,9 +142,10 @@ def measure(name: str, data: str) -> dict[str, float]:
     settings = to_settings(with_overrides(load_config(name), {"data.path": data}))
     corpus, length = load_corpus(settings.data), settings.data.max_length
     model = build_model(settings.model, len(corpus.vocabulary))
-    network = Network(model, untrained_params(model, 0), length, DECODED)
+    network = Network(model, first_params(settings, model, corpus), length, DECODED)
     baseline = TorchADVAE(settings.model, len(corpus.vocabulary), length)
-    sizes = [sum(x.size for x in jax.tree.leaves(network.params))]
+    trained = [part for key, part in network.params.items() if key != "phrase_cutter"]
+    sizes = [sum(x.size for x in jax.tree.leaves(trained))]
     sizes.append(sum(weights.numel() for weights in baseline.parameters()))
     assert sizes[0] == sizes[1], f"The two {name} networks differ in size: {sizes}"
 
@@ -149,7 +154,9 @@ def measure(name: str, data: str) -> dict[str, float]:
     )
     generate = partial(baseline.eval().generate, torch.from_numpy(z))
     # Untrained, neither side ends early, so both write every position.
-    assert (network.generate(z)[:, -1] != END).any() and generate(True).shape[1] == length - 1
+    assert (network.generate(z)[:, -1] != END).any() and generate(True).shape[
+        1
+    ] == baseline.length - 1
     decoding = race(
         {
             "decode_ours": lambda: network.generate(z),
@@ -163,8 +170,10 @@ def measure(name: str, data: str) -> dict[str, float]:
     rounds = race(
         {
             "step_ours": our_steps(network, settings, batches),
-            "step_eager": torch_steps(baseline, baseline, settings, batches),
-            "step_compiled": torch_steps(baseline, torch.compile(baseline), settings, batches),
+            "step_eager": torch_steps(baseline, baseline, network, settings, batches),
+            "step_compiled": torch_steps(
+                baseline, torch.compile(baseline), network, settings, batches
+            ),
         }
     )
     steps = {key: seconds / len(batches) for key, seconds in rounds.items()}

@@ -1,7 +1,8 @@
 """The same ADVAE in plain PyTorch, from `torch.nn`'s Transformer layers: the speed baseline.
 
 It is written as a careful researcher would write it, and not tuned: every batch has all its
-positions, and decoding runs the whole prefix again for each word.
+positions, and decoding runs the whole prefix again for each word. It has no phrase cutter: it is
+handed each token's phrase.
 """
 
 from typing import Any
@@ -37,15 +38,23 @@ def _joined(x: Tensor, identifiers: Tensor) -> Tensor:
     return torch.cat([x, identifiers.expand(len(x), -1, -1)], dim=-1)
 
 
+def _apart(phrase: Tensor) -> Tensor:
+    return phrase[:, :, None] != phrase[:, None, :]
+
+
+def _places(phrase: Tensor) -> Tensor:
+    return (~_apart(phrase)).tril(-1).sum(dim=-1)
+
+
 class TorchADVAE(nn.Module):
     def __init__(self, s: ModelSettings, vocabulary_size: int, length: int) -> None:
         super().__init__()
-        self.settings, self.length = s, length
+        self.settings, self.length = s, length + s.phrase_breaks
         (variables, size), wide = s.latent_shape, s.decoder_width or s.width
         self.embedding = nn.Embedding(vocabulary_size, s.embedding_size)
         nn.init.uniform_(self.embedding.weight, -s.embedding_scale, s.embedding_scale)
         self.encoder_positions = _sinusoids(2 * length, s.width)
-        self.decoder_positions = _sinusoids(length, wide)
+        self.decoder_positions = _sinusoids(self.length, wide)
 
         self.encoder_input = nn.Linear(s.embedding_size, s.width)
         self.encoder = _layers(nn.TransformerEncoderLayer, s.encoder_layers, s, s.width)
@@ -67,22 +76,33 @@ class TorchADVAE(nn.Module):
             self.identifiers = nn.Parameter(torch.randn(variables, s.identifier_size))
 
         self.decoder_input = nn.Linear(s.embedding_size, wide)
-        self.decoder = _layers(nn.TransformerDecoderLayer, s.decoder_layers, s, wide)
+        kind = nn.TransformerEncoderLayer if s.write_phrases else nn.TransformerDecoderLayer
+        self.decoder = _layers(kind, s.decoder_layers, s, wide)
         self.output = nn.Linear(wide, s.embedding_size)
 
-    def encode(self, ids: Tensor, positions: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
+    def encode(
+        self, ids: Tensor, positions: Tensor, visible: Tensor, phrase: Tensor
+    ) -> tuple[Tensor, Tensor]:
         s = self.settings
         hidden = ~visible if s.mask_padding else None
+        apart = unread = None
+        if s.read_phrases:
+            positions, hidden = _places(phrase), None
+            # Padding may see the end marker, so that no row is all hidden.
+            apart = (_apart(phrase) | ~visible[:, None]).repeat_interleave(s.heads, 0)
+            own = phrase[:, None] == torch.arange(s.num_variables)[:, None]
+            read = torch.where(own.any(dim=-1, keepdim=True), own, (ids == END)[:, None])
+            unread = ~read.repeat_interleave(s.heads, 0)
         source = self.encoder_input(self.embedding(ids) / s.embedding_scale)
         source = source + self.encoder_positions[positions]
         for layer in self.encoder:
-            source = layer(source, src_key_padding_mask=hidden)
+            source = layer(source, src_mask=apart, src_key_padding_mask=hidden)
         x = self.queries.expand(len(ids), -1, -1)
         for layer in self.reader:
             if s.query_self_attention:
-                x = layer(x, source, memory_key_padding_mask=hidden)
+                x = layer(x, source, memory_mask=unread, memory_key_padding_mask=hidden)
             else:
-                x = layer.norm2(x + layer._mha_block(x, source, None, hidden))
+                x = layer.norm2(x + layer._mha_block(x, source, unread, hidden))
                 x = layer.norm3(x + layer._ff_block(x))
         return self.mean(x), functional.softplus(self.std(x))
 
@@ -107,8 +127,16 @@ class TorchADVAE(nn.Module):
             x = self.embedding(inputs) * kept
         else:
             x = self.embedding(inputs.masked_fill(dropped & (inputs != START), UNKNOWN))
-        x = self.decoder_input(x / s.embedding_scale) + self.decoder_positions[:length]
+        x = self.decoder_input(x / s.embedding_scale)
         causal = nn.Transformer.generate_square_subsequent_mask(length)
+        if s.write_phrases:
+            phrase = ((inputs == START).cumsum(dim=1) - 1).clamp(max=s.num_variables - 1)
+            x = x + source.take_along_dim(phrase[..., None], dim=1)
+            x = x + self.decoder_positions[_places(phrase)]
+            for layer in self.decoder:
+                x = layer(x, src_mask=causal, is_causal=True)
+            return x
+        x = x + self.decoder_positions[:length]
         for layer in self.decoder:
             x = layer(x, source, tgt_mask=causal, tgt_is_causal=True)
         return x
@@ -116,9 +144,11 @@ class TorchADVAE(nn.Module):
     def logits(self, states: Tensor) -> Tensor:
         return functional.linear(self.output(states), self.embedding.weight)
 
-    def forward(self, ids: Tensor, positions: Tensor, visible: Tensor, targets: Tensor) -> Tensor:
+    def forward(
+        self, ids: Tensor, positions: Tensor, visible: Tensor, phrase: Tensor, targets: Tensor
+    ) -> Tensor:
         """The mean of NLL + 0.3 KL."""
-        mean, std = self.encode(ids, positions, visible)
+        mean, std = self.encode(ids, positions, visible, phrase)
         source = self.source(mean + std * torch.randn_like(std))
         logits = self.logits(
             self.states(source, functional.pad(targets[:, :-1], (1, 0), value=START))

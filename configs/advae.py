@@ -1,4 +1,4 @@
-"""Our default ADVAE: 4 variables, small and quick, with the encoder's input damaged.
+"""Our default ADVAE: each of 4 variables reads and writes one phrase of the sentence.
 
 python -m advae_jax.train --config=advae --workdir=runs/a
 """
@@ -9,4 +9,23 @@ from advae_jax.config import base_config
 
 
 def get_config() -> ConfigDict:
-    return base_config()
+    config = base_config()
+    config.model.update(
+        read_phrases=True,
+        write_phrases=True,
+        encoder_layers=1,
+        embedding_size=64,
+        dropout=0.0,
+        word_dropout=0.0,
+    )
+    config.train.update(
+        steps=2000,
+        damage=0.0,
+        beta=0.2,
+        ramp_start=0,
+        ramp_steps=800,
+        learning_rate=3e-3,
+        decay_start=1200,
+        decay_steps=800,
+    )
+    return config

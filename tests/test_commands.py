@@ -52,6 +52,8 @@ def test_paper_shares_768_dimensions_among_its_variables(variables):
         ("advae", "--config.model.levels=2", "model.levels=2 doesn't fit"),
         ("hierarchical", "--config.model.levels=1", "model.levels=1 doesn't fit"),
         ("advae", "--config.model.family=lstm", "Choose from: advae, hierarchical"),
+        ("advae", "--config.model.family=transformer_vae", "need model.family=advae"),
+        ("advae", "--config.model.mask_padding=false", "start from --config=damaged"),
         ("paper", "--config.model.variable_size=8", "Set one of"),
         ("structured", "--config.train.beta=0.3", "divisor"),
         ("avdae", "--config.seed=1", "Did you mean 'advae'"),

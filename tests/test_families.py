@@ -88,7 +88,8 @@ def test_no_future_token_reaches_a_prediction(run):
 
 def test_every_variable_reaches_the_decoder(run):
     z, network = noise_for(run, 3), run.network
-    inputs = decoder_inputs(run.vocabulary.encode(SENTENCES, 16))
+    ids = run.vocabulary.encode(SENTENCES, 16)
+    inputs = decoder_inputs(network.model.bind({"params": network.params}).targets(ids))
     before = all_logits(network.model, network.params, z, inputs)
     for variable in range(run.latent_shape[0]):
         moved = z.copy()
@@ -114,13 +115,14 @@ def test_amount_of_padding_matters_only_where_it_is_not_masked(run):
 
 def test_cached_decoding_equals_uncached(run):
     network, z = shaken(run.network), noise_for(run, 3)
-    written = np.full((3, 16), END, np.int32)
-    for position in range(15):
+    breaks = run.settings.model.phrase_breaks
+    written = np.full((3, 16 + breaks), END, np.int32)
+    for position in range(15 + breaks):
         logits = np.array(all_logits(network.model, network.params, z, decoder_inputs(written)))
-        logits[..., [PAD, START]] = -np.inf
+        logits[..., [PAD] if breaks else [PAD, START]] = -np.inf
         written[:, position] = logits[:, position].argmax(axis=-1)
     texts = run.vocabulary.decode(network.generate(z))
-    assert texts == run.vocabulary.decode(written)
+    assert texts == [run.vocabulary.decode(row[row != START][None, :15])[0] for row in written]
     assert len(set(" ".join(texts).split())) > 1
 
 

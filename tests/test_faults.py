@@ -13,7 +13,11 @@ import advae_jax
 from advae_jax import evaluate
 from advae_jax.runs.workdir import Workdir, saved_steps
 
-SETTINGS = {"train.steps": 120, "train.checkpoint_every": 20}  # across two epochs of 50 steps
+SETTINGS = {
+    "train.steps": 120,  # across two epochs of 50 steps
+    "train.checkpoint_every": 20,
+    **{"model.dropout": 0.1, "model.word_dropout": 0.1, "train.damage": 0.5},  # every random key
+}
 
 
 def trainer(path, changes=None, **popen):

@@ -22,7 +22,14 @@ TINY_FLAGS = [f"--config.{key}={value}" for key, value in TINY.items()]
 
 @pytest.mark.parametrize(
     ("name", "runs"),
-    [("table1", 80), ("table4", 20), ("table5", 60), ("table11", 50), ("default", 5)],
+    [
+        ("table1", 80),
+        ("table4", 20),
+        ("table5", 60),
+        ("table11", 50),
+        ("default", 5),
+        ("ablation", 7),
+    ],
 )
 def test_shipped_sweeps(name, runs, tmp_path):
     jobs = plan(ROOT / "launch" / "sweeps" / f"{name}.toml", tmp_path, {}, evaluate=True)
@@ -159,3 +166,30 @@ def test_unlike_scores_are_not_averaged(runs, change, message):
     edit_json(Path("b/eval/metrics.json"), change)
     with pytest.raises(UserError, match=message):
         aggregate.main(runs)
+
+
+def test_saved_results_give_the_same_table_without_their_runs(runs, capsys):
+    edit_json(Path("a/config.json"), lambda config: config["data"].update(path="/private/my.txt"))
+    aggregate.main([*runs, "--save=kept"])
+    table = capsys.readouterr().out
+    for name in runs:
+        shutil.rmtree(name)
+    aggregate.main([f"kept/{name}.json" for name in runs])
+    assert capsys.readouterr().out == table
+    assert "private" not in Path("kept/a.json").read_text()
+
+
+def test_a_saved_result_is_not_replaced_by_another(runs):
+    aggregate.main(["a", "--save=kept"])
+    aggregate.main(["a", "--save=kept"])
+    before = Path("kept/a.json").read_bytes()
+    edit_json(Path("a/eval/metrics.json"), lambda metrics: metrics["encoder"].update(D=0))
+    with pytest.raises(UserError, match="taken by another result"):
+        aggregate.main(["a", "--save=kept"])
+    assert Path("kept/a.json").read_bytes() == before
+
+
+@pytest.mark.parametrize("path", ["a/eval/metrics.json", "a/run.json"])
+def test_other_json_is_not_taken_for_a_result(runs, path):
+    with pytest.raises(UserError, match="isn't a result file"):
+        aggregate.main([path])

@@ -12,17 +12,16 @@ from advae_jax import UserError
 from advae_jax.config import to_settings
 from advae_jax.data.corpus import load_corpus
 from advae_jax.models import build_model
-from advae_jax.runs.network import untrained_params
 from advae_jax.runs.workdir import Workdir, saved_steps
 from advae_jax.training import step
-from advae_jax.training.start import train
+from advae_jax.training.start import first_params, train
 
 NO_DROPOUT = {"model.dropout": 0.0, "model.word_dropout": 0.0}
 
 
-def trained(path, changes=None):
+def trained(path, changes=None, name="damaged"):
     workdir = Workdir(path)
-    train(to_settings(tiny_config("advae", NO_DROPOUT | (changes or {}))), workdir)
+    train(to_settings(tiny_config(name, NO_DROPOUT | (changes or {}))), workdir)
     return workdir
 
 
@@ -35,27 +34,27 @@ def plain(tmp_path_factory):
     return trained(tmp_path_factory.mktemp("plain"), {"train.keep_every": 5, "train.steps": 12})
 
 
-def gradient(devices, changes=None, length=16):
+def gradient(devices, changes=None, length=16, name="damaged"):
     """Damage and sampling noise stay on: they are drawn by row, not by device."""
-    settings = to_settings(tiny_config("advae", NO_DROPOUT | (changes or {})))
+    settings = to_settings(tiny_config(name, NO_DROPOUT | (changes or {})))
     corpus = load_corpus(settings.data)
     model = build_model(settings.model, len(corpus.vocabulary), settings.train.precision)
     ids = corpus.vocabulary.encode(corpus.splits["train"][:16], length).reshape(devices, -1, length)
     now = step.Moment(np.int32(30), np.int32(0), np.float32(3))
     function = partial(step.gradients, model, settings)
     grads, _ = jax.pmap(function, step.DEVICES, in_axes=(None, 0, None))(
-        untrained_params(model, 0), ids, now
+        first_params(settings, model, corpus), ids, now
     )
     assert {leaf.dtype for leaf in jax.tree.leaves(grads)} == {np.dtype("float32")}
     return np.concatenate([np.asarray(leaf)[0].ravel() for leaf in jax.tree.leaves(grads)])
 
 
-@pytest.mark.parametrize("objective", ["beta_vae", "max_kl"])
-def test_one_device_and_four_give_the_same_gradient(objective):
+@pytest.mark.parametrize(("name", "objective"), [("advae", "beta_vae"), ("damaged", "max_kl")])
+def test_one_device_and_four_give_the_same_gradient(name, objective):
     changes = {"train.objective": objective, "train.beta": 3.0}
-    one = gradient(1, changes)
+    one = gradient(1, changes, name=name)
     assert np.abs(one).max() > 0.01
-    np.testing.assert_allclose(gradient(4, changes), one, atol=2e-5)
+    np.testing.assert_allclose(gradient(4, changes, name=name), one, atol=2e-5)
 
 
 def test_trimming_a_batch_keeps_the_gradient_even_where_padding_is_not_masked():
@@ -64,9 +63,9 @@ def test_trimming_a_batch_keeps_the_gradient_even_where_padding_is_not_masked():
 
 
 def test_accumulation_and_bfloat16_keep_the_gradient():
-    exact = gradient(1, {"train.beta": 3.0})
-    np.testing.assert_allclose(gradient(2, {"train.accumulate": 4}), exact, atol=2e-5)
-    rough = gradient(1, {"train.precision": "bfloat16"})
+    exact = gradient(1, {"train.beta": 3.0}, name="advae")
+    np.testing.assert_allclose(gradient(2, {"train.accumulate": 4}, name="advae"), exact, atol=2e-5)
+    rough = gradient(1, {"train.precision": "bfloat16"}, name="advae")
     assert 1e-4 < np.linalg.norm(rough - exact) / np.linalg.norm(exact) < 0.05
 
 
@@ -98,7 +97,7 @@ def test_kept_checkpoints_stay_for_good_when_a_moved_run_goes_on(plain, tmp_path
 
 
 def test_adam_starts_afresh_at_the_ramp(tmp_path):
-    settings = to_settings(tiny_config("advae", {"train.reset_adam_at_ramp": True}))
+    settings = to_settings(tiny_config("damaged", {"train.reset_adam_at_ramp": True}))
     assert train(settings, Workdir(tmp_path)).trees["optimizer"][1].count == 40 - 20
 
 
@@ -133,7 +132,8 @@ def test_sentences_of_64_tokens_in_several_buckets(tmp_path):
     ]
     (tmp_path / "long.txt").write_text("\n".join(lines))
     changes = {"data.path": str(tmp_path / "long.txt"), "data.max_length": 65}
-    workdir = trained(tmp_path / "run", changes | {"train.steps": 10, "train.length_buckets": 2})
+    changes |= {"train.steps": 10, "train.length_buckets": 2}
+    workdir = trained(tmp_path / "run", changes, name="advae")
     assert workdir.info()["data"]["too_long"] == 0
     assert len(advae_jax.load(workdir.path).attention(" ".join(["w1"] * 64)).tokens) == 65
 

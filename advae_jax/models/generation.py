@@ -71,10 +71,12 @@ def generate(
     """Up to `max_length - 1` words for each z. End markers fill the rest of its row."""
     bound = model.bind({"params": params})
     words = jnp.arange(model.vocabulary_size)
-    banned = (words == PAD) | (words == START) | ((words == UNKNOWN) & ban_unknown)
+    breaks = model.settings.phrase_breaks
+    length = max_length + breaks
+    banned = (words == PAD) | ((words == START) & (not breaks)) | ((words == UNKNOWN) & ban_unknown)
 
     def unfinished(state: _Decoding) -> Array:
-        return (state.position < max_length - 1) & ~state.done.all()
+        return (state.position < length - 1) & ~state.done.all()
 
     def write_one(state: _Decoding) -> _Decoding:
         logits, cache = model.apply(
@@ -89,6 +91,12 @@ def generate(
         ids = state.ids.at[:, state.position + 1].set(token)
         return _Decoding(state.position + 1, ids, token == END, cache)
 
-    ids = jnp.full((len(z), max_length), END).at[:, 0].set(START)
-    start = _Decoding(jnp.int32(0), ids, jnp.zeros(len(z), bool), bound.start(z, max_length - 1))
-    return jax.lax.while_loop(unfinished, write_one, start).ids[:, 1:]
+    ids = jnp.full((len(z), length), END).at[:, 0].set(START)
+    start = _Decoding(jnp.int32(0), ids, jnp.zeros(len(z), bool), bound.start(z, length - 1))
+    ids = jax.lax.while_loop(unfinished, write_one, start).ids[:, 1:]
+    return _without_breaks(ids)[:, : max_length - 1] if breaks else ids
+
+
+def _without_breaks(ids: Ids) -> Ids:
+    words_first = jnp.argsort(ids == START, axis=1, stable=True)
+    return jnp.take_along_axis(jnp.where(ids == START, END, ids), words_first, axis=1)

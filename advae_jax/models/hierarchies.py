@@ -32,7 +32,7 @@ class HierarchicalADVAE(ADVAE):
 
     def encode(self, tokens: Tokens, noise: Latents) -> Encoding:
         encoded = self.token_encoder(self.embedding(tokens.ids), tokens)
-        levels = [reader(encoded, tokens.visible) for reader in self.readers]
+        levels = [reader(encoded, tokens.visible[:, None, :]) for reader in self.readers]
         posterior = join_variables([gaussian for gaussian, _ in levels])
         attention = jnp.concatenate([weights for _, weights in levels], axis=3)
         return Encoding(posterior, posterior.sample(noise), attention)
@@ -71,7 +71,7 @@ class StructuredVAE(HierarchicalADVAE):
             if posteriors:
                 source = jnp.concatenate([source, self.as_tokens(z)], axis=1)
             visible = jnp.concatenate([tokens.visible, jnp.ones(z.shape[:2], bool)], axis=1)
-            posterior, weights = self.readers[level](source, visible)
+            posterior, weights = self.readers[level](source, visible[:, None, :])
             z = jnp.concatenate([posterior.sample(noises[level]), z], axis=1)
             posteriors.insert(0, posterior)
             attention.append(weights[..., :length])

@@ -57,6 +57,10 @@ class SentenceVAE(nn.Module):
         """p(z). A level's part may depend on the levels of `z` above it, and on no others."""
         return standard_normal(z)
 
+    def targets(self, ids: Ids) -> Ids:
+        """What the decoder writes for these sentences."""
+        return ids
+
     def start(self, z: Latents, length: int) -> Cache:
         """All that the decoder keeps of `z` and, as it goes, of up to `length` tokens."""
         raise NotImplementedError

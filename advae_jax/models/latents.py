@@ -2,10 +2,10 @@
 
 import flax.linen as nn
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Float
 
 from advae_jax.models.gaussian import Gaussian, Latents
-from advae_jax.models.layers import Layer, Sizes, States, dense
+from advae_jax.models.layers import Layer, Mask, Sizes, States, dense
 from advae_jax.settings import ModelSettings
 
 standard_init = nn.initializers.normal(1.0)
@@ -26,12 +26,11 @@ class LatentReader(nn.Module):
 
     @nn.compact
     def __call__(
-        self, source: States, visible: Bool[Array, "batch length"] | None = None
+        self, source: States, mask: Mask | None = None
     ) -> tuple[Gaussian, Float[Array, "batch layers heads variables length"]]:
         shape = (self.settings.num_variables, self.sizes.width)
         queries = self.param("queries", standard_init, shape).astype(self.sizes.dtype)
         x = jnp.broadcast_to(queries, (len(source), *shape))
-        mask = None if visible is None else visible[:, None, :]
         attention = []
         for index in range(self.layers):
             layer = Layer(self.sizes, name=f"layers_{index}")

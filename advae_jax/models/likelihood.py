@@ -12,7 +12,9 @@ from advae_jax.models.interface import Ids, Logits, Params, SentenceVAE, Tokens
 
 
 class Terms(NamedTuple):
-    token_nll: Float[Array, "batch length"]  # −log p(xⱼ | x<ⱼ, z); 0 on padding
+    token_nll: Float[
+        Array, "batch length"
+    ]  # −log p(xⱼ | x<ⱼ, z) of the decoder's targets; 0 on padding
     kl: PerVariable  # unbiased: in closed form where that is exact, else log q(z | x) − log p(z)
     log_weight: Float[Array, " batch"]  # log p(x, z) − log q(z | x)
     closed_form_kl: PerVariable  # with the variables that each depends on held at their samples
@@ -38,6 +40,7 @@ def likelihood_terms(
 ) -> Terms:
     rngs = None if dropout_key is None else {"dropout": dropout_key}
     network = model.bind({"params": params}, rngs=rngs)
+    targets = network.targets(targets)
     (posterior, z, _), prior, logits = network(tokens, noise, decoder_inputs(targets))
     nll = token_nll(logits, targets)
     sampled_kl = posterior.log_density(z) - prior.log_density(z)

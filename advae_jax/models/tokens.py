@@ -10,7 +10,7 @@ from jaxtyping import Array, Float, Int
 
 from advae_jax.data.vocabulary import START, UNKNOWN
 from advae_jax.models.interface import Ids, Logits, Tokens
-from advae_jax.models.layers import KeysValues, Layer, Sizes, States, dense
+from advae_jax.models.layers import KeysValues, Layer, Mask, Sizes, States, dense
 from advae_jax.settings import MAX_POSITIONS, ModelSettings
 
 
@@ -68,12 +68,14 @@ class TokenEncoder(nn.Module):
     layers: int
 
     @nn.compact
-    def __call__(self, embedded: States, tokens: Tokens) -> States:
+    def __call__(self, embedded: States, tokens: Tokens, together: Mask | bool = True) -> States:
+        """A token attends to the visible tokens that it is `together` with."""
+        mask = tokens.visible[:, None, :] & together
         x = dense(self.sizes.width, self.sizes.dtype, "input")(embedded)
         x += sinusoids(tokens.positions, self.sizes.width).astype(x.dtype)
         for index in range(self.layers):
             layer = Layer(self.sizes, name=f"layers_{index}")
-            x = layer.mlp(layer.attend_to_self(x, tokens.visible[:, None, :]))
+            x = layer.mlp(layer.attend_to_self(x, mask))
         return x
 
 
@@ -107,11 +109,15 @@ class TokenDecoder(nn.Module):
     def __call__(
         self, cache: DecoderCache, embedded: States, position: Array | int
     ) -> tuple[States, DecoderCache]:
-        length = cache.past[0].keys.shape[2]
-        positions = position + jnp.arange(embedded.shape[1])
-        causal = (jnp.arange(length) <= positions[:, None])[None]
         x = self.input(embedded)
-        x += sinusoids(positions, self.sizes.width).astype(x.dtype)
+        x += sinusoids(position + jnp.arange(x.shape[1]), self.sizes.width).astype(x.dtype)
+        return self.through_layers(cache, x, position)
+
+    def through_layers(
+        self, cache: DecoderCache, x: States, position: Array | int
+    ) -> tuple[States, DecoderCache]:
+        positions = position + jnp.arange(x.shape[1])
+        causal = (jnp.arange(cache.past[0].keys.shape[2]) <= positions[:, None])[None]
         past = []
         for index, layer in enumerate(self.layers):
             past.append(

@@ -51,7 +51,10 @@ def score_table(metrics: dict[str, Any]) -> Table:
         sides["position baseline, true spans"] = true["position_baseline"], None
     rows = [[name, *cells(encoder), *cells(decoder)] for name, (encoder, decoder) in sides.items()]
     corner = "synthetic corpus" if metrics["data"]["synthetic"] else ""
-    return Table([corner, "D_enc", "N_enc", "D_dec", "N_dec"], rows)
+    notes = (
+        ["The untrained network has the fitted phrase cutter."] if metrics.get("phrases") else []
+    )
+    return Table([corner, "D_enc", "N_enc", "D_dec", "N_dec"], rows, notes)
 
 
 def context_table(metrics: dict[str, Any]) -> Table:

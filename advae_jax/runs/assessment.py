@@ -24,7 +24,6 @@ from advae_jax.report.page import Examples, write_report
 from advae_jax.report.summary import score_table
 from advae_jax.report.tables import csv_line, to_text
 from advae_jax.runs.measures import information_in, likelihood_of, protocol_model
-from advae_jax.runs.network import untrained_params
 from advae_jax.runs.run import Run
 from advae_jax.runs.workdir import library_versions
 
@@ -94,6 +93,7 @@ def _context(run: Run, text: Text) -> dict[str, Any]:
     return {
         "step": run.step,
         "family": run.settings.model.family,
+        "phrases": run.settings.model.has_phrases,
         "num_variables": run.latent_shape[0],
         "vocabulary_size": len(run.vocabulary),
         "unknown_rate": run.vocabulary.unknown_rate(text.sentences),
@@ -124,9 +124,7 @@ def evaluate_run(
     if not text.sentences:
         raise UserError(f"{text.name} has no sentence of under {run.network.max_length} words.")
     output.mkdir(parents=True, exist_ok=True)
-    untrained = dataclasses.replace(
-        run.network, params=untrained_params(run.network.model, run.settings.seed)
-    )
+    untrained = run.network.untrained(run.settings.seed)
     rng = np.random.default_rng(options.seed)
     example_samples = set(rng.permutation(options.samples)[:EXAMPLES].tolist())
     pairs, swaps = [], _SwapExamples(options.seed)

@@ -1,7 +1,7 @@
 """A model with its weights, behind NumPy functions that take any number of rows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -65,7 +65,7 @@ _initial_params = jax.jit(initial_params, static_argnums=0)
 
 
 def untrained_params(model: SentenceVAE, seed: int) -> Params:
-    """The weights that a run with this seed starts from."""
+    """The random weights of a run with this seed."""
     return _initial_params(model, jax.random.fold_in(jax.random.key(seed), 2**32 - 1))
 
 
@@ -79,6 +79,13 @@ class Network:
     params: Params
     max_length: int
     batch_size: int = BATCH_SIZE
+
+    def untrained(self, seed: int) -> "Network":
+        """As it was at step 0, when a phrase cutter had been fitted already."""
+        params = untrained_params(self.model, seed)
+        if self.model.settings.has_phrases:
+            params["phrase_cutter"] = self.params["phrase_cutter"]
+        return replace(self, params=params)
 
     def _in_batches(self, function: Callable[..., T], *arrays: np.ndarray) -> T:
         """Pads to one of two batch sizes, so that no new count of rows compiles anything."""

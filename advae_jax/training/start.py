@@ -9,7 +9,7 @@ import jax
 from advae_jax.data.corpus import Corpus, load_corpus, log_summary
 from advae_jax.errors import UserError
 from advae_jax.models import build_model
-from advae_jax.models.interface import SentenceVAE, param_shapes
+from advae_jax.models.interface import Params, SentenceVAE, param_shapes
 from advae_jax.runs import checkpoints
 from advae_jax.runs.checkpoints import Checkpoint
 from advae_jax.runs.network import untrained_params
@@ -17,6 +17,7 @@ from advae_jax.runs.workdir import Workdir, saved_steps
 from advae_jax.settings import Settings
 from advae_jax.training import hosts
 from advae_jax.training.loop import Loop
+from advae_jax.training.phrase_fit import fit_cutter
 from advae_jax.training.schedules import BetaSchedule
 from advae_jax.training.step import make_optimizer
 
@@ -39,7 +40,7 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
         log_summary(corpus.summary, settings.data)
 
         model = build_model(settings.model, len(corpus.vocabulary), settings.train.precision)
-        start = _starting_point(settings, model, workdir)
+        start = _starting_point(settings, model, corpus, workdir)
         hosts.check_alike(
             start.step, "The hosts found different checkpoints. Use a workdir that all can read."
         )
@@ -68,10 +69,22 @@ def _checked_corpus(settings: Settings, workdir: Workdir) -> Corpus:
     return corpus
 
 
-def _starting_point(settings: Settings, model: SentenceVAE, workdir: Workdir) -> Checkpoint:
+def first_params(settings: Settings, model: SentenceVAE, corpus: Corpus) -> Params:
+    params = untrained_params(model, settings.seed)
+    if not settings.model.has_phrases:
+        return params
+    log.info("Learning where phrases begin and end.")
+    ids = corpus.vocabulary.encode(corpus.splits["train"], settings.data.max_length)
+    cutter = fit_cutter(ids, len(corpus.vocabulary), settings)
+    return params | {"phrase_cutter": cutter._asdict()}
+
+
+def _starting_point(
+    settings: Settings, model: SentenceVAE, corpus: Corpus, workdir: Workdir
+) -> Checkpoint:
     optimizer = make_optimizer(settings.train)
     if not saved_steps(workdir.checkpoints):
-        params = untrained_params(model, settings.seed)
+        params = first_params(settings, model, corpus)
         trees = jax.device_get({"params": params, "optimizer": jax.jit(optimizer.init)(params)})
         return Checkpoint(0, trees, dataclasses.asdict(BetaSchedule(settings.train.beta)))
     shapes = param_shapes(model)
