@@ -21,7 +21,6 @@ def get_config() -> ConfigDict:
     config.train.update(
         steps=2000,
         damage=0.0,
-        beta=0.2,
         ramp_start=0,
         ramp_steps=800,
         learning_rate=3e-3,
