@@ -27,7 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     flags.add_argument("--columns", choices=COLUMNS, default="main")
     flags.add_argument("--published", action="store_true", help="add the paper's figures")
     flags.add_argument(
-        "--save", type=Path, metavar="FOLDER", help="keep each run's scores in a small file"
+        "--save", type=cli.path, metavar="FOLDER", help="keep each run's scores in a small file"
     )
     args = flags.parse_args(arguments)
     results, left_out = collect(args.workdirs)

@@ -54,6 +54,7 @@ def test_paper_shares_768_dimensions_among_its_variables(variables):
         ("advae", "--config.model.family=lstm", "Choose from: advae, hierarchical"),
         ("advae", "--config.model.family=transformer_vae", "need model.family=advae"),
         ("advae", "--config.model.mask_padding=false", "start from --config=damaged"),
+        ("structured", "--config.model.write_phrases=true", "need model.family=advae"),
         ("paper", "--config.model.variable_size=8", "Set one of"),
         ("structured", "--config.train.beta=0.3", "divisor"),
         ("avdae", "--config.seed=1", "Did you mean 'advae'"),

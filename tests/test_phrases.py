@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from helpers import tiny_config
 
+from advae_jax import UserError
 from advae_jax.config import to_settings
 from advae_jax.data.corpus import load_corpus
 from advae_jax.data.vocabulary import END, PAD, START, Vocabulary
@@ -66,6 +67,19 @@ def test_any_text_is_cut_in_order_for_any_number_of_variables(count):
     phrases = np.asarray(cut(weights, ids))
     assert (np.diff(phrases) >= 0).all()
     np.testing.assert_array_equal(phrases == count, np.isin(ids, [END, PAD]))
+
+
+def test_a_run_of_full_stops_inside_a_sentence_does_no_harm(corpus, network):
+    odd = "a man . . . . . . . . . is eating ."
+    ids = corpus.vocabulary.encode([*corpus.splits["train"], odd], 16)
+    phrases = np.asarray(cut(fit_cutter(ids, len(corpus.vocabulary), SETTINGS), ids))
+    assert (phrases == phrases_of(network, ids)).mean() > 0.99
+    assert phrases[-1, 0] == 0 < phrases[-1, 12]
+
+
+def test_max_kl_is_refused():
+    with pytest.raises(UserError, match="max_kl doesn't go with"):
+        tiny_config("advae", {"train.objective": "max_kl", "train.beta": 6.0})
 
 
 def test_a_variable_knows_its_own_phrase_and_nothing_else(corpus, network):

@@ -193,3 +193,10 @@ def test_a_saved_result_is_not_replaced_by_another(runs):
 def test_other_json_is_not_taken_for_a_result(runs, path):
     with pytest.raises(UserError, match="isn't a result file"):
         aggregate.main([path])
+
+
+def test_a_result_file_that_lacks_a_score_is_named(runs):
+    aggregate.main(["a", "--save=kept"])
+    edit_json(Path("kept/a.json"), lambda saved: saved["metrics"].pop("likelihood"))
+    with pytest.raises(UserError, match=r"a\.json lacks the score likelihood"):
+        aggregate.main(["kept/a.json"])

@@ -34,12 +34,22 @@ def log_total_weight(
     """The forward algorithm. Its gradient is how often each weight is expected to be used."""
 
     def read(ahead: Array, word: Array) -> tuple[Array, Array]:
-        here = ahead * jnp.exp(word)
-        total = here.sum(axis=1, keepdims=True)
-        return jnp.matmul(here / total, jnp.exp(moves), precision="highest"), jnp.log(total)
+        here = ahead + word
+        onward = jnp.matmul(jax.nn.softmax(here), jnp.exp(moves), precision="highest")
+        return jnp.log(onward + 1e-20), jax.nn.logsumexp(here, axis=1)  # no state underflows
 
-    ahead = jnp.broadcast_to(jnp.exp(start), words[:, 0].shape)
+    ahead = jnp.broadcast_to(start, words[:, 0].shape)
     return jax.lax.scan(read, ahead, words.swapaxes(0, 1))[1].sum()
+
+
+def word_weights(weights: CutterWeights, ids: Ids) -> Float[Array, "batch length states"]:
+    """No path leaves the closing state, so it is barred while an ordinary word is still to come.
+
+    Otherwise "wow ! ! ! ! ! ! a dog" would leave every path that can go on too small for floats.
+    """
+    words = jnp.asarray(weights.words)[ids]
+    closing = jax.lax.cummin(jax.lax.stop_gradient(words[..., -1]), axis=1, reverse=True)
+    return words.at[..., -1].set(closing)
 
 
 def cut(weights: CutterWeights, ids: Ids) -> Ids:
@@ -47,7 +57,9 @@ def cut(weights: CutterWeights, ids: Ids) -> Ids:
 
     The full stop joins the last phrase. The end marker and padding get the number after it.
     """
-    posterior = jax.grad(log_total_weight, 2)(weights.start, weights.moves, weights.words[ids])
+    posterior = jax.grad(log_total_weight, 2)(
+        weights.start, weights.moves, word_weights(weights, ids)
+    )
     phrase = (posterior.cumsum(axis=-1) < 0.5).sum(axis=-1) // len(PLACES)
     phrase = jax.lax.cummax(phrase, axis=1)  # nor may rounding make it fall
     count = len(weights.start) // len(PLACES)

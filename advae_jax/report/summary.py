@@ -8,6 +8,11 @@ from advae_jax.evaluation.roles import ROLES
 from advae_jax.evaluation.swaps import Swap
 from advae_jax.report.tables import Cell, Table, changes, number
 
+UNTRAINED_WITH_PHRASES = (
+    "The untrained network has the fitted phrase cutter, which alone gives a high D_enc. "
+    "If it never ends its first phrase, z0 writes everything: a high D_dec with an N_dec of 1."
+)
+
 
 def role_table(metrics: dict[str, Any]) -> Table:
     def cells(scores: dict[str, Any] | None, role: str) -> list[str]:
@@ -51,9 +56,7 @@ def score_table(metrics: dict[str, Any]) -> Table:
         sides["position baseline, true spans"] = true["position_baseline"], None
     rows = [[name, *cells(encoder), *cells(decoder)] for name, (encoder, decoder) in sides.items()]
     corner = "synthetic corpus" if metrics["data"]["synthetic"] else ""
-    notes = (
-        ["The untrained network has the fitted phrase cutter."] if metrics.get("phrases") else []
-    )
+    notes = [UNTRAINED_WITH_PHRASES] if metrics.get("phrases") else []
     return Table([corner, "D_enc", "N_enc", "D_dec", "N_dec"], rows, notes)
 
 

@@ -97,11 +97,11 @@ def average(results: Sequence[Result], columns: str, with_published: bool) -> Ta
     for group in groups:
         check_comparable(group)
         first, recipe = group[0], group[0].recipe()
-        size = [str(first.metrics["num_variables"]), str(first.metrics["vocabulary_size"])]
+        size = [str(first.value([key])) for key in ("num_variables", "vocabulary_size")]
         rows.append(
             [
                 recipe["name"],
-                Path(first.metrics["data"]["name"]).name,
+                Path(first.value(["data", "name"])).name,
                 *(str(recipe[key]) for key in keys),
                 str(len(group)),
                 *size,

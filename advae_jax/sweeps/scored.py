@@ -22,8 +22,13 @@ class Result(NamedTuple):
 
     def value(self, place: Sequence[str]) -> Any:
         found: Any = self.metrics
-        for key in place:
-            found = found and found[key]
+        try:
+            for key in place:
+                found = found and found[key]
+        except (KeyError, TypeError):
+            raise UserError(
+                f"{self.path} lacks the score {'.'.join(place)}. Evaluate or save the run again."
+            ) from None
         return found
 
     def recipe(self) -> dict[str, Any]:
@@ -76,6 +81,7 @@ def _file_text(result: Result) -> str:
     for group, key in [
         (config["data"], "path"),
         (config["data"], "archive"),
+        (config["eval"], "parser"),
         (metrics["data"], "name"),
     ]:
         group[key] = Path(group[key]).name

@@ -10,21 +10,30 @@ They name no word and no role, but they were chosen for English, where the verb 
 """
 
 import math
+from functools import reduce
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 from jaxtyping import Array, Bool, Float, Int
 
 from advae_jax.data.vocabulary import END, PAD
-from advae_jax.models.phrases import FIRST, LAST, PLACES, CutterWeights, log_total_weight
+from advae_jax.models.phrases import (
+    FIRST,
+    LAST,
+    PLACES,
+    CutterWeights,
+    log_total_weight,
+    word_weights,
+)
 from advae_jax.settings import Settings
 
 HostIds = Int[np.ndarray, "sentences length"]
 PerWord = Float[np.ndarray, " vocabulary"]
 
 ROUNDS = 40
-MOST_SENTENCES = 50_000
+MOST_SENTENCES, SENTENCES_AT_ONCE = 50_000, 2500
 USUAL_EDGE_RATE = 0.02  # a word that is at a sentence's edge this often is not held back at all
 WORD_SMOOTHING, MOVE_SMOOTHING = 0.05, 1e-3  # added to the expected counts
 NEVER = -1e4  # a logarithm whose exponential is 0
@@ -69,8 +78,8 @@ def first_counts(uses: PerWord, count: int, short_second_phrase: bool) -> Cutter
             moves[last[phrase], [first[later], last[later]]] = 0.5 ** (later - phrase - 1)
         moves[last[phrase], closing] = 2 * 0.5 ** (count - phrase - 1)
     moves[closing, closing] = 1
-    if short_second_phrase:
-        moves[first[1:2], inner[1:2]] = 0
+    if short_second_phrase and count > 2:  # a last phrase must take all that is left
+        moves[first[1], inner[1]] = 0
     start[[FIRST, LAST, closing]] = 1, 1, MOVE_SMOOTHING
     words = np.outer(uses, np.ones(closing + 1))
     words[[END, PAD]] = 0
@@ -91,19 +100,25 @@ def _weights(counts: CutterWeights, first: CutterWeights, fixed: Array) -> Cutte
     )
 
 
-_expected_counts = jax.jit(
-    jax.grad(lambda w, ids: log_total_weight(w.start, w.moves, w.words[ids]))
-)
+@jax.jit
+def _expected_counts(weights: CutterWeights, ids: Array) -> CutterWeights:
+    """The expectation step."""
+    counts: CutterWeights = jax.grad(
+        lambda w: log_total_weight(w.start, w.moves, word_weights(w, ids))
+    )(weights)
+    return counts
 
 
 def fit_cutter(ids: HostIds, vocabulary_size: int, settings: Settings) -> CutterWeights:
-    """It draws no random number, so every seed and every host gets the same weights."""
+    """It draws no random number, so the seed makes no difference."""
     count, train = settings.model.num_variables, settings.train
-    ids = ids[:: math.ceil(len(ids) / MOST_SENTENCES)]
+    ids = ids[:: math.ceil(len(ids) / MOST_SENTENCES), : (ids != PAD).sum(axis=1).max()]
     uses = np.bincount(ids.ravel(), minlength=vocabulary_size).astype(float)
     fixed = fixed_word_weights(ids, uses, count, train.edge_cues)
-    counts = first = first_counts(uses, count, train.short_second_phrase)
+    first = first_counts(uses, count, train.short_second_phrase)
+    chunks = np.array_split(ids, math.ceil(len(ids) / SENTENCES_AT_ONCE))
+    weights: CutterWeights = _weights(first, first, fixed)
     for _ in range(ROUNDS):
-        counts = _expected_counts(_weights(counts, first, fixed), ids)
-    weights: CutterWeights = _weights(counts, first, fixed)
+        counts = reduce(optax.tree.add, (_expected_counts(weights, chunk) for chunk in chunks))
+        weights = _weights(counts, first, fixed)
     return weights
