@@ -35,7 +35,13 @@ from advae_jax.training import hosts
 from advae_jax.training.damage import draw_shift, shifted
 from advae_jax.training.loop import make_batches
 from advae_jax.training.start import first_params
-from advae_jax.training.step import Moment, TrainState, make_optimizer, make_train_steps
+from advae_jax.training.step import (
+    Moment,
+    TrainState,
+    as_step_output,
+    make_optimizer,
+    make_train_steps,
+)
 
 BATCHES = {"advae": 16, "paper": 8, "released": 2}  # in a round
 ROUNDS = 5
@@ -96,7 +102,7 @@ def our_steps(
 ) -> Callable[[], None]:
     steps = make_train_steps(network.model, settings)
     optimizer = make_optimizer(settings.train).init(network.params)
-    state = hosts.on_each_device(TrainState(network.params, optimizer))
+    state = as_step_output(hosts.on_each_device(TrainState(network.params, optimizer)))
     now = Moment._make([np.int32(10_000), np.int32(0), np.float32(0.3)])
     scalars = hosts.on_each_device((now, np.int32(0)))
 

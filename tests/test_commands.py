@@ -29,7 +29,11 @@ def test_overrides(capsys):
 
 def test_a_workdir_supplies_its_own_config(capsys, workdir):
     config = printed_config(capsys, f"--workdir={workdir}")
-    assert config == json.loads((workdir / "config.json").read_text())
+    saved = json.loads((workdir / "config.json").read_text())
+    assert config["name"] == saved["name"] == "quickstart"
+    for group in ("data", "model", "train", "eval"):
+        assert saved[group].items() <= config[group].items()
+    assert not config["model"]["read_phrases"]  # a key newer than the run keeps the old behaviour
 
 
 @pytest.mark.parametrize("variables", [2, 4, 6, 8, 16])

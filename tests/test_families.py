@@ -21,7 +21,8 @@ from advae_jax.runs.workdir import Workdir
 from advae_jax.settings import FAMILIES
 from advae_jax.training.start import train
 
-NAMES = sorted({path.stem for path in SHIPPED.glob("[!_]*.py")} - {"quickstart"})
+# The two that are left out run no code that the others don't.
+NAMES = sorted({path.stem for path in SHIPPED.glob("[!_]*.py")} - {"quickstart", "damaged"})
 SENTENCES = ["a dog runs .", "the old man is eating an apple in the park .", "two girls sing ."]
 
 
@@ -113,17 +114,25 @@ def test_amount_of_padding_matters_only_where_it_is_not_masked(run):
     assert alike == run.settings.model.mask_padding
 
 
-def test_cached_decoding_equals_uncached(run):
-    network, z = shaken(run.network), noise_for(run, 3)
-    breaks = run.settings.model.phrase_breaks
-    written = np.full((3, 16 + breaks), END, np.int32)
+def uncached_greedy(network, z):
+    breaks = network.model.settings.phrase_breaks
+    written = np.full((len(z), 16 + breaks), END, np.int32)
     for position in range(15 + breaks):
         logits = np.array(all_logits(network.model, network.params, z, decoder_inputs(written)))
         logits[..., [PAD] if breaks else [PAD, START]] = -np.inf
         written[:, position] = logits[:, position].argmax(axis=-1)
-    texts = run.vocabulary.decode(network.generate(z))
-    assert texts == [run.vocabulary.decode(row[row != START][None, :15])[0] for row in written]
-    assert len(set(" ".join(texts).split())) > 1
+    return written
+
+
+def test_cached_decoding_equals_uncached(run):
+    z, words, breaks = noise_for(run, 3), set(), False
+    for network in (run.network, shaken(run.network)):
+        written, texts = uncached_greedy(network, z), run.vocabulary.decode(network.generate(z))
+        assert texts == [run.vocabulary.decode(row[row != START][None, :15])[0] for row in written]
+        words |= set(" ".join(texts).split())
+        breaks |= (written == START).any()
+    assert len(words) > 1
+    assert breaks == run.settings.model.write_phrases
 
 
 def test_conditional_kls_agree_with_monte_carlo(run):

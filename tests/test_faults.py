@@ -118,7 +118,8 @@ def test_a_full_disk_leaves_the_last_checkpoint(copy):
     (copy / "logs" / "metrics.jsonl").unlink()  # or it would be the first to hit the limit
     changes = {"train.steps": 140, "train.log_every": 20}
     assert "Can't save step 140" in finish(trainer(copy, changes, preexec_fn=limit_file_size), 1)
-    assert sorted(path.name for path in (copy / "checkpoints").iterdir()) == ["100", "120", "80"]
+    # Orbax's abandoned writers may leave a temporary folder, which the next save removes.
+    assert saved_steps(copy / "checkpoints") == [80, 100, 120]
     assert advae_jax.load(copy).step == 120
 
 

@@ -27,7 +27,7 @@ from advae_jax.training import hosts
 from advae_jax.training.logs import TrainingLog
 from advae_jax.training.schedules import BetaSchedule
 from advae_jax.training.signals import Interrupted, stop_requests
-from advae_jax.training.step import Moment, TrainState, make_train_steps
+from advae_jax.training.step import Moment, TrainState, as_step_output, make_train_steps
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ class Loop:
             self.plateau_every = self.train.plateau_epochs * self.batches.steps_per_epoch
 
         self.step = self.saved_step = start.step
-        self.state = hosts.on_each_device(TrainState(**start.trees))
+        self.state = as_step_output(hosts.on_each_device(TrainState(**start.trees)))
         self.schedule = BetaSchedule(**start.schedule)
         self.in_flight: list[tuple[int, Any, Any]] = []  # calls whose metrics aren't fetched yet
         self.window: list[dict[str, np.ndarray]] = []  # metrics of the steps since the last record

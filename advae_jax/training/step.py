@@ -140,3 +140,9 @@ def make_train_steps(
         return state, metrics, jax.lax.pmax(stop, DEVICES)
 
     return jax.pmap(steps, DEVICES, donate_argnums=0)
+
+
+def as_step_output(state: TrainState) -> TrainState:
+    """Laid out as the steps return it. Given host arrays, they would compile one time more."""
+    placed: TrainState = jax.pmap(lambda state: state, DEVICES)(state)
+    return placed
