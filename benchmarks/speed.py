@@ -43,7 +43,7 @@ from advae_jax.training.step import (
     make_train_steps,
 )
 
-BATCHES = {"advae": 16, "paper": 8, "released": 2}  # in a round
+BATCHES = {"advae": 16, "damaged": 16, "paper": 8, "released": 2}  # in a round
 ROUNDS = 5
 DECODED = 256  # sentences at once
 LOCAL_SNLI = Path(__file__).resolve().parents[2] / "shared" / "data" / "snli"
@@ -201,7 +201,9 @@ def main() -> None:
     flags = argparse.ArgumentParser(description=__doc__)
     default = str(LOCAL_SNLI) if LOCAL_SNLI.is_dir() else ""
     flags.add_argument("--data", default=default, help="SNLI text (default: the paper's file)")
-    flags.add_argument("--configs", nargs="+", choices=BATCHES, default=list(BATCHES))
+    flags.add_argument(
+        "--configs", nargs="+", choices=BATCHES, default=["advae", "paper", "released"]
+    )
     args = flags.parse_args()
     jax.config.update("jax_platforms", "cpu")
     prepare_process()  # its allocator settings serve PyTorch too
