@@ -11,14 +11,17 @@ from advae_jax.config import to_config, with_overrides
 from advae_jax.runs.workdir import FORMAT_VERSION, Workdir
 from advae_jax.train import train_and_evaluate
 
+FORMATS = [f"format_{version}" for version in range(1, FORMAT_VERSION + 1)]
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_it_decodes_as_it_did(version):
-    path = RELEASED_RUN.with_name(f"format_{version}")
+
+@pytest.mark.parametrize("name", [*FORMATS, "format_1_phrases"])
+def test_it_decodes_as_it_did(name):
+    path = RELEASED_RUN.with_name(name)
     expected, run = json.loads(path.with_suffix(".json").read_text()), advae_jax.load(path)
     assert run.decode(run.encode(expected["sentences"])) == expected["reconstructions"]
     assert run.decode(expected["z"]) == expected["decoded"]
-    assert run.roles == expected["roles"]
+    if "roles" in expected:  # it was evaluated
+        assert run.roles == expected["roles"]
 
 
 def test_it_resumes(workdir):
