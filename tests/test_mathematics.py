@@ -121,6 +121,13 @@ def test_dropout_masks_are_independent_at_the_stated_rate():
     assert (Dropout(0.5).apply({}, ones) == 1).all()
 
 
+@pytest.mark.parametrize("words", [3, 128, 129, 256, 300])
+def test_greedy_is_argmax_and_takes_the_first_of_equals(words):
+    one_best = np.eye(words, dtype=np.float32)
+    logits = np.concatenate([one_best, one_best + one_best[::-1], np.full((1, words), -np.inf)])
+    np.testing.assert_array_equal(jax.jit(greedy)(logits, 0), logits.argmax(axis=1))
+
+
 def test_decoding_rules():
     assert greedy(jnp.array([[0.0, 2.0, 2.0], [-1.0, -jnp.inf, -0.5]]), 0).tolist() == [1, 2]
     logits = jnp.log(jnp.tile(jnp.array([0.2, 0.5, 0.3]), (4000, 1)))

@@ -32,10 +32,14 @@ def redraw(
 
 
 def greedy(logits: NextLogits, position: Array) -> NextToken:
-    # argmax, in two plain reductions: XLA's CPU argmax takes longer than the whole network.
-    ids = jnp.arange(logits.shape[1], dtype=jnp.float32)
-    is_best = logits == logits.max(axis=1, keepdims=True)
-    return jnp.where(is_best, ids, ids[-1]).min(axis=1).astype(jnp.int32)
+    """argmax, by way of the best block of words. Done at once, it is slower than the network."""
+    rows, count = logits.shape
+    size = min(128, count)
+    whole_blocks = logits[:, : count - count % size].reshape(rows, -1, size)
+    best_of_each = jnp.column_stack([whole_blocks.max(axis=2), logits[:, -size:].max(axis=1)])
+    first = jnp.minimum(best_of_each.argmax(axis=1) * size, count - size)
+    block = jax.vmap(jax.lax.dynamic_slice_in_dim, (0, 0, None))(logits, first, size)
+    return first + block.argmax(axis=1)
 
 
 def nucleus(row_keys: PRNGKeyArray, temperature: Array, top_p: Array) -> Rule:
