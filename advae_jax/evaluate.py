@@ -26,10 +26,10 @@ def _flags() -> cli.ArgumentParser:
     )
     add("--parser", help="a spaCy pipeline, or a UDPipe model file")
     add("--output", metavar="DIR", type=cli.path, help="default: WORKDIR/eval")
-    add("--full", action="store_true", help="add every other analysis of both papers")
+    add("--full", action="store_true", help="add every analysis, with 3 resamplings")
     add("--history", action="store_true", help="instead, plot D, NLL and KL over all checkpoints")
     add("--samples", type=positive, metavar="N", help="of the prior (default: eval.samples)")
-    add("--resamplings", type=positive, metavar="N", help="of each variable (1; 3 with --full)")
+    add("--resamplings", type=positive, metavar="N", help="of each variable (eval.resamplings)")
     add("--redraw_below", action="store_true", help="also redraw the levels below a variable")
     add("--importance_samples", type=positive, default=10, metavar="N", help="default: 10")
     add("--batch_size", type=positive, metavar="N", help="default: 256")
@@ -60,20 +60,21 @@ def main(arguments: Sequence[str] | None = None) -> None:
         text = assessment.gold_text(run, args.gold)
     else:
         text = assessment.held_out_text(run, args.split)
-    parser = load_parser(args.parser or run.settings.eval.parser)
-    samples = args.samples or run.settings.eval.samples
+    config = run.settings.eval
+    parser, samples = load_parser(args.parser or config.parser), args.samples or config.samples
     output = args.output or run.workdir.evaluation
     if not args.output and args.step not in (None, run.workdir.newest_step()):
         output = run.workdir.earlier_evaluation(args.step)
     if args.history:
         score_history(run.workdir, text, parser, samples, args.seed, output)
         return
-    resamplings = args.resamplings or (FULL_RESAMPLINGS if args.full else 1)
+    usual = FULL_RESAMPLINGS if args.full and not config.full else config.resamplings
+    full, resamplings = args.full or config.full, args.resamplings or usual
     assessment.evaluate_run(
         run,
         text=text,
         parser=parser,
-        options=Options(samples, resamplings, args.seed, args.full, progress=True),
+        options=Options(samples, resamplings, args.seed, full, progress=True),
         output=output,
         importance_samples=args.importance_samples,
         redraw_below=args.redraw_below,

@@ -120,6 +120,8 @@ class TrainSettings:
 class EvalSettings:
     split: str = _choice("test", "valid")
     samples: int = _number(2000, low=1)
+    resamplings: int = _number(1, low=1, high=10_000)  # of each variable of each sample
+    full: bool = False  # every other analysis of both papers
     parser: str = "en_core_web_sm"
 
 
@@ -138,7 +140,8 @@ class Settings:
 SAFE_TO_CHANGE = frozenset(
     {f"data.{name}" for name in ("path", "source", "archive", "column", "encoding")}
     | {f"train.{name}_every" for name in ("log", "validate", "checkpoint", "keep")}
-    | {"name", "train.steps", "train.profile_steps", "eval.split", "eval.samples", "eval.parser"}
+    | {f"eval.{field.name}" for field in dataclasses.fields(EvalSettings)}
+    | {"name", "train.steps", "train.profile_steps"}
 )
 
 

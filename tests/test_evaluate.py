@@ -15,8 +15,9 @@ from helpers import RELEASED_RUN
 import advae_jax
 from advae_jax import evaluate
 from advae_jax.data.vocabulary import END
+from advae_jax.evaluation import protocol
 from advae_jax.evaluation.protocol import Options
-from advae_jax.runs.assessment import Text, evaluate_run
+from advae_jax.runs.assessment import Text, evaluate_if_needed, evaluate_run
 from advae_jax.runs.workdir import Workdir
 
 QUICK = ["--samples=60", "--importance_samples=2"]
@@ -88,6 +89,27 @@ def test_full_adds_the_rest_and_parses_each_sentence_once(run, parser, plain, tm
     evaluated(tmp_path)  # a plain evaluation leaves none of the fuller one behind
     names = [sorted(p.name for p in folder.rglob("*")) for folder in (tmp_path, plain[0])]
     assert names[0] == names[1]
+
+
+def test_the_config_can_ask_train_for_a_fuller_evaluation(workdir, parser, monkeypatch):
+    asked = []
+
+    def stop_at_the_protocol(model, sentences, parser, options, **others):
+        asked.append((options.full, options.resamplings))
+        raise InterruptedError
+
+    monkeypatch.setattr(protocol, "evaluate", stop_at_the_protocol)
+    (workdir / "eval" / "report.html").touch()
+    run = advae_jax.load(workdir)
+    evaluate_if_needed(run, parser)  # the saved evaluation will do
+    for change in ({"full": True}, {"resamplings": 2}):
+        run = advae_jax.load(workdir)
+        run.settings = dataclasses.replace(
+            run.settings, eval=dataclasses.replace(run.settings.eval, **change)
+        )
+        with pytest.raises(InterruptedError):
+            evaluate_if_needed(run, parser)
+    assert asked == [(True, 1), (False, 2)]
 
 
 def test_a_model_that_writes_nothing_gets_a_report_that_says_so(parser, tmp_path):

@@ -119,8 +119,11 @@ def evaluate_run(
 ) -> dict[str, Any]:
     """Returns what it writes to metrics.json. What isn't given comes from the run's config."""
     text, output = text or held_out_text(run), output or run.workdir.evaluation
-    parser = parser or load_parser(run.settings.eval.parser)
-    options = options or Options(run.settings.eval.samples, progress=True)
+    config = run.settings.eval
+    parser = parser or load_parser(config.parser)
+    options = options or Options(
+        config.samples, config.resamplings, full=config.full, progress=True
+    )
     if not text.sentences:
         raise UserError(f"{text.name} has no sentence of under {run.network.max_length} words.")
     output.mkdir(parents=True, exist_ok=True)
@@ -174,12 +177,20 @@ def evaluate_run(
     return metrics
 
 
+def _covers(saved: dict[str, Any], run: Run, parser: Parser) -> bool:
+    config, samples = run.settings.eval, saved["samples"]
+    return bool(
+        (saved["evaluated_on"], saved["parser"]) == (held_out_text(run).name, parser.name)
+        and samples["count"] == config.samples
+        and samples["resamplings"] >= config.resamplings
+        and ("structure" in saved or not config.full)
+    )
+
+
 def evaluate_if_needed(run: Run, parser: Parser) -> None:
     """The evaluation that the config asks for, unless it (or a fuller one) is there already."""
     saved, report = run.workdir.metrics(run.step), run.workdir.evaluation / "report.html"
-    wanted = held_out_text(run).name, run.settings.eval.samples, parser.name
-    found = saved and (saved["evaluated_on"], saved["samples"]["count"], saved["parser"])
-    if found == wanted and report.exists():
+    if saved and _covers(saved, run, parser) and report.exists():
         log.info("Already evaluated. Report: %s", report)
     else:
         evaluate_run(run, parser=parser)
