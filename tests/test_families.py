@@ -21,8 +21,8 @@ from advae_jax.runs.workdir import Workdir
 from advae_jax.settings import FAMILIES
 from advae_jax.training.start import train
 
-# The two that are left out run no code that the others don't.
-NAMES = sorted({path.stem for path in SHIPPED.glob("[!_]*.py")} - {"quickstart", "damaged"})
+LEFT_OUT = {"quickstart", "damaged", "reduced"}  # they run no code that the others don't
+NAMES = sorted({path.stem for path in SHIPPED.glob("[!_]*.py")} - LEFT_OUT)
 SENTENCES = ["a dog runs .", "the old man is eating an apple in the park .", "two girls sing ."]
 
 
