@@ -1,22 +1,28 @@
-"""The figures in the docs are those of the committed result files, made with today's default."""
-
-import runpy
+"""The figures in the docs are those of the committed result files, made with today's sweeps."""
 
 import pytest
+import tables
 from helpers import ROOT
+from saved import results_in
 
-from advae_jax.config import load_config, to_settings
+from advae_jax.sweeps.plan import plan
 
-TABLES = runpy.run_path(str(ROOT / "results" / "tables.py"))
+RESULTS = ROOT / "results"
+FOLDERS = sorted({str(path.parent.relative_to(RESULTS)) for path in RESULTS.rglob("*.json")})
 
 
-@pytest.mark.parametrize("path", TABLES["PAGES"], ids=lambda path: path.name)
+@pytest.mark.parametrize("path", tables.PAGES, ids=lambda path: path.name)
 def test_tables_are_up_to_date(path):
     page = path.read_text("utf-8")
-    assert TABLES["BLOCK"].search(page)
-    assert TABLES["with_fresh_tables"](page) == page, "Run `python results/tables.py`."
+    assert tables.BLOCK.search(page)
+    assert tables.with_fresh_tables(page) == page, "Run `python results/tables.py`."
 
 
-def test_the_default_results_are_of_the_default_config():
-    run = TABLES["seeds_of"]("default")[0]
-    assert run.recipe() == run._replace(settings=to_settings(load_config("advae"))).recipe()
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_each_result_is_what_its_sweep_would_run_today(folder, tmp_path):
+    jobs = plan(ROOT / "launch" / "sweeps" / f"{folder}.toml", tmp_path, {}, evaluate=True)
+    planned = {job.workdir.name: job.settings for job in jobs}
+    for run in results_in(folder):
+        settings = planned[run.path.stem]
+        assert run.recipe() == run._replace(settings=settings).recipe()
+        assert (run.settings.seed, run.settings.eval) == (settings.seed, settings.eval)

@@ -1,5 +1,6 @@
 """Sweeps, averages and the cluster scripts."""
 
+import csv
 import json
 import os
 import shutil
@@ -29,6 +30,11 @@ TINY_FLAGS = [f"--config.{key}={value}" for key, value in TINY.items()]
         ("table11", 50),
         ("default", 5),
         ("ablation", 7),
+        ("cpu/table1", 18),
+        ("cpu/table4", 2),
+        ("cpu/table5", 3),
+        ("cpu/table11", 2),
+        ("cpu/paper", 1),
     ],
 )
 def test_shipped_sweeps(name, runs, tmp_path):
@@ -142,6 +148,12 @@ def test_averages(runs, capsys):
         ["", "5", "1.43 (0.79)"],
     ]
     assert rows[0][header.index("data")] == "synthetic"
+
+
+def test_published_gaps_stand_under_their_roles(runs, capsys):
+    aggregate.main(["a", "--format=csv", "--published", "--columns=gaps"])
+    published = list(csv.DictReader(capsys.readouterr().out.splitlines()))[1]
+    assert (published["subj_enc"], published["verb_dec"]) == ("0.65 (0.02)", "0.19 (0.04)")
 
 
 @pytest.mark.parametrize("kind", ["table", "markdown", "latex"])

@@ -87,15 +87,22 @@ def _caveats(results: Sequence[Result]) -> list[str]:
     ]
 
 
-def average(results: Sequence[Result], columns: str, with_published: bool) -> Table:
+def seed_groups(results: Sequence[Result]) -> list[list[Result]]:
+    """The runs that differ only in their seed."""
     by_recipe: dict[tuple[Any, ...], list[Result]] = {}
     for result in results:
         by_recipe.setdefault(tuple(result.recipe().values()), []).append(result)
     groups = [by_recipe[recipe] for recipe in sorted(by_recipe)]
+    for group in groups:
+        check_comparable(group)
+    return groups
+
+
+def average(results: Sequence[Result], columns: str, with_published: bool) -> Table:
+    groups = seed_groups(results)
     keys, scores = _differing_keys(groups), COLUMNS[columns]
     rows = []
     for group in groups:
-        check_comparable(group)
         first, recipe = group[0], group[0].recipe()
         size = [str(first.value([key])) for key in ("num_variables", "vocabulary_size")]
         rows.append(
@@ -108,7 +115,7 @@ def average(results: Sequence[Result], columns: str, with_published: bool) -> Ta
                 *(mean_and_sd([r.value(place) for r in group]) for place in scores.values()),
             ]
         )
-        figures = published.published_figures(first.settings) if with_published else {}
+        figures = published.all_published_figures(first.settings) if with_published else {}
         if figures.keys() & scores.keys():
             cells = (figures.get(name, "") for name in scores)
             rows.append(["published", "paper_snli", *[""] * len(keys), "5", "", "", *cells])

@@ -1,5 +1,6 @@
-"""The main paper's SNLI figures, as mean (sd) of 5 seeds: its Tables 1, 4, 10 and 11."""
+"""The main paper's SNLI figures, as mean (sd) of 5 seeds: its Tables 1, 4, 7, 8, 10 and 11."""
 
+from advae_jax.evaluation.roles import ROLES
 from advae_jax.settings import Settings
 
 COLUMNS = ("D_enc", "N_enc", "D_dec", "N_dec", "NLL", "KL")
@@ -27,11 +28,52 @@ _ROWS = {
     ("transformer_vae", 0, 0.3): "||0.12 (0.10)|3.00 (0.70)|24.35 (0.14)|13.38 (0.19)",
     ("transformer_vae", 0, 0.4): "||0.11 (0.04)|3.20 (0.44)|26.57 (0.27)|8.36 (0.32)",
 }
+# The gaps of subj, verb, dobj and pobj. They come from other runs than the rows above.
+_GAPS = {
+    "enc": {
+        ("advae", 4, 0.3): "0.65 (0.02)|0.28 (0.05)|0.08 (0.03)|0.29 (0.03)",
+        ("advae", 4, 0.4): "0.64 (0.10)|0.38 (0.12)|0.14 (0.04)|0.30 (0.10)",
+        ("advae", 8, 0.3): "0.60 (0.18)|0.44 (0.12)|0.21 (0.08)|0.11 (0.06)",
+        ("advae", 8, 0.4): "0.61 (0.34)|0.42 (0.23)|0.17 (0.10)|0.23 (0.16)",
+    },
+    "dec": {
+        ("advae", 4, 0.3): "0.35 (0.18)|0.19 (0.04)|0.06 (0.03)|0.07 (0.03)",
+        ("advae", 4, 0.4): "0.47 (0.03)|0.21 (0.04)|0.06 (0.02)|0.07 (0.02)",
+        ("advae", 8, 0.3): "0.31 (0.08)|0.17 (0.04)|0.05 (0.04)|0.07 (0.04)",
+        ("advae", 8, 0.4): "0.32 (0.18)|0.17 (0.10)|0.05 (0.04)|0.08 (0.05)",
+        ("sequence_vae", 0, 0.3): "0.03 (0.04)|0.24 (0.06)|0.03 (0.02)|0.31 (0.03)",
+        ("sequence_vae", 0, 0.4): "0.23 (0.02)|0.45 (0.12)|0.02 (0.02)|0.57 (0.11)",
+        ("transformer_vae", 0, 0.3): "0.07 (0.06)|0.01 (0.01)|0.01 (0.01)|0.03 (0.03)",
+        ("transformer_vae", 0, 0.4): "0.04 (0.04)|0.03 (0.02)|0.01 (0.01)|0.02 (0.01)",
+    },
+}
+_PERPLEXITY = {
+    ("advae", 4, 0.3): "68.49 (5.96)",
+    ("advae", 4, 0.4): "36.16 (2.20)",
+    ("advae", 8, 0.3): "77.26 (9.02)",
+    ("advae", 8, 0.4): "39.23 (11.27)",
+    ("transformer_vae", 0, 0.3): "25.07 (0.27)",
+    ("transformer_vae", 0, 0.4): "20.68 (0.16)",
+}
+
+
+def _key(settings: Settings) -> tuple[str, int, float]:
+    """The paper reports a baseline's best size only."""
+    model = settings.model
+    size = {"advae": model.num_variables, "hierarchical": model.levels}.get(model.family, 0)
+    return model.family, size, settings.train.beta
 
 
 def published_figures(settings: Settings) -> dict[str, str]:
-    """By column; empty if the paper has no such model. It reports a baseline's best size only."""
-    model = settings.model
-    size = {"advae": model.num_variables, "hierarchical": model.levels}.get(model.family, 0)
-    row = _ROWS.get((model.family, size, settings.train.beta))
+    """By column; empty if the paper has no such model."""
+    row = _ROWS.get(_key(settings))
     return dict(zip(COLUMNS, row.split("|"), strict=False)) if row else {}
+
+
+def all_published_figures(settings: Settings) -> dict[str, str]:
+    """Those, and the gaps and perplexity of the appendices."""
+    key, figures = _key(settings), published_figures(settings)
+    for side, rows in _GAPS.items():
+        if key in rows:
+            figures |= zip((f"{role}_{side}" for role in ROLES), rows[key].split("|"), strict=True)
+    return figures | ({"perplexity": _PERPLEXITY[key]} if key in _PERPLEXITY else {})

@@ -78,13 +78,9 @@ def _slim(value: Any) -> Any:
 def _file_text(result: Result) -> str:
     """A line for each group of scores. Paths are cut to their last part, fit to be published."""
     config, metrics = dataclasses.asdict(result.settings), _slim(result.metrics)
-    for group, key in [
-        (config["data"], "path"),
-        (config["data"], "archive"),
-        (config["eval"], "parser"),
-        (metrics["data"], "name"),
-    ]:
-        group[key] = Path(group[key]).name
+    for group, key in [("data", "path"), ("data", "archive"), ("eval", "parser")]:
+        config[group][key] = Path(config[group][key]).name
+    metrics["data"]["name"] = Path(result.value(["data", "name"])).name
     lines = ",\n".join(f"  {json.dumps(key)}: {json.dumps(item)}" for key, item in metrics.items())
     head = f'"format": "{_FORMAT}",\n "config": {json.dumps(config)}'
     return f'{{{head},\n "metrics": {{\n{lines}\n}}}}\n'

@@ -1,0 +1,87 @@
+"""The papers' tables: our runs, each with the published row under it."""
+
+from collections.abc import Sequence
+
+from saved import cell, results_in
+
+from advae_jax.evaluation.roles import ROLES
+from advae_jax.report.tables import Table
+from advae_jax.sweeps.averages import COLUMNS, mean_and_sd, seed_groups
+from advae_jax.sweeps.published import all_published_figures
+from advae_jax.sweeps.scored import Result
+
+Columns = dict[str, tuple[str, ...]]
+
+SCORES = {name: place for name, place in COLUMNS["main"].items() if name != "D_position"}
+PERPLEXITY = {"perplexity": COLUMNS["likelihood"]["perplexity"]}
+
+
+def model_name(run: Result) -> str:
+    model = run.settings.model
+    if model.has_phrases:
+        return "our default"
+    return {
+        "advae": f"ADVAE, {model.num_variables} variables",
+        "hierarchical": f"{model.levels} levels of {model.num_variables}",
+        "sequence_vae": "Sequence VAE",
+        "transformer_vae": "Transformer VAE",
+    }[model.family]
+
+
+def _cells(runs: Sequence[Result], columns: Columns) -> list[str]:
+    return [cell(runs, *place).replace("n/a", "") for place in columns.values()]
+
+
+def compared(folder: str, columns: Columns = SCORES, published: bool = True) -> Table:
+    rows = []
+    for runs in seed_groups(results_in(folder)):
+        settings, seeds = runs[0].settings, f"{len(runs)} seed" + "s" * (len(runs) > 1)
+        rows.append([model_name(runs[0]), str(settings.train.beta), seeds, *_cells(runs, columns)])
+        if published:
+            figures = all_published_figures(settings)
+            rows.append(["", "", "published", *(figures.get(name, "") for name in columns)])
+    return Table(["model", "β", "runs", *columns], rows)
+
+
+def with_position_baseline(table: Table, folder: str) -> Table:
+    """Its scores go in the encoder's columns."""
+    places = {
+        "D_enc": ["D"],
+        "N_enc": ["N"],
+        **{f"{role}_enc": ["gap", role] for role in ROLES},
+    }
+    run = results_in(folder)[:1]
+    cells = [
+        cell(run, "position_baseline", *places[name]) if name in places else ""
+        for name in table.headers[1:]
+    ]
+    return table._replace(rows=[*table.rows, ["position baseline", *cells]])
+
+
+def table1() -> Table:
+    return with_position_baseline(compared("cpu/table1", SCORES | PERPLEXITY), "cpu/table1")
+
+
+def gaps() -> Table:
+    return with_position_baseline(compared("cpu/table1", COLUMNS["gaps"]), "cpu/table1")
+
+
+def _verb_leads(run: Result, role: str) -> bool:
+    """Whether the verb's variable is also the one that most often adds or removes the role."""
+    return bool(
+        run.value(["structure", "variable", role]) == run.value(["decoder", "variable", "verb"])
+    )
+
+
+def appendices() -> Table:
+    """Appendices C and J, from the runs that have the full evaluation."""
+    rows = []
+    for runs in seed_groups([run for run in results_in("cpu/table1") if run.settings.eval.full]):
+        by_layer = zip(*(run.metrics["encoder_by_layer"] for run in runs), strict=True)
+        layers = [mean_and_sd([scores["D"] for scores in layer]) for layer in by_layer]
+        leads = [sum(_verb_leads(run, role) for run in runs) for role in ("dobj", "pobj")]
+        rows.append(
+            [str(runs[0].settings.train.beta), *layers, *(f"{n} of {len(runs)}" for n in leads)]
+        )
+    headers = ["β", "D_enc, layer 1", "D_enc, layer 2"]
+    return Table([*headers, "verb's variable adds or removes dobj most", "pobj likewise"], rows)
