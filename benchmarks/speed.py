@@ -77,15 +77,15 @@ def matrix_product_rate(size: int = 2048) -> float:
 def useful_flops(params: Any, settings: Settings, tokens: float) -> float:
     """Of a step's dense layers, forward and back, over its real tokens: 6 for each weight used."""
     latents = settings.train.batch_size * settings.model.latent_shape[0]
+    written = tokens + settings.train.batch_size * settings.model.phrase_breaks
     total = 0.0
     for path, weights in jax.tree.leaves_with_path(params):
         name = jax.tree_util.keystr(path, simple=True, separator="/")
         if name.endswith(("kernel", "table")):
             # A cross-attention's keys and values are made from the other side's rows.
             crosses = "cross_attention/key" in name or "cross_attention/value" in name
-            total += (
-                6 * weights.size * (latents if name.startswith("latent") != crosses else tokens)
-            )
+            rows = written if name.startswith(("token_decoder", "embedding")) else tokens
+            total += 6 * weights.size * (latents if name.startswith("latent") != crosses else rows)
     return total
 
 
@@ -160,9 +160,8 @@ def measure(name: str, data: str) -> dict[str, float]:
     )
     generate = partial(baseline.eval().generate, torch.from_numpy(z))
     # Untrained, neither side ends early, so both write every position.
-    assert (network.generate(z)[:, -1] != END).any() and generate(True).shape[
-        1
-    ] == baseline.length - 1
+    assert (network.generate(z)[:, -1] != END).any()
+    assert generate(True).shape[1] == baseline.length - 1
     decoding = race(
         {
             "decode_ours": lambda: network.generate(z),
