@@ -15,4 +15,4 @@ fi
 .venv/bin/ruff format --check .
 .venv/bin/shellcheck launch/*.sh .ci/run
 .venv/bin/mypy
-.venv/bin/pytest --numprocesses=2 --dist=loadfile "$@"
+.venv/bin/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder "$@"

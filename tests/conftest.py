@@ -16,10 +16,20 @@ jax.config.update("jax_num_cpu_devices", 4)
 # The models here are tiny, so compiling is nearly all of the time. Child processes inherit this.
 jax.config.update("jax_disable_most_optimizations", True)
 os.environ |= {"JAX_PLATFORMS": "cpu", "JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
+if jax.__version_info__ < (0, 11):  # its older code generator compiles in a third of the time
+    os.environ["XLA_FLAGS"] = "--xla_cpu_use_fusion_emitters=false"
+
+# These start first, so that no worker is left alone with one of them at the end.
+LONGEST_FILES = ["test_families.py", "test_faults.py", "test_hosts.py", "test_training.py"]
 
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="a skipped test fails")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name not in LONGEST_FILES)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -42,7 +52,11 @@ def sandbox(tmp_path_factory):
 
     base = tmp_path_factory.getbasetemp()
     cache = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"
+    # Child processes get no PyTorch, like most users: tensorboardX and spaCy would import it.
+    no_torch = tmp_path_factory.mktemp("no_torch")
+    (no_torch / "torch.py").write_text("raise ModuleNotFoundError('torch')")
     with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(no_torch), prepend=os.pathsep)
         patch.setenv("ADVAE_CACHE", str(cache))
         patch.setenv("no_proxy", "127.0.0.1,localhost")
         patch.setattr(socket, "getaddrinfo", loopback_only)

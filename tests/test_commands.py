@@ -1,5 +1,6 @@
 """Configs, overrides and refusals, as a user meets them."""
 
+import dataclasses
 import json
 import os
 import subprocess
@@ -10,6 +11,7 @@ from helpers import ROOT, finish, start
 
 from advae_jax import UserError, train
 from advae_jax.config import load_config, parse_overrides, to_settings, with_overrides
+from advae_jax.runs.workdir import Workdir
 
 COMMANDS = ["train", "evaluate", "perturb", "explore", "aggregate", "sweep", "install_parser"]
 
@@ -29,10 +31,8 @@ def test_overrides(capsys):
 
 def test_a_workdir_supplies_its_own_config(capsys, workdir):
     config = printed_config(capsys, f"--workdir={workdir}")
-    saved = json.loads((workdir / "config.json").read_text())
-    assert config["name"] == saved["name"] == "quickstart"
-    for group in ("data", "model", "train", "eval"):
-        assert saved[group].items() <= config[group].items()
+    assert config == dataclasses.asdict(Workdir(workdir).settings())
+    assert config["name"] == "quickstart"
     assert not config["model"]["read_phrases"]  # a key newer than the run keeps the old behaviour
 
 

@@ -12,9 +12,7 @@ from advae_jax.models.interface import Ids, Logits, Params, SentenceVAE, Tokens
 
 
 class Terms(NamedTuple):
-    token_nll: Float[
-        Array, "batch length"
-    ]  # −log p(xⱼ | x<ⱼ, z) of the decoder's targets; 0 on padding
+    token_nll: Float[Array, "batch length"]  # −log p(xⱼ | x<ⱼ, z) of each target; 0 on padding
     kl: PerVariable  # unbiased: in closed form where that is exact, else log q(z | x) − log p(z)
     log_weight: Float[Array, " batch"]  # log p(x, z) − log q(z | x)
     closed_form_kl: PerVariable  # with the variables that each depends on held at their samples

@@ -52,6 +52,7 @@ def word_weights(weights: CutterWeights, ids: Ids) -> Float[Array, "batch length
     return words.at[..., -1].set(closing)
 
 
+@jax.jit  # the encoder and the targets both ask, and so share one trace
 def cut(weights: CutterWeights, ids: Ids) -> Ids:
     """Each token's phrase: the median of its posterior, which never falls along a sentence.
 

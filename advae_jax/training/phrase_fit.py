@@ -27,9 +27,9 @@ from advae_jax.models.phrases import (
     log_total_weight,
     word_weights,
 )
+from advae_jax.runs.network import HostIds
 from advae_jax.settings import Settings
 
-HostIds = Int[np.ndarray, "sentences length"]
 PerWord = Float[np.ndarray, " vocabulary"]
 
 ROUNDS = 40
