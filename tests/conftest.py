@@ -16,6 +16,7 @@ jax.config.update("jax_num_cpu_devices", 4)
 # The models here are tiny, so compiling is nearly all of the time. Child processes inherit this.
 jax.config.update("jax_disable_most_optimizations", True)
 os.environ |= {"JAX_PLATFORMS": "cpu", "JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # idle threads spin, and the other worker needs the core
 if jax.__version_info__ < (0, 11):  # its older code generator compiles in a third of the time
     os.environ["XLA_FLAGS"] = "--xla_cpu_use_fusion_emitters=false"
 
@@ -69,6 +70,12 @@ def messages(caplog, monkeypatch):
     """What the package logs, even after a command has taken over its logger."""
     monkeypatch.setattr(logging.getLogger("advae_jax"), "propagate", True)
     return caplog
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Figures are built but not rendered, which is half the time of a small evaluation."""
+    monkeypatch.setattr("advae_jax.report.figures.rendered", lambda figure, kind: b"")
 
 
 @pytest.fixture(scope="session")

@@ -35,6 +35,12 @@ TINY = {
     "train.checkpoint_every": 10,
     "eval.samples": 20,
 }
+# The quickest network to trace, for tests that start many processes and aren't about the model.
+SIMPLEST = {
+    "model.family": "transformer_vae",
+    "model.read_phrases": False,
+    "model.write_phrases": False,
+}
 
 
 def tiny_config(name="advae", changes=None):
@@ -70,14 +76,14 @@ def finish(process, code=0, timeout=300):
     return output
 
 
-def wait_until(condition, process, timeout=300):
+def wait_until(condition, process, timeout=300, every=0.02):
     deadline = time.monotonic() + timeout
     while not condition():
         assert process.poll() is None, process.communicate()[0]
         if time.monotonic() > deadline:
             process.kill()
             raise TimeoutError
-        time.sleep(0.002)
+        time.sleep(every)
 
 
 def free_port():

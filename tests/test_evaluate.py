@@ -59,7 +59,7 @@ def test_metrics_and_files(plain):
     assert metrics["swap"]["subj"]["clean"] == np.mean(clean)
 
 
-def test_the_seed_decides_and_the_batch_size_does_not(plain, tmp_path):
+def test_the_seed_decides_and_the_batch_size_does_not(plain, tmp_path, undrawn):
     output, metrics = plain
     evaluated(tmp_path)
     assert (tmp_path / "metrics.json").read_bytes() == (output / "metrics.json").read_bytes()
@@ -154,14 +154,14 @@ def test_the_report_opens_offline_and_keeps_text_as_text(run, parser, browser, t
     assert page.locator("mark").count() > 0
 
 
-def test_a_users_file(tmp_path):
+def test_a_users_file(tmp_path, undrawn):
     (tmp_path / "own.csv").write_text("n,text\n1,A dog chases a zebra.\n2," + "Two men sit " * 9)
     metrics = evaluated(tmp_path, f"--sentences={tmp_path / 'own.csv'}")
     assert (metrics["sentences"], metrics["too_long"]) == (2, 1)
     assert metrics["unknown_rate"] == 1 / 21
 
 
-def test_an_earlier_step_does_not_replace_the_newest_evaluation(workdir):
+def test_an_earlier_step_does_not_replace_the_newest_evaluation(workdir, undrawn):
     evaluate.main([f"--workdir={workdir}", "--step=1500", *QUICK])
     assert (workdir / "eval" / "step_1500" / "report.html").exists()
     assert all(Workdir(workdir).metrics(step) for step in (1500, 3000))

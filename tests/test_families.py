@@ -199,7 +199,7 @@ def test_attention_to_earlier_variables_is_kept_apart(run):
     np.testing.assert_array_equal(attention.to_latents[0] > 0, reads_earlier)
 
 
-def test_evaluation(run, parser, tmp_path):
+def test_evaluation(run, parser, tmp_path, undrawn):
     evaluate_run(run, parser=parser, output=tmp_path, importance_samples=2)
     metrics = json.loads((tmp_path / "metrics.json").read_text())
     assert len(metrics["decoder"]["influence"]["subj"]) == run.latent_shape[0]

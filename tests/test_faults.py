@@ -7,13 +7,13 @@ import signal
 import jax
 import numpy as np
 import pytest
-from helpers import finish, start, tiny_flags, wait_until
+from helpers import SIMPLEST, finish, start, tiny_flags, wait_until
 
 import advae_jax
 from advae_jax import evaluate
 from advae_jax.runs.workdir import Workdir, saved_steps
 
-SETTINGS = {
+SETTINGS = SIMPLEST | {
     "train.steps": 120,  # across two epochs of 50 steps
     "train.checkpoint_every": 20,
     **{"model.dropout": 0.1, "model.word_dropout": 0.1, "train.damage": 0.5},  # every random key
@@ -62,7 +62,7 @@ def test_kill_9_between_saves_and_during_one(unbroken, tmp_path):
     )
     for moment in moments:
         process = trainer(tmp_path)
-        wait_until(moment, process)
+        wait_until(moment, process, every=0.005)
         process.kill()
         process.communicate()
     with workdir.metrics_log.open("a") as log:

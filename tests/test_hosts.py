@@ -5,7 +5,7 @@ import signal
 
 import numpy as np
 import pytest
-from helpers import finish, free_port, start, tiny_flags, wait_until
+from helpers import SIMPLEST, finish, free_port, start, tiny_flags, wait_until
 
 from advae_jax.runs.workdir import Workdir, saved_steps
 
@@ -65,12 +65,11 @@ def test_one_hosts_refusal_ends_both_with_a_clear_line(together):
     assert "Error: Another host refused" in follower
 
 
-def test_one_host_dying_ends_the_other_and_a_restart_resumes(together, tmp_path):
-    path = shutil.copytree(together[0], tmp_path / "run")
-    endless = {"train.steps": 10**7, "train.checkpoint_every": 50}
+def test_one_host_dying_ends_the_other_and_a_restart_resumes(tmp_path):
+    path, endless = tmp_path / "run", SIMPLEST | {"train.steps": 10**7}
     hosts = two_hosts(path, endless)
     try:
-        wait_until(lambda: saved_steps(path / "checkpoints")[-1] > 20, hosts[0])
+        wait_until(lambda: saved_steps(path / "checkpoints"), hosts[0])
         hosts[1].kill()
         hosts[0].communicate(timeout=120)
         assert hosts[0].returncode != 0

@@ -52,7 +52,7 @@ def udpipe_model(shared, tmp_path_factory):
     return path
 
 
-def test_a_full_evaluation_over_universal_dependencies(udpipe_model, workdir):
+def test_a_full_evaluation_over_universal_dependencies(udpipe_model, workdir, undrawn):
     evaluate.main([f"--workdir={workdir}", f"--parser={udpipe_model}", "--full", *QUICK])
     metrics = json.loads((workdir / "eval" / "metrics.json").read_text())
     assert metrics["parser"].startswith("brief.udpipe (UDPipe")
@@ -67,7 +67,7 @@ def test_a_file_that_is_no_model_is_refused(tmp_path):
         load_parser(str(tmp_path / "notes.udpipe"))
 
 
-def test_gold_parses_stand_in_on_the_encoder_side(shared, workdir):
+def test_gold_parses_stand_in_on_the_encoder_side(shared, workdir, undrawn):
     treebank = shared / "data" / "treebanks" / "en_ewt-ud-test.conllu"
     evaluate.main([f"--workdir={workdir}", f"--gold={treebank}", *QUICK])
     metrics = json.loads((workdir / "eval" / "metrics.json").read_text())

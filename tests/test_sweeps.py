@@ -11,14 +11,15 @@ from pathlib import Path
 
 import pytest
 import submitit
-from helpers import RELEASED_RUN, ROOT, TINY, finish, start
+from helpers import RELEASED_RUN, ROOT, SIMPLEST, TINY, finish, start
 
 from advae_jax import UserError, aggregate
 from advae_jax.runs.workdir import saved_steps
 from advae_jax.sweeps import local, slurm
 from advae_jax.sweeps.plan import plan
 
-TINY_FLAGS = [f"--config.{key}={value}" for key, value in TINY.items()]
+OVERRIDES = {key: str(value) for key, value in (TINY | SIMPLEST).items()}
+TINY_FLAGS = [f"--config.{key}={value}" for key, value in OVERRIDES.items()]
 
 
 @pytest.mark.parametrize(
@@ -86,7 +87,7 @@ def test_a_preempted_slurm_job_saves_and_asks_to_be_requeued(tmp_path, monkeypat
     monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
     monkeypatch.setattr(submitit.Job, "wait", lambda job: None)
     (tmp_path / "s.toml").write_text("[[grid]]")
-    overrides = {key: str(value) for key, value in (TINY | {"train.steps": 10**7}).items()}
+    overrides = OVERRIDES | {"train.steps": str(10**7)}
     (job,) = plan(tmp_path / "s.toml", tmp_path / "runs", overrides, evaluate=False)
     slurm.run_on_slurm([job], None, {"partition": "gpu"})
     folder = job.log.parent / "slurm"
