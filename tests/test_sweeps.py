@@ -36,6 +36,7 @@ TINY_FLAGS = [f"--config.{key}={value}" for key, value in OVERRIDES.items()]
         ("cpu/table5", 3),
         ("cpu/table11", 2),
         ("cpu/paper", 1),
+        ("cpu/structured", 1),
     ],
 )
 def test_shipped_sweeps(name, runs, tmp_path):
