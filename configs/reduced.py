@@ -1,6 +1,8 @@
 """The authors' objective and input damage, at the default's width and step count.
 
-python -m advae_jax.train --config=reduced --workdir=runs/reduced
+    python -m advae_jax.train --config=reduced --workdir=runs/reduced
+
+On SNLI: about 13 minutes on one CPU core. Expect D_enc 2.0 and D_dec 0.9, with N of 3.
 """
 
 from ml_collections import ConfigDict
