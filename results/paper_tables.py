@@ -23,6 +23,7 @@ def model_name(run: Result) -> str:
     return {
         "advae": f"ADVAE, {model.num_variables} variables",
         "hierarchical": f"{model.levels} levels of {model.num_variables}",
+        "structured": f"structured, {model.levels} levels of {model.num_variables}",
         "sequence_vae": "Sequence VAE",
         "transformer_vae": "Transformer VAE",
     }[model.family]
@@ -64,6 +65,18 @@ def table1() -> Table:
 
 def gaps() -> Table:
     return with_position_baseline(compared("cpu/table1", COLUMNS["gaps"]), "cpu/table1")
+
+
+def sizes() -> Table:
+    return compared("cpu/table11")
+
+
+def depths() -> Table:
+    return compared("cpu/table4")
+
+
+def yelp() -> Table:
+    return with_position_baseline(compared("cpu/table5", published=False), "cpu/table5")
 
 
 def _verb_leads(run: Result, role: str) -> bool:
