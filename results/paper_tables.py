@@ -6,7 +6,7 @@ from saved import cell, results_in
 
 from advae_jax.evaluation.roles import ROLES
 from advae_jax.report.tables import Table
-from advae_jax.sweeps.averages import COLUMNS, mean_and_sd, seed_groups
+from advae_jax.sweeps.averages import COLUMNS, seed_groups
 from advae_jax.sweeps.published import all_published_figures
 from advae_jax.sweeps.scored import Result
 
@@ -67,6 +67,10 @@ def gaps() -> Table:
     return with_position_baseline(compared("cpu/table1", COLUMNS["gaps"]), "cpu/table1")
 
 
+def as_written() -> Table:
+    return with_position_baseline(compared("cpu/paper", SCORES | PERPLEXITY), "cpu/paper")
+
+
 def sizes() -> Table:
     return compared("cpu/table11")
 
@@ -77,24 +81,3 @@ def depths() -> Table:
 
 def yelp() -> Table:
     return with_position_baseline(compared("cpu/table5", published=False), "cpu/table5")
-
-
-def _verb_leads(run: Result, role: str) -> bool:
-    """Whether the verb's variable is also the one that most often adds or removes the role."""
-    return bool(
-        run.value(["structure", "variable", role]) == run.value(["decoder", "variable", "verb"])
-    )
-
-
-def appendices() -> Table:
-    """Appendices C and J, from the runs that have the full evaluation."""
-    rows = []
-    for runs in seed_groups([run for run in results_in("cpu/table1") if run.settings.eval.full]):
-        by_layer = zip(*(run.metrics["encoder_by_layer"] for run in runs), strict=True)
-        layers = [mean_and_sd([scores["D"] for scores in layer]) for layer in by_layer]
-        leads = [sum(_verb_leads(run, role) for run in runs) for role in ("dobj", "pobj")]
-        rows.append(
-            [str(runs[0].settings.train.beta), *layers, *(f"{n} of {len(runs)}" for n in leads)]
-        )
-    headers = ["β", "D_enc, layer 1", "D_enc, layer 2"]
-    return Table([*headers, "verb's variable adds or removes dobj most", "pobj likewise"], rows)

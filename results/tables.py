@@ -8,6 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 import default_tables
+import forerunner_tables
+import matrix_tables
 import paper_tables
 
 from advae_jax.report.figures import rendered
@@ -24,7 +26,13 @@ TABLES: dict[str, Callable[[], Table]] = {
     "ablation": default_tables.ablation,
     "table1": paper_tables.table1,
     "gaps": paper_tables.gaps,
-    "appendices": paper_tables.appendices,
+    "patterns": matrix_tables.patterns,
+    "as_written": paper_tables.as_written,
+    "sizes": paper_tables.sizes,
+    "depths": paper_tables.depths,
+    "yelp": paper_tables.yelp,
+    "structured": forerunner_tables.scores,
+    "leaders": forerunner_tables.leaders,
 }
 
 
