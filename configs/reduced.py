@@ -2,7 +2,7 @@
 
     python -m advae_jax.train --config=reduced --workdir=runs/reduced
 
-On SNLI: 10 to 15 minutes on one CPU core. Expect D_enc 2.1 and D_dec 0.9, with N of 3.
+On SNLI: 8 to 25 minutes on one CPU core. Expect D_enc 2.1 and D_dec 0.9, with N of 3.
 """
 
 from ml_collections import ConfigDict
