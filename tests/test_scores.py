@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import parse_of
 
-from advae_jax.evaluation.decoder import DecoderAnalyses, Pair, realisations
+from advae_jax.evaluation.decoder import DecoderAnalyses, Pair, realisations, resampled_pairs
 from advae_jax.evaluation.encoder import agreement, position_baseline, score_peaks
 from advae_jax.evaluation.influence import Counts
 from advae_jax.evaluation.model import Model
@@ -85,6 +85,13 @@ def test_layers_are_averaged_before_the_peak_is_found():
     assert first["influence"]["subj"] == second["influence"]["dobj"] == [1]
     assert scores["encoder_labels"]["influence"] == {"ROOT": [1], "dobj": [0], "nsubj": [0]}
     assert scores["encoder_tags"]["influence"] == {"NOUN": [0], "VERB": [1]}
+
+
+def test_the_progress_bar_counts_pairs(capsys):
+    model = Model((3, 1), decode=lambda z: ["dogs run"] * len(z))
+    batches = resampled_pairs(model, 300, 2, seed=0, description="Resampling", progress=True)
+    assert len([pair for pairs in batches for pair in pairs]) == 1800
+    assert "1800/1800" in capsys.readouterr().err
 
 
 def test_every_analysis_of_pairs():
