@@ -1,6 +1,6 @@
 """The forerunner's question: which of its 48 variables hold the verb, subject and objects?"""
 
-from paper_tables import compared
+from paper_tables import compared, with_position_baseline
 from saved import seeds_of
 
 from advae_jax.report.tables import Table
@@ -31,14 +31,14 @@ def _leader(run: Result, matrix: str, label: str) -> str:
 
 
 def scores() -> Table:
-    return compared(FOLDER, published=False)
+    return with_position_baseline(compared(FOLDER, published=False), FOLDER)
 
 
 def leaders() -> Table:
     (run,) = seeds_of(FOLDER)
     labels, arguments, published = zip(*ROLES.values(), strict=True)
     rows = [
-        ["changes the role (Γ_dec)", *(_leader(run, "decoder", role) for role in ROLES)],
+        ["changes the role", *(_leader(run, "decoder", role) for role in ROLES)],
         ["changes its dependency label", *(_leader(run, "dep_alter", name) for name in labels)],
         ["changes its argument", *(_leader(run, "oie_alter", name) for name in arguments)],
         ["adds or removes its argument", *(_leader(run, "oie_appear", name) for name in arguments)],
