@@ -4,8 +4,9 @@
 
 The 768 latent dimensions are shared out among any number of variables, rounded down.
 
-On SNLI: about 100 minutes on 2 CPU cores, going by its step time. We haven't run it to the end. The
-paper's D_enc of 1.48 and D_dec of 0.71 may not carry over, as the authors' program damages its input.
+On SNLI: about 100 minutes on 2 CPU cores, going by its step time. We haven't run it to the end.
+The paper's D_enc of 1.48 and D_dec of 0.71 may not carry over, as the authors' program damages its
+input.
 """
 
 from ml_collections import ConfigDict
