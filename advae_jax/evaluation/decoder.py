@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
 from advae_jax.evaluation.influence import PairCounts
-from advae_jax.evaluation.model import Model, decode_checked
+from advae_jax.evaluation.model import Model, chunks, decode_checked, progress_bar
 from advae_jax.evaluation.parses import Parse, Parser, Spans
 from advae_jax.evaluation.predicates import predicate_arguments
 from advae_jax.evaluation.roles import (
@@ -36,20 +35,18 @@ def resampled_pairs(
     """Samples of the prior, each beside its versions with one variable redrawn."""
     # The bar counts pairs: one chunk of samples can take many minutes.
     total = samples * resamplings * model.latent_shape[0]
-    with tqdm(desc=description, total=total, disable=not progress, mininterval=1) as bar:
-        for start in range(0, samples, _SAMPLES_AT_ONCE):
-            rng = np.random.default_rng([seed, start])
-            shape = (min(_SAMPLES_AT_ONCE, samples - start), *model.latent_shape)
+    with progress_bar(total, description, progress) as bar:
+        for rows in chunks(samples, description, progress=False, size=_SAMPLES_AT_ONCE):
+            rng = np.random.default_rng([seed, rows.start])
+            shape = (rows.stop - rows.start, *model.latent_shape)
             z = np.asarray(model.sample(rng.standard_normal(shape, np.float32)))
             originals = decode_checked(model, z)
             for _ in range(resamplings):
                 noise = rng.standard_normal(shape, np.float32)
                 for variable in range(shape[1]):
                     altered = decode_checked(model, np.asarray(model.resample(z, variable, noise)))
-                    yield [
-                        Pair(sample, variable, *texts)
-                        for sample, texts in enumerate(zip(originals, altered, strict=True), start)
-                    ]
+                    numbered = enumerate(zip(originals, altered, strict=True), rows.start)
+                    yield [Pair(sample, variable, *texts) for sample, texts in numbered]
                     bar.update(len(z))
 
 

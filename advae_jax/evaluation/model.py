@@ -45,9 +45,13 @@ def decode_checked(model: Model, z: Latents) -> Sequence[str]:
     return texts
 
 
+def progress_bar(total: int, description: str, progress: bool) -> tqdm:
+    return tqdm(desc=description, total=total, disable=not progress, mininterval=1)
+
+
 def chunks(count: int, description: str, progress: bool, size: int = CHUNK) -> Iterator[slice]:
     """Slices that cover `count` rows, with a progress bar if asked."""
-    with tqdm(desc=description, total=count, disable=not progress, mininterval=1) as bar:
+    with progress_bar(count, description, progress) as bar:
         for start in range(0, count, size):
             yield slice(start, min(start + size, count))
             bar.update(min(size, count - start))

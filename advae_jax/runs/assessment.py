@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
 from advae_jax.data.corpus import fingerprint, fit_length
 from advae_jax.data.readers import read_file
@@ -14,6 +13,7 @@ from advae_jax.errors import UserError
 from advae_jax.evaluation import protocol
 from advae_jax.evaluation.caveats import score_caveats
 from advae_jax.evaluation.decoder import Pair
+from advae_jax.evaluation.model import progress_bar
 from advae_jax.evaluation.parsers import GoldParser, load_parser
 from advae_jax.evaluation.parses import Parser, Spans
 from advae_jax.evaluation.protocol import Options
@@ -82,7 +82,7 @@ class _SwapExamples:
 def _likelihood(run: Run, text: Text, samples: int, options: Options) -> dict[str, Any]:
     ids = run.vocabulary.encode(text.sentences, run.network.max_length)
     total = samples * len(ids)
-    with tqdm(desc="Likelihood", total=total, disable=not options.progress, mininterval=1) as bar:
+    with progress_bar(total, "Likelihood", options.progress) as bar:
         measured = likelihood_of(run.network, ids, samples, options.seed, bar.update)
     return measured | information_in(run.network, ids, options.seed)
 
