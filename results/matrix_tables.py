@@ -40,15 +40,19 @@ MEASURES: dict[str, Callable[[Result], float | bool]] = {
 
 
 def _summary(values: Sequence[float | bool]) -> str:
-    if isinstance(values[0], bool):
-        return f"{sum(values)} of {len(values)} seeds"
-    return mean_and_sd(values)
+    if not isinstance(values[0], bool):
+        return mean_and_sd(values)
+    if len(values) == 1:
+        return "yes" if values[0] else "no"
+    return f"{sum(values)} of {len(values)} seeds"
 
 
 def patterns() -> Table:
-    groups = seed_groups([run for run in results_in("cpu/table1") if run.settings.eval.full])
+    reduced = seed_groups([run for run in results_in("cpu/table1") if run.settings.eval.full])
+    groups = {f"reduced, β = {runs[0].settings.train.beta}": runs for runs in reduced}
+    groups["paper, β = 0.3"] = results_in("cpu/paper")
     rows = [
-        [name, *(_summary([measure(run) for run in runs]) for runs in groups)]
+        [name, *(_summary([measure(run) for run in runs]) for runs in groups.values())]
         for name, measure in MEASURES.items()
     ]
-    return Table(["", *(f"β = {runs[0].settings.train.beta}" for runs in groups)], rows)
+    return Table(["", *groups], rows)
