@@ -48,11 +48,11 @@ def _summary(values: Sequence[float | bool]) -> str:
 
 
 def patterns() -> Table:
-    reduced = seed_groups([run for run in results_in("cpu/table1") if run.settings.eval.full])
-    groups = {f"reduced, β = {runs[0].settings.train.beta}": runs for runs in reduced}
-    groups["paper, β = 0.3"] = results_in("cpu/paper")
+    reduced = [run for run in results_in("cpu/table1") if run.settings.eval.full]
+    groups = seed_groups(reduced) + seed_groups(results_in("cpu/paper"))
+    headers = [f"{runs[0].settings.name}, β = {runs[0].settings.train.beta}" for runs in groups]
     rows = [
-        [name, *(_summary([measure(run) for run in runs]) for runs in groups.values())]
+        [name, *(_summary([measure(run) for run in runs]) for runs in groups)]
         for name, measure in MEASURES.items()
     ]
-    return Table(["", *groups], rows)
+    return Table(["", *headers], rows)
