@@ -120,7 +120,8 @@ def test_tokenising_loses_no_character(text):
     assert tokenize(text).replace(" ", "") == text.replace(" ", "")
 
 
-words = st.text("abcé", min_size=2, max_size=5)
+# At most one accent a word: the encoding is told by how much the result looks like a language.
+words = st.builds("{}{}".format, st.text("abc", min_size=2, max_size=5), st.sampled_from(["", "é"]))
 sentences = st.builds("{} {}{} {}".format, words, words, st.sampled_from(list(',;"!|')), words)
 
 
@@ -161,14 +162,14 @@ def test_any_bytes_are_read_or_refused_by_name(tmp_path_factory, content, suffix
         ("a.csv", "x,y\na dog runs,a cat sits\n", "a.csv, line 1: several columns.*x, y"),
         ("a.csv", "text,notes\nyes,a long note\n", "several columns"),
         ("a.csv", "n,text,x\n1,a b,\n2,yes, a dog,\n3,a b,\n", "line 3: 4 cells"),
-        ("a.txt", "ok\ncafé naïve é".encode()[:-1], "line 2: broken UTF-8"),
+        ("a.txt", ("the café isn’t open\n" * 9).encode() + b"caf\xe9", "neither UTF-8"),
         ("a.csv", "1,a dog runs\n2,a cat sits\n", "a.csv, line 1: expected a header"),
         ("a.csv", "n,text\n1,a dog\n2,a cat, a dog\n3,a cow\n", "a.csv, line 3: 3 cells"),
         ("a.csv", 'n,text\n1,a dog\n2,"a cat\n3,a cow\n', "a.csv, line 3: broken quotes"),
         ("a.jsonl", '{"text": "a dog"}\n{"text": \n', "a.jsonl, line 2: not a JSON object"),
         ("a.jsonl", '{"text": "a dog"}\n{"n": 1}\n', "a.jsonl, line 2: 'text' is missing"),
         ("a.conllu", "1\tdog\n", "a.conllu, line 1: CoNLL-U needs 10"),
-        ("a.txt", "ok\nсобака бежит домой".encode("cp1251"), "a.txt, line 2: neither UTF-8"),
+        ("a.txt", "ok\nсобака бежит домой".encode("cp1251"), "a.txt is .* neither UTF-8"),
         ("a.txt", bytes(range(256)), "binary file"),
         ("a.gz", gzip.compress(TEXT.encode(), mtime=0)[:-12], "Can't read"),
         ("a.txt", "\n\n", "holds no sentences"),

@@ -1,8 +1,8 @@
 """Bytes → lines of text, whatever the compression, encoding and line ends, in bounded memory."""
 
-import codecs
 import gzip
 import io
+import logging
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -11,19 +11,17 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
+import charset_normalizer
+
 from advae_jax.errors import UserError, first_line
+
+log = logging.getLogger(__name__)
 
 MAX_LINE_CHARACTERS = 100_000
 MAX_UNPACKED_BYTES = 2**30  # for each file in an archive; SNLI's largest has half of this
 _BLOCK = 2**16
 _NAME_IT = "Save it as UTF-8, or name its encoding with data.encoding or --encoding."
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_CONTROL_BYTES = bytes([*range(9), *range(14, 26), *range(28, 32)])
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
 @dataclass(frozen=True)
@@ -57,17 +55,32 @@ class Source:
             ) from error
 
 
-def _detect_encoding(source: Source, head: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if head.startswith(mark):
-            return encoding
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) / 4 and min(even, odd) <= len(head) / 100:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    controls = len(head) - len(head.translate(None, _CONTROL_BYTES))
-    if b"\0" in head or controls > len(head) / 50 or head.startswith(b"%PDF-"):
-        raise UserError(f"{source} is a binary file. Save it as plain text, CSV or JSON Lines.")
-    return ""
+def _sample(stream: IO[bytes]) -> bytes:
+    """The first block that isn't all ASCII, or else the last, so that no file is held whole."""
+    sample = b""
+    while sample.isascii() and (block := stream.read(_BLOCK)):
+        sample = block if len(block) == _BLOCK else sample + block
+    # Read on to the end of a character: of UTF-8, or of a surrogate pair in UTF-16.
+    while _BLOCK <= len(sample) < 2 * _BLOCK and (sample[-1] > 127 or 0xD8 <= sample[-2] <= 0xDB):
+        if not (more := stream.read(4)):
+            break
+        sample += more
+    stream.seek(0)
+    return sample
+
+
+def _detect_encoding(source: Source, stream: IO[bytes]) -> str:
+    # The library's own threshold, 0.2, refuses short French lines and text with colour codes.
+    match = charset_normalizer.from_bytes(
+        _sample(stream), cp_isolation=_ENCODINGS, threshold=0.5, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise UserError(
+            f"{source} is a binary file, or neither UTF-8, UTF-16 nor Windows-1252. {_NAME_IT}"
+        )
+    if match.encoding not in ("ascii", "utf_8") and not match.bom:
+        log.warning(f"{source} isn't UTF-8; reading it as {match.encoding}. If wrong: {_NAME_IT}")
+    return match.encoding
 
 
 def _check_size(source: Source, stream: IO[bytes]) -> None:
@@ -89,10 +102,7 @@ def read_lines(source: Source, encoding: str = "") -> Iterator[str]:
     """Every line, blank ones too, each with its line end as a newline."""
     with source.open() as stream:
         _check_size(source, stream)
-        encoding = encoding or _detect_encoding(source, stream.read(_BLOCK))
-        stream.seek(0)
-        encoding = encoding or _utf8_or_windows(source, stream)
-        stream.seek(0)
+        encoding = encoding or _detect_encoding(source, stream)
         try:
             for line in _bounded_lines(source, io.TextIOWrapper(stream, encoding)):
                 yield line.removeprefix("\ufeff")
@@ -112,29 +122,3 @@ def _bounded_lines(source: Source, text: IO[str]) -> Iterator[str]:
         if "\0" in line:
             raise UserError(f"{source}, line {number}: binary data. Save the file as plain text.")
         yield line
-
-
-def _utf8_or_windows(source: Source, stream: IO[bytes]) -> str:
-    """Windows-1252 text is seldom valid UTF-8, so the lines that aren't ASCII show which it is."""
-    text = io.TextIOWrapper(stream, "latin-1")  # which hands the bytes through
-    valid, invalid, first_invalid = 0, 0, 0
-    for number, line in enumerate(_bounded_lines(source, text), 1):
-        if line.isascii():
-            continue
-        raw = line.encode("latin-1")
-        as_utf8 = raw.decode("utf-8", errors="ignore")
-        valid += not as_utf8.isascii()
-        if as_utf8.encode() != raw:
-            invalid, first_invalid = invalid + 1, first_invalid or number
-            # Western text has a few accents a line; other encodings are mostly high bytes.
-            high = sum(byte > 127 for byte in raw)
-            if "\ufffd" in raw.decode("cp1252", errors="replace") or high > 4 + len(raw) / 2:
-                raise UserError(
-                    f"{source}, line {number}: neither UTF-8 nor Windows-1252. {_NAME_IT}"
-                )
-    text.detach()
-    if invalid and valid >= invalid:
-        raise UserError(
-            f"{source}, line {first_invalid}: broken UTF-8, or a mix of encodings. {_NAME_IT}"
-        )
-    return "cp1252" if invalid else "utf-8"
