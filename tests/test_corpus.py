@@ -1,3 +1,4 @@
+import hashlib
 import http.server
 import io
 import sys
@@ -103,13 +104,15 @@ def server(tmp_path, monkeypatch):
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             site.requests.append(self.path)
-            self.send_response(200)
+            self.send_response(site.status)
+            self.send_header("Content-Type", site.kind)
             self.send_header("Content-Length", str(len(site.body) + site.missing_bytes))
             self.end_headers()
             self.wfile.write(site.body)
 
     site = http.server.HTTPServer(("127.0.0.1", 0), Handler)
     site.requests, site.body, site.missing_bytes = [], "\n".join(LINES).encode(), 0
+    site.status, site.kind = 200, "text/plain"
     address = f"http://127.0.0.1:{site.server_port}"
     monkeypatch.setenv("ADVAE_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(tfds_snli, "ARCHIVE_URL", f"{address}/snli_1.0.zip")
@@ -128,11 +131,28 @@ def test_downloads_are_cached(server, source, files):
     assert len(server.requests) == files
 
 
-def test_a_broken_download_leaves_nothing(server, tmp_path):
-    server.missing_bytes = 10
-    with pytest.raises(UserError, match="closed early"):
-        load_corpus(DataSettings())
+@pytest.mark.parametrize(
+    ("source", "fault", "message"),
+    [
+        ("paper_snli", {"missing_bytes": 10}, "Connection broken"),
+        ("paper_snli", {"kind": "text/html; charset=utf-8"}, "a web page came back"),
+        ("paper_snli", {"body": b""}, "nothing came back"),
+        ("paper_snli", {"status": 404}, "404"),
+        ("tfds_snli", {}, "SHA256 hash .* does not match"),
+    ],
+)
+def test_a_broken_download_leaves_nothing(server, tmp_path, source, fault, message):
+    vars(server).update(fault)
+    with pytest.raises(UserError, match=message):
+        load_corpus(DataSettings(source=source))
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+
+
+def test_a_file_that_the_first_release_cached_is_used(server, tmp_path):
+    (tmp_path / "cache/data/paper_snli").mkdir(parents=True)
+    (tmp_path / "cache/data/paper_snli/train").write_text("\n".join(LINES[:300]))
+    assert load_corpus(DataSettings()).summary["read"] == 300
+    assert not server.requests
 
 
 def test_offline_says_what_to_pass(server, monkeypatch):
@@ -143,7 +163,7 @@ def test_offline_says_what_to_pass(server, monkeypatch):
         load_corpus(DataSettings())
 
 
-def test_snli_through_tfds_without_tensorflow(server, tmp_path):
+def test_snli_through_tfds_without_tensorflow(server, tmp_path, monkeypatch):
     buffer = io.BytesIO()
     parts = {"train": LINES[:300], "dev": LINES[300:350], "test": LINES[350:]}
     with zipfile.ZipFile(buffer, "w") as archive:
@@ -153,6 +173,7 @@ def test_snli_through_tfds_without_tensorflow(server, tmp_path):
                 f"snli_1.0/snli_1.0_{name}.txt", f"gold_label\tsentence1\tsentence2\n{rows}"
             )
     server.body = buffer.getvalue()
+    monkeypatch.setattr(tfds_snli, "ARCHIVE_SHA256", hashlib.sha256(server.body).hexdigest())
     (tmp_path / "local.zip").write_bytes(server.body)
 
     local = load_corpus(DataSettings(source="tfds_snli", archive=str(tmp_path / "local.zip")))

@@ -15,6 +15,8 @@ from advae_jax.files import cache_dir, file_digest
 log = logging.getLogger(__name__)
 
 ARCHIVE_URL = "https://nlp.stanford.edu/projects/snli/snli_1.0.zip"
+# As tensorflow-datasets lists it, in datasets/snli/checksums.tsv.
+ARCHIVE_SHA256 = "afb3d70a5af5d8de0d9d81e2637e0fb8c22d1235c2749d83125ca43dab0dbd3e"
 # Our name for each split, then TFDS's, and the file that it comes from.
 _SPLITS = {
     "train": ("train", "snli_1.0_train.txt"),
@@ -65,9 +67,9 @@ def read_tfds_snli(archive: str) -> dict[str, list[str]]:
     path = Path(archive).expanduser()
     if archive and not path.is_file():
         raise UserError(f"data.archive: {archive} doesn't exist. Give the path of snli_1.0.zip.")
-    builder = _builder(
-        path if archive else download(ARCHIVE_URL, cache_dir() / "data/snli_1.0.zip")
-    )
+    if not archive:
+        path = download(ARCHIVE_URL, cache_dir() / "data/snli_1.0.zip", ARCHIVE_SHA256)
+    builder = _builder(path)
     splits = {}
     for ours, (theirs, _) in _SPLITS.items():
         records = builder.as_data_source(split=theirs)
