@@ -9,9 +9,9 @@ from pathlib import Path
 
 from advae_jax import cli
 from advae_jax.errors import UserError
-from advae_jax.report.tables import to_csv, to_latex, to_markdown, to_text
 from advae_jax.sweeps.averages import COLUMNS, average
 from advae_jax.sweeps.scored import collect, save
+from advae_jax.tables import to_csv, to_latex, to_markdown, to_text
 
 log = logging.getLogger("advae_jax.aggregate")
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
+from advae_jax.cutting import cutter_class
 from advae_jax.errors import UserError, first_line, unknown_name
 from advae_jax.settings import Settings, flatten, from_dict
 
@@ -27,7 +28,9 @@ def base_config() -> ConfigDict:
 
 
 def to_settings(config: ConfigDict) -> Settings:
-    return from_dict(config.to_dict())
+    settings = from_dict(config.to_dict())
+    cutter_class(settings.model.cutter)  # refuses an unknown name
+    return settings
 
 
 def load_config(name_or_path: str | Path) -> ConfigDict:

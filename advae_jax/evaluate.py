@@ -49,8 +49,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # Imported late, so that --help and errors are quick.
     from advae_jax.evaluation.parsers import load_parser
     from advae_jax.evaluation.protocol import Options
-    from advae_jax.runs import assessment
-    from advae_jax.runs.history import score_history
+    from advae_jax.scoring import assessment
+    from advae_jax.scoring.history import score_history
 
     if args.batch_size:
         run.network = dataclasses.replace(run.network, batch_size=args.batch_size)

@@ -10,14 +10,14 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from advae_jax import cli, load
+from advae_jax.editing.views import attention_shading
 from advae_jax.errors import UserError, first_line
 from advae_jax.evaluation.roles import variable_names
-from advae_jax.report.edits import as_table, attention_shading
-from advae_jax.report.tables import to_html
 from advae_jax.runtime import prepare_process
+from advae_jax.tables import to_html
 
 if TYPE_CHECKING:
-    from advae_jax.runs.run import Run
+    from advae_jax.editing.run import Run
 
 log = logging.getLogger("advae_jax.explore")
 
@@ -61,14 +61,14 @@ def build_page(run: "Run") -> Any:
         return "".join(map(attention_shading, run.attention([a, b])))
 
     def swap(a: str, b: str, chosen: list[str]) -> str:
-        return to_html(as_table(run.swap([a, b], [b, a], chosen)))
+        return to_html(run.swap([a, b], [b, a], chosen).table())
 
     def resample(a: str, chosen: list[str], seed: int) -> str:
-        return to_html(as_table(run.resample([a] * 3, chosen, seed)))
+        return to_html(run.resample([a] * 3, chosen, seed).table())
 
     def slide(a: str, b: str, chosen: list[str], share: float) -> str:
         edits = run.interpolate(a, b, chosen or None, SLIDER_STEPS)
-        return to_html(as_table(edits[round(share * (SLIDER_STEPS - 1))]))
+        return to_html(edits[round(share * (SLIDER_STEPS - 1))].table())
 
     choices, examples = _choices(run), run.workdir.held_out("valid")
     with gr.Blocks(title="ADVAE", analytics_enabled=False) as page:

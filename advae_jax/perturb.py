@@ -18,13 +18,14 @@ from typing import TYPE_CHECKING, Any
 
 from advae_jax import cli, load
 from advae_jax.data.readers import read_file
+from advae_jax.editing import views
+from advae_jax.editing.results import Attention, Edit
 from advae_jax.errors import UserError
-from advae_jax.report import edits as views
-from advae_jax.report.tables import Table, csv_line, to_latex, to_markdown, to_text
 from advae_jax.runtime import prepare_process
+from advae_jax.tables import Table, csv_line, to_latex, to_markdown, to_text
 
 if TYPE_CHECKING:
-    from advae_jax.runs.run import Run
+    from advae_jax.editing.run import Run
 
 COMMANDS = ("resample", "swap", "sample", "interpolate", "attention")
 
@@ -120,8 +121,30 @@ def _results(run: "Run", args: argparse.Namespace, sentences: list[str]) -> tupl
     return views.edit_table(edits), edits
 
 
+def _records(result: str | Edit | Attention) -> list[dict[str, object]]:
+    """For scripts: an edit is one record; an attention map is one for each variable and token."""
+    if isinstance(result, str):
+        return [{"text": result}]
+    if isinstance(result, Edit):
+        return [{name: value for name, value in vars(result).items() if name != "z"}]
+    shares = result.to_latents.mean(axis=0).tolist()
+    return [
+        {
+            "sentence": result.sentence,
+            "variable": variable,
+            "position": position,
+            "token": token,
+            "weight": weight,
+            "to_latents": shares[variable],
+            "notes": result.notes,
+        }
+        for variable, weights in enumerate(result.weights.tolist())
+        for position, (token, weight) in enumerate(zip(result.tokens, weights, strict=True))
+    ]
+
+
 def _print_records(results: list[Any], kind: str) -> None:
-    records = (record for result in results for record in views.as_records(result))
+    records = (record for result in results for record in _records(result))
     for number, record in enumerate(records):
         if kind == "jsonl":
             print(json.dumps(record))

@@ -6,6 +6,7 @@ new field's default keeps the old behaviour. Recipes live in `configs/`.
 """
 
 import dataclasses
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,40 +41,37 @@ class DataSettings:
 
 @dataclass(frozen=True)
 class ModelSettings:
-    family: str = _choice(*FAMILIES)
+    family: str = _choice(*FAMILIES)  # advae is the paper's model or, with phrases, ours
     num_variables: int = _number(4, low=1)  # N_Z, in each level
-    levels: int = _number(1, low=1)
+    levels: int = _number(1, low=1)  # of variables; 2 or more in hierarchical and structured
     variable_size: int = _number(32)  # dimensions of one variable; 0 to use `latent_size`
     latent_size: int = _number(0)  # dimensions of one level, shared out evenly, rounding down
-    width: int = _number(128, low=1)
+    width: int = _number(128, low=1)  # of the encoder's layers
     decoder_width: int = _number(0)  # 0: `width`
-    heads: int = _number(4, low=1)
-    encoder_layers: int = _number(2, low=1)
-    reader_layers: int = _number(2, low=1)
+    heads: int = _number(4, low=1)  # of every attention; it must divide both widths
+    encoder_layers: int = _number(2, low=1)  # of self-attention over the tokens
+    reader_layers: int = _number(2, low=1)  # in which the variables' queries read the tokens
     latent_layers: int = _number(0)  # layers that mix the variables before the decoder reads them
-    decoder_layers: int = _number(2, low=1)
-    embedding_size: int = _number(128, low=1)
+    decoder_layers: int = _number(2, low=1)  # also of each level's learned prior
+    embedding_size: int = _number(128, low=1)  # of a word's vector
     embedding_scale: float = _number(0.3, low=1e-6)  # embeddings start uniform in ± this
-    identifier_size: int = _number(64, low=1)
+    identifier_size: int = _number(64, low=1)  # of the vector that tells variables apart
     reader_mlp_factor: int = _number(2)  # hidden size over width; 0: the number of variables
-    read_phrases: bool = False  # each variable attends to its own phrase, from a learned cutter
+    # Either of the next two makes the model ours, `PhraseADVAE`.
+    read_phrases: bool = False  # each variable attends to its own phrase alone
     write_phrases: bool = False  # the decoder writes each phrase from that phrase's variable
-    query_self_attention: bool = False
+    cutter: str = "chain"  # what finds those phrases: a name in `cutting.CUTTERS`
+    query_self_attention: bool = False  # the variables' queries also attend to each other
     identifiers_each_layer: bool = False  # the authors' latent encoder
-    mask_padding: bool = True
+    mask_padding: bool = True  # false: the encoder reads padding, as the authors' does
     dropout: float = _number(0.1, high=0.99)  # on residual branches
     inner_dropout: float = _number(0.0, high=0.99)  # on attention weights and inside the MLPs
-    word_dropout: float = _number(0.1, high=0.99)
-    word_dropout_to: str = _choice("unknown", "zero")
+    word_dropout: float = _number(0.1, high=0.99)  # share of the decoder's inputs that is hidden
+    word_dropout_to: str = _choice("unknown", "zero")  # what stands in a hidden word's place
 
     @property
     def has_phrases(self) -> bool:
         return self.read_phrases or self.write_phrases
-
-    @property
-    def phrase_breaks(self) -> int:
-        """How many start markers the decoder writes inside a sentence."""
-        return self.num_variables - 1 if self.write_phrases else 0
 
     @property
     def latent_shape(self) -> tuple[int, int]:
@@ -84,51 +82,51 @@ class ModelSettings:
 
 @dataclass(frozen=True)
 class TrainSettings:
-    steps: int = _number(4000, low=1)
+    steps: int = _number(4000, low=1)  # optimiser steps in all; raise it to train on
     batch_size: int = _number(128, low=1)  # sentences a step, over all devices and hosts
-    objective: str = _choice("beta_vae", "max_kl")
+    objective: str = _choice("beta_vae", "max_kl")  # the paper's, or the forerunner's
     beta: float = _number(0.3)  # beta_vae: the KL's weight; max_kl: its first divisor
     final_beta: float = _number(3.0, low=1e-6)  # max_kl: the last divisor
     plateau_epochs: int = _number(3, low=1)  # max_kl: epochs between perplexity checks
     ramp_start: int = _number(800)  # the KL's weight is 0 up to this step
-    ramp_steps: int = _number(800)
+    ramp_steps: int = _number(800)  # over which it then rises to its full value
     damage: float = _number(0.75, high=1)  # share of encoder inputs that are damaged
     damage_per_batch: bool = False  # one draw for the whole batch
-    edge_cues: bool = True  # the phrase cutter learns from how sentences begin and end
+    edge_cues: bool = True  # the chain cutter learns from how sentences begin and end
     short_second_phrase: bool = True  # it gives the second variable at most two words
-    learning_rate: float = _number(1e-3)
-    warmup_steps: int = _number(150)
-    decay_start: int = _number(2800)
+    learning_rate: float = _number(1e-3)  # Adam's, between the warm-up and the decay
+    warmup_steps: int = _number(150)  # over which the learning rate rises from 0
+    decay_start: int = _number(2800)  # the step at which it begins to fall, linearly
     decay_steps: int = _number(1200)  # 0: no decay
     decay_to: float = _number(0.05)  # share of the learning rate that is left after the decay
-    adam_b1: float = _number(0.9, high=0.999999)
-    adam_b2: float = _number(0.99, high=0.999999)
-    clip_norm: float = _number(5.0, low=1e-6)
-    reset_adam_at_ramp: bool = False
+    adam_b1: float = _number(0.9, high=0.999999)  # decay of the gradient's running mean
+    adam_b2: float = _number(0.99, high=0.999999)  # and of its square's
+    clip_norm: float = _number(5.0, low=1e-6)  # a longer gradient is scaled down to this
+    reset_adam_at_ramp: bool = False  # zero Adam's moments at `ramp_start`, as the authors do
     length_buckets: int = _number(4, low=1)  # batch shapes, each compiled once
     steps_per_call: int = _number(1, low=1)  # steps under one lax.scan, for accelerators
     accumulate: int = _number(1, low=1)  # parts that a device's share of a batch is worked in
-    precision: str = _choice("float32", "bfloat16")
-    log_every: int = _number(50, low=1)
-    validate_every: int = _number(500, low=1)
-    checkpoint_every: int = _number(500, low=1)
+    precision: str = _choice("float32", "bfloat16")  # of the layers; weights stay float32
+    log_every: int = _number(50, low=1)  # steps between records of the training log
+    validate_every: int = _number(500, low=1)  # steps between validation losses
+    checkpoint_every: int = _number(500, low=1)  # steps between saves; the newest three stay
     keep_every: int = _number(0)  # checkpoints at multiples of this stay for good; 0: none
     profile_steps: int = _number(0)  # trace this many steps into logs/tensorboard
 
 
 @dataclass(frozen=True)
 class EvalSettings:
-    split: str = _choice("test", "valid")
-    samples: int = _number(2000, low=1)
+    split: str = _choice("test", "valid")  # choose settings on valid
+    samples: int = _number(2000, low=1)  # of the prior, behind Γ_dec
     resamplings: int = _number(1, low=1, high=10_000)  # of each variable of each sample
     full: bool = False  # every other analysis of both papers
-    parser: str = "en_core_web_sm"
+    parser: str = "en_core_web_sm"  # a spaCy pipeline, or a UDPipe model file
 
 
 @dataclass(frozen=True)
 class Settings:
     name: str = ""  # of the config that these began as; it labels rows in tables
-    seed: int = _number(0, high=2**31 - 1)
+    seed: int = _number(0, high=2**31 - 1)  # of the weights, batches and noise
     data: DataSettings = DataSettings()
     model: ModelSettings = ModelSettings()
     train: TrainSettings = TrainSettings()
@@ -146,14 +144,23 @@ SAFE_TO_CHANGE = frozenset(
 
 
 def flatten(settings: Any, prefix: str = "") -> dict[str, Any]:
-    """Settings by dotted key, as overrides spell them."""
+    """Settings, or nested dictionaries, by dotted key, as overrides spell them."""
     flat = {}
-    for name, value in vars(settings).items():
-        if dataclasses.is_dataclass(value):
+    values = settings if isinstance(settings, dict) else dataclasses.asdict(settings)
+    for name, value in values.items():
+        if isinstance(value, dict):
             flat.update(flatten(value, f"{prefix}{name}."))
         else:
             flat[prefix + name] = value
     return flat
+
+
+def nested(settings: Settings, without: Collection[str] = ()) -> dict[str, Any]:
+    """Settings as nested dictionaries, less some dotted keys."""
+    values = dataclasses.asdict(settings)
+    for group, _, name in (key.rpartition(".") for key in without):
+        del (values[group] if group else values)[name]
+    return values
 
 
 def from_dict(values: dict[str, Any]) -> Settings:

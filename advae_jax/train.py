@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ml_collections import ConfigDict
 
-from advae_jax import cli
+from advae_jax import cli, load
 from advae_jax.config import load_config, parse_overrides, to_config, to_settings, with_overrides
 from advae_jax.errors import UserError
 from advae_jax.evaluation.parsers import load_parser
@@ -30,13 +30,13 @@ def train_and_evaluate(config: ConfigDict, workdir: str | Path, evaluate: bool =
 
     with hosts.all_or_none():
         parser = _parser(settings.eval.parser) if evaluate and hosts.is_leader() else None
-    final = train(settings, folder)
+    train(settings, folder)
+    run = load(workdir) if evaluate else None  # every host takes part in reading a checkpoint
     hosts.leave_hosts()
-    if parser:
-        from advae_jax.runs.assessment import evaluate_if_needed
-        from advae_jax.runs.run import Run
+    if run and parser:
+        from advae_jax.scoring.assessment import evaluate_if_needed
 
-        evaluate_if_needed(Run(folder, final.step, final.trees["params"]), parser)
+        evaluate_if_needed(run, parser)
 
 
 def _parser(name: str) -> Parser:

@@ -16,7 +16,7 @@ from advae_jax.data.lines import Source, read_lines
 from advae_jax.evaluation.parsers import load_parser, parse_from_conllu
 from advae_jax.evaluation.parses import Parse, Parser
 from advae_jax.evaluation.predicates import predicate_arguments
-from advae_jax.report.tables import Table, to_markdown
+from advae_jax.tables import Table, to_markdown
 
 FIRST_ARGUMENT_COLUMN = 11
 GROUPS = ("V", "ARG0", "ARG1", "ARG2", "ARGM")

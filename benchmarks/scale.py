@@ -16,11 +16,12 @@ from pathlib import Path
 
 import numpy as np
 
+from advae_jax.cutting.interface import cut_batch
 from advae_jax.data.batches import Batches
 from advae_jax.data.corpus import load_corpus
-from advae_jax.report.tables import Table, to_markdown
 from advae_jax.runs.workdir import Workdir
-from advae_jax.settings import DataSettings
+from advae_jax.settings import DataSettings, Settings
+from advae_jax.tables import Table, to_markdown
 
 TRAINING = ["--config.train.steps=150", "--config.train.length_buckets=1", "--noevaluate"]
 
@@ -28,8 +29,9 @@ TRAINING = ["--config.train.steps=150", "--config.train.length_buckets=1", "--no
 def prepare(path: str, min_count: int) -> None:
     """Runs in a process of its own, so that the peak memory is its own."""
     start = time.perf_counter()
-    corpus = load_corpus(DataSettings(path=path, min_count=min_count))
-    Batches(corpus.vocabulary.encode(corpus.splits["train"], 16), 128, 4, seed=0)
+    settings = Settings(data=DataSettings(path=path, min_count=min_count))
+    corpus = load_corpus(settings.data)
+    Batches(cut_batch(corpus.splits["train"], None, corpus.vocabulary, settings), 128, 4, seed=0)
     kilobytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss  # on Linux
     print(json.dumps([len(corpus.vocabulary), time.perf_counter() - start, kilobytes / 1e6]))
 

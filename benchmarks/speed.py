@@ -24,17 +24,19 @@ from torch_advae import TorchADVAE
 
 from advae_jax import cli
 from advae_jax.config import load_config, to_settings, with_overrides
+from advae_jax.data.batches import Batch
 from advae_jax.data.corpus import Corpus, load_corpus
 from advae_jax.data.vocabulary import END, PAD
+from advae_jax.inference.network import Network
 from advae_jax.models import build_model
-from advae_jax.report.tables import Table, to_markdown
-from advae_jax.runs.network import Network
+from advae_jax.models.interface import untrained_params
 from advae_jax.runtime import prepare_process
 from advae_jax.settings import Settings
+from advae_jax.tables import Table, to_markdown
 from advae_jax.training import hosts
 from advae_jax.training.damage import draw_shift, shifted
 from advae_jax.training.loop import make_batches
-from advae_jax.training.start import first_params
+from advae_jax.training.start import fit_cutter
 from advae_jax.training.step import (
     Moment,
     TrainState,
@@ -74,10 +76,11 @@ def matrix_product_rate(size: int = 2048) -> float:
     return 2 * size**3 / min(seconds.values())
 
 
-def useful_flops(params: Any, settings: Settings, tokens: float) -> float:
+def useful_flops(network: Network, tokens: float) -> float:
     """Of a step's dense layers, forward and back, over its real tokens: 6 for each weight used."""
+    settings, params = network.settings, network.params
     latents = settings.train.batch_size * settings.model.latent_shape[0]
-    written = tokens + settings.train.batch_size * settings.model.phrase_breaks
+    written = tokens + settings.train.batch_size * network.model.breaks
     total = 0.0
     for path, weights in jax.tree.leaves_with_path(params):
         name = jax.tree_util.keystr(path, simple=True, separator="/")
@@ -89,17 +92,15 @@ def useful_flops(params: Any, settings: Settings, tokens: float) -> float:
     return total
 
 
-def sample_batches(settings: Settings, corpus: Corpus, count: int) -> list[np.ndarray]:
+def sample_batches(network: Network, corpus: Corpus, count: int) -> list[Batch]:
     """Batches of one epoch, evenly spaced by length, so that a few stand for all of it."""
-    batches = make_batches(settings, corpus)
-    epoch = [batches.take(step, 1)[0] for step in range(batches.steps_per_epoch)]
-    epoch.sort(key=lambda batch: (batch != PAD).sum())
+    batches = make_batches(network.settings, corpus, network.cutter)
+    epoch = [batches.take(step, 1) for step in range(batches.steps_per_epoch)]
+    epoch.sort(key=lambda batch: batch.lengths().sum())
     return [epoch[int((index + 0.5) * len(epoch) / count)] for index in range(count)]
 
 
-def our_steps(
-    network: Network, settings: Settings, batches: list[np.ndarray]
-) -> Callable[[], None]:
+def our_steps(network: Network, settings: Settings, batches: list[Batch]) -> Callable[[], None]:
     steps = make_train_steps(network.model, settings)
     optimizer = make_optimizer(settings.train).init(network.params)
     state = as_step_output(hosts.on_each_device(TrainState(network.params, optimizer)))
@@ -109,26 +110,26 @@ def our_steps(
     def run() -> None:
         nonlocal state
         for batch in batches:
-            state, _, _ = steps(state, hosts.local_share(batch[None]), *scalars)
+            state, _, _ = steps(state, hosts.local_share(batch), *scalars)
         jax.block_until_ready(state)
 
     return run
 
 
 def torch_steps(
-    model: TorchADVAE, forward: Any, network: Network, settings: Settings, batches: list[np.ndarray]
+    model: TorchADVAE, forward: Any, network: Network, settings: Settings, batches: list[Batch]
 ) -> Callable[[], None]:
-    """The baseline's damage and phrases are worked out beforehand, so they cost it nothing."""
+    """The baseline's damage is worked out beforehand, so it costs it nothing."""
     length, train = settings.data.max_length, settings.train
-    ours = network.model.bind({"params": network.params})
     inputs = []
     for index, batch in enumerate(batches):
-        ids = jax.numpy.pad(batch, ((0, 0), (0, length - batch.shape[1])), constant_values=PAD)
+        more = ((0, 0), (0, length - batch.ids.shape[-1]))
+        ids = jax.numpy.pad(batch.ids[0], more, constant_values=PAD)
+        phrases = jax.numpy.pad(batch.phrases[0], more, mode="edge")
         keys = jax.random.split(jax.random.key(index), len(ids))
         shift = jax.vmap(partial(draw_shift, rate=train.damage, max_length=length))(keys)
         tokens = shifted(ids, shift, length, settings.model.mask_padding)
-        phrase = ours.phrase_cutter(ids) if settings.model.has_phrases else ids
-        arrays = (*tokens, phrase, ours.targets(ids))
+        arrays = (*tokens, phrases, network.model.targets_with_phrases(ids, phrases))
         tensors = (torch.from_numpy(np.array(array)) for array in arrays)
         inputs.append([x if x.dtype == torch.bool else x.long() for x in tensors])
     optimizer = torch.optim.Adam(model.parameters(), 1e-4, (train.adam_b1, train.adam_b2))
@@ -148,10 +149,10 @@ def measure(name: str, data: str) -> dict[str, float]:
     settings = to_settings(with_overrides(load_config(name), {"data.path": data}))
     corpus, length = load_corpus(settings.data), settings.data.max_length
     model = build_model(settings.model, len(corpus.vocabulary))
-    network = Network(model, first_params(settings, model, corpus), length, DECODED)
+    params, cutter = untrained_params(model, settings.seed), fit_cutter(settings, corpus)
+    network = Network(settings, corpus.vocabulary, cutter, params, DECODED)
     baseline = TorchADVAE(settings.model, len(corpus.vocabulary), length)
-    trained = [part for key, part in network.params.items() if key != "phrase_cutter"]
-    sizes = [sum(x.size for x in jax.tree.leaves(trained))]
+    sizes = [sum(x.size for x in jax.tree.leaves(params))]
     sizes.append(sum(weights.numel() for weights in baseline.parameters()))
     assert sizes[0] == sizes[1], f"The two {name} networks differ in size: {sizes}"
 
@@ -171,7 +172,7 @@ def measure(name: str, data: str) -> dict[str, float]:
         rounds=3,
     )
 
-    batches = sample_batches(settings, corpus, BATCHES[name])
+    batches = sample_batches(network, corpus, BATCHES[name])
     rounds = race(
         {
             "step_ours": our_steps(network, settings, batches),
@@ -182,8 +183,8 @@ def measure(name: str, data: str) -> dict[str, float]:
         }
     )
     steps = {key: seconds / len(batches) for key, seconds in rounds.items()}
-    tokens = statistics.fmean(int((batch != PAD).sum()) for batch in batches)
-    flops = useful_flops(network.params, settings, tokens)
+    tokens = statistics.fmean(int(batch.lengths().sum()) for batch in batches)
+    flops = useful_flops(network, tokens)
     return {
         **steps,
         **decoding,

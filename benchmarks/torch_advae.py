@@ -49,7 +49,7 @@ def _places(phrase: Tensor) -> Tensor:
 class TorchADVAE(nn.Module):
     def __init__(self, s: ModelSettings, vocabulary_size: int, length: int) -> None:
         super().__init__()
-        self.settings, self.length = s, length + s.phrase_breaks
+        self.settings, self.length = s, length + (s.num_variables - 1) * s.write_phrases
         (variables, size), wide = s.latent_shape, s.decoder_width or s.width
         self.embedding = nn.Embedding(vocabulary_size, s.embedding_size)
         nn.init.uniform_(self.embedding.weight, -s.embedding_scale, s.embedding_scale)

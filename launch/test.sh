@@ -14,5 +14,6 @@ fi
 .venv/bin/ruff check .
 .venv/bin/ruff format --check .
 .venv/bin/shellcheck launch/*.sh .ci/run
+.venv/bin/lint-imports --no-cache
 .venv/bin/mypy
 .venv/bin/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder "$@"

@@ -1,19 +1,21 @@
 """The tables and the heatmap of our default recipe."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 from matplotlib.figure import Figure
 from saved import cell, results_in, seeds_of
 
+from advae_jax.evaluation.records import Metrics
 from advae_jax.evaluation.roles import ROLES
 from advae_jax.report import figures
 from advae_jax.report.matrices import matrices
-from advae_jax.report.tables import Table
 from advae_jax.settings import Settings
 from advae_jax.sweeps.averages import COLUMNS
 from advae_jax.sweeps.published import published_figures
 from advae_jax.sweeps.scored import Result
+from advae_jax.tables import Table
 
 SCORES = {
     **{name: COLUMNS["main"][name] for name in ("D_enc", "N_enc", "D_dec", "N_dec", "NLL", "KL")},
@@ -76,8 +78,9 @@ def heatmap() -> Figure:
     """Γ_dec, averaged over the seeds. The cutter gives them all one order of variables."""
     runs = seeds_of("default")
     mean = {
-        role: np.mean([run.value(["decoder", "influence", role]) for run in runs], axis=0)
+        role: np.mean([run.value(["decoder", "influence", role]) for run in runs], axis=0).tolist()
         for role in ROLES
     }
-    matrix = next(matrix for matrix in matrices(runs[0].metrics) if matrix.name == "decoder")
-    return figures.heatmap(matrix._replace(scores={"influence": mean}))
+    metrics = cast(Metrics, runs[0].metrics)
+    matrix = next(matrix for matrix in matrices(metrics) if matrix.name == "decoder")
+    return figures.heatmap(matrix._replace(scores=matrix.scores | {"influence": mean}))

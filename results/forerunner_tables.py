@@ -3,8 +3,8 @@
 from paper_tables import compared, with_position_baseline
 from saved import seeds_of
 
-from advae_jax.report.tables import Table
 from advae_jax.sweeps.scored import Result
+from advae_jax.tables import Table
 
 FOLDER = "cpu/structured"
 LEVELS = ("top", "middle", "leaf")

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from saved import results_in
 
-from advae_jax.report.tables import Table
 from advae_jax.sweeps.averages import mean_and_sd, seed_groups
 from advae_jax.sweeps.scored import Result
+from advae_jax.tables import Table
 
 
 def _stray_influence(run: Result, matrix: str) -> float:

@@ -13,7 +13,7 @@ import matrix_tables
 import paper_tables
 
 from advae_jax.report.figures import rendered
-from advae_jax.report.tables import Table, to_markdown
+from advae_jax.tables import Table, to_markdown
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = (ROOT / "docs" / "results.md", ROOT / "README.md")

@@ -11,6 +11,7 @@ from advae_jax.evaluation.parses import Parse
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
 RELEASED_RUN = ROOT / "tests" / "released" / "format_1"
+PHRASE_RUN = RELEASED_RUN.with_name("format_2")  # the default's architecture
 
 TINY = {
     "data.source": "synthetic",

@@ -12,6 +12,7 @@ from helpers import ROOT, finish, start
 from advae_jax import UserError, train
 from advae_jax.config import load_config, parse_overrides, to_settings, with_overrides
 from advae_jax.runs.workdir import Workdir
+from advae_jax.settings import Settings, flatten
 
 COMMANDS = ["train", "evaluate", "perturb", "explore", "aggregate", "sweep", "install_parser"]
 
@@ -32,8 +33,9 @@ def test_overrides(capsys):
 def test_a_workdir_supplies_its_own_config(capsys, workdir):
     config = printed_config(capsys, f"--workdir={workdir}")
     assert config == dataclasses.asdict(Workdir(workdir).settings())
-    assert config["name"] == "quickstart"
-    assert not config["model"]["read_phrases"]  # a key newer than the run keeps the old behaviour
+    saved = flatten(json.loads((workdir / "config.json").read_text()))
+    assert flatten(config) == flatten(Settings()) | saved  # newer keys keep the old behaviour
+    assert saved["model.width"] != load_config("quickstart").model.width
 
 
 @pytest.mark.parametrize("variables", [2, 4, 6, 8, 16])

@@ -11,7 +11,7 @@ from helpers import free_port
 
 from advae_jax import UserError
 from advae_jax.data import downloads, synthetic, tfds_snli
-from advae_jax.data.batches import Batches, bucket_lengths
+from advae_jax.data.batches import Batch, Batches, bucket_lengths
 from advae_jax.data.corpus import load_corpus, log_summary
 from advae_jax.data.vocabulary import END, PAD, UNKNOWN, Vocabulary
 from advae_jax.settings import DataSettings
@@ -88,13 +88,14 @@ def test_buckets_leave_the_least_padding():
 
 def test_an_epoch_has_each_sentence_once_and_whole():
     vocabulary = Vocabulary.from_sentences(LINES, 1)
-    batches, again = (Batches(vocabulary.encode(LINES, 16), 20, 3, seed=0) for _ in range(2))
-    epoch = [batches.take(step, 1)[0] for step in range(20, 40)]
+    ids = vocabulary.encode(LINES, 16)
+    batches, again = (Batches(Batch(ids, -ids), 20, 3, seed=0) for _ in range(2))
+    epoch = [batches.take(step, 1).ids[0] for step in range(20, 40)]
     assert sorted(text for batch in epoch for text in vocabulary.decode(batch)) == sorted(LINES)
     assert all((batch == END).any(axis=1).all() for batch in epoch)
     assert len({batch.shape for batch in epoch}) == 3
-    np.testing.assert_array_equal(again.take(33, 1)[0], epoch[13])
-    assert vocabulary.decode(again.take(13, 1)[0]) != vocabulary.decode(epoch[13])
+    np.testing.assert_array_equal(again.take(33, 1).phrases[0], -epoch[13])
+    assert vocabulary.decode(again.take(13, 1).ids[0]) != vocabulary.decode(epoch[13])
 
 
 @pytest.fixture

@@ -10,26 +10,30 @@ import sys
 import jax
 import numpy as np
 import pytest
-from helpers import RELEASED_RUN, finish, free_port, start
+from helpers import PHRASE_RUN, RELEASED_RUN, finish, free_port, start
 from playwright.sync_api import expect
 
 import advae_jax
 from advae_jax import UserError, perturb
 from advae_jax.evaluation.caveats import role_caveats
-from advae_jax.report.tables import Table, changes, to_markdown, to_text
+from advae_jax.tables import Table, changes, to_markdown, to_text
 
 A, B = "A man is holding a box.", "Two girls are sitting on the beach."
+
+
+@pytest.fixture(scope="module")
+def run():
+    return advae_jax.load(PHRASE_RUN)
 
 
 def test_swapping_by_role_on_raw_text(run):
     edit = run.swap(A, B, "subj")
     assert edit.sentence == "a man is holding a box ."
-    assert edit.reconstruction == run.decode(run.encode(A))[0]
-    assert edit.reconstruction.startswith("a man is ")
-    assert edit.text == run.decode(edit.z)[0] != edit.reconstruction
+    assert edit.reconstruction == run.decode(run.encode(A))[0] == edit.sentence
+    assert edit.text == run.decode(edit.z)[0] == "two girls are holding a box ."
     assert edit.variables == (run.roles["subj"],)
-    assert "a [boy] is" in str(edit)
-    assert "a <mark>boy</mark> is" in edit._repr_html_()
+    assert "[two girls are] holding" in str(edit)
+    assert "<mark>two girls are</mark> holding" in edit._repr_html_()
 
 
 def test_several_variables_and_many_sentences(run):
@@ -81,7 +85,8 @@ def test_the_user_is_told(run, messages):
     assert role_caveats(scores, "subj") == []
 
 
-def test_the_role_map_is_worked_out_or_the_command_is_named(run, workdir, monkeypatch):
+def test_the_role_map_is_worked_out_or_the_command_is_named(workdir, monkeypatch):
+    saved = advae_jax.load(workdir).roles
     with monkeypatch.context() as patch:
         patch.setitem(sys.modules, "spacy", None)
         earlier = advae_jax.load(workdir, step=1500)  # the saved evaluation is of step 3000
@@ -89,7 +94,7 @@ def test_the_role_map_is_worked_out_or_the_command_is_named(run, workdir, monkey
             earlier.swap(A, B, "subj")
         assert earlier.swap(A, B, 0).variables == (0,)
     shutil.rmtree(workdir / "eval")
-    assert advae_jax.load(workdir).roles == run.roles
+    assert advae_jax.load(workdir).roles == saved
 
 
 @pytest.mark.parametrize(
@@ -126,7 +131,7 @@ def test_changed_words_are_marked():
 @pytest.fixture
 def command(capsys):
     def output(*arguments):
-        perturb.main([arguments[0], f"--workdir={RELEASED_RUN}", *arguments[1:]])
+        perturb.main([arguments[0], f"--workdir={PHRASE_RUN}", *arguments[1:]])
         return capsys.readouterr().out
 
     return output
@@ -166,13 +171,13 @@ def test_text_stays_text_in_csv_and_latex(command):
 def test_standard_input(tmp_path):
     (tmp_path / "in").write_bytes(f"{A}\r\n{B}\r\n".encode("utf-16"))
     with (tmp_path / "in").open() as stdin:
-        output = finish(start("perturb", "swap", f"--workdir={RELEASED_RUN}", stdin=stdin))
+        output = finish(start("perturb", "swap", f"--workdir={PHRASE_RUN}", stdin=stdin))
     assert "two girls are sitting on the beach ." in output
 
 
 def test_the_page(run, browser):
     port = free_port()
-    server = start("explore", f"--workdir={RELEASED_RUN}", f"--port={port}")
+    server = start("explore", f"--workdir={PHRASE_RUN}", f"--port={port}")
     try:
         assert f"http://127.0.0.1:{port}" in server.stdout.readline()
         page, requests = browser.new_page(), []

@@ -17,8 +17,8 @@ from advae_jax import evaluate
 from advae_jax.data.vocabulary import END
 from advae_jax.evaluation import protocol
 from advae_jax.evaluation.protocol import Options
-from advae_jax.runs.assessment import Text, evaluate_if_needed, evaluate_run
 from advae_jax.runs.workdir import Workdir
+from advae_jax.scoring.assessment import Text, evaluate_if_needed, evaluate_run
 
 QUICK = ["--samples=60", "--importance_samples=2"]
 

@@ -16,8 +16,8 @@ from advae_jax.data.vocabulary import END, PAD, START
 from advae_jax.models import MODELS
 from advae_jax.models.interface import whole_sentences
 from advae_jax.models.likelihood import decoder_inputs
-from advae_jax.runs.assessment import evaluate_run
 from advae_jax.runs.workdir import Workdir
+from advae_jax.scoring.assessment import evaluate_run
 from advae_jax.settings import FAMILIES
 from advae_jax.training.start import train
 
@@ -89,8 +89,7 @@ def test_no_future_token_reaches_a_prediction(run):
 
 def test_every_variable_reaches_the_decoder(run):
     z, network = noise_for(run, 3), run.network
-    ids = run.vocabulary.encode(SENTENCES, 16)
-    inputs = decoder_inputs(network.model.bind({"params": network.params}).targets(ids))
+    inputs = decoder_inputs(network.model.targets_with_phrases(*network.batch(SENTENCES)))
     before = all_logits(network.model, network.params, z, inputs)
     for variable in range(run.latent_shape[0]):
         moved = z.copy()
@@ -99,23 +98,24 @@ def test_every_variable_reaches_the_decoder(run):
 
 
 def test_rows_do_not_affect_each_other(run):
-    ids, noise = run.vocabulary.encode(SENTENCES, 16), noise_for(run, 3)
-    together = run.network.terms(ids, noise)
+    batch, noise = run.network.batch(SENTENCES), noise_for(run, 3)
+    together = run.network.terms(batch, noise)
     for row in range(3):
-        alone = run.network.terms(ids[row : row + 1], noise[row : row + 1])
+        alone = run.network.terms(batch.take([row]), noise[[row]])
         for one, of_all in zip(alone, together, strict=True):
             np.testing.assert_allclose(one[0], of_all[row], rtol=1e-5, atol=1e-5)
 
 
 def test_amount_of_padding_matters_only_where_it_is_not_masked(run):
     noise = noise_for(run, 3)
-    short, long = (run.network.terms(run.vocabulary.encode(SENTENCES, n), noise) for n in (12, 16))
+    batch = run.network.batch(SENTENCES)
+    short, long = (run.network.terms(batch.take(slice(3), n), noise) for n in (12, 16))
     alike = np.allclose(short.log_weight, long.log_weight, rtol=0, atol=1e-4)
     assert alike == run.settings.model.mask_padding
 
 
 def uncached_greedy(network, z):
-    breaks = network.model.settings.phrase_breaks
+    breaks = network.model.breaks
     written = np.full((len(z), 16 + breaks), END, np.int32)
     for position in range(15 + breaks):
         logits = np.array(all_logits(network.model, network.params, z, decoder_inputs(written)))
@@ -125,36 +125,46 @@ def uncached_greedy(network, z):
 
 
 def test_cached_decoding_equals_uncached(run):
-    z, words, breaks = noise_for(run, 3), set(), False
+    z = noise_for(run, 3)
     for network in (run.network, shaken(run.network)):
         written, texts = uncached_greedy(network, z), run.vocabulary.decode(network.generate(z))
         assert texts == [run.vocabulary.decode(row[row != START][None, :15])[0] for row in written]
-        words |= set(" ".join(texts).split())
-        breaks |= (written == START).any()
-    assert len(words) > 1
-    assert breaks == run.settings.model.write_phrases
+
+
+def test_the_cache_gives_every_positions_logits(run):
+    """Greedy text could hide a wrong cache, by repeating one word. These are real sentences."""
+    network, z = shaken(run.network), noise_for(run, 3)
+    inputs = decoder_inputs(network.model.targets_with_phrases(*network.batch(SENTENCES)))
+    expected = all_logits(network.model, network.params, z, inputs)
+    assert np.abs(np.diff(expected[1, :10], axis=0)).max(axis=1).min() > 0.01
+    apply = partial(network.model.apply, {"params": network.params})
+    cache = jax.jit(partial(apply, length=inputs.shape[1], method="start"))(z)
+    advance = jax.jit(partial(apply, method="advance"))
+    for position in range(inputs.shape[1]):
+        logits, cache = advance(cache, inputs[:, position, None], position)
+        np.testing.assert_allclose(logits[:, 0], expected[:, position], atol=1e-3)
 
 
 def test_conditional_kls_agree_with_monte_carlo(run):
     """Each variable's closed form, against draws of it with all that it depends on held fixed."""
-    ids, noise, network = run.vocabulary.encode(SENTENCES, 16), noise_for(run, 3), run.network
-    tokens = whole_sentences(ids, run.settings.model.mask_padding)
+    batch, noise, network = run.network.batch(SENTENCES), noise_for(run, 3), run.network
+    tokens = whole_sentences(batch.ids, run.settings.model.mask_padding)
     encoding, prior, _ = jax.jit(network.model.apply)(
-        {"params": network.params}, tokens, noise, ids
+        {"params": network.params}, tokens, noise, *batch
     )
     q, p = stats.norm(*encoding.posterior), stats.norm(*prior)
     draws = q.rvs((4000, *noise.shape), random_state=0)
     ratios = (q.logpdf(draws) - p.logpdf(draws)).sum(axis=-1)
-    error = np.abs(network.terms(ids, noise).closed_form_kl - ratios.mean(axis=0))
+    error = np.abs(network.terms(batch, noise).closed_form_kl - ratios.mean(axis=0))
     assert (error < 5 * ratios.std(axis=0) / np.sqrt(4000)).all()
 
 
 def test_the_reported_kl_is_that_of_the_whole_posterior(run):
     """Larger weights couple the levels, which would show a closed form used where it is biased."""
-    ids = np.repeat(run.vocabulary.encode(SENTENCES[:1], 16), 2048, axis=0)
-    nll, kl, log_weight, _ = shaken(run.network).terms(ids, noise_for(run, len(ids)))
+    batch = run.network.batch(SENTENCES).take([0] * 2048)
+    nll, kl, log_weight, _ = shaken(run.network).terms(batch, noise_for(run, 2048))
     difference = -(log_weight + nll.sum(axis=1)) - kl.sum(axis=1)
-    assert abs(difference.mean()) < 4 * difference.std() / np.sqrt(len(ids)) + 1e-3
+    assert abs(difference.mean()) < 4 * difference.std() / np.sqrt(2048) + 1e-3
 
 
 def test_resampling_leaves_the_other_variables_bit_for_bit(run):

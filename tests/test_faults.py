@@ -116,11 +116,13 @@ def test_a_full_disk_leaves_the_last_checkpoint(copy):
         resource.setrlimit(resource.RLIMIT_FSIZE, (16_000, 16_000))
 
     (copy / "logs" / "metrics.jsonl").unlink()  # or it would be the first to hit the limit
-    changes = {"train.steps": 140, "train.log_every": 20}
+    saved, changes = copy / "checkpoints", {"train.steps": 140, "train.log_every": 20}
+    before = {path: path.read_bytes() for path in saved.rglob("*") if path.is_file()}
     assert "Can't save step 140" in finish(trainer(copy, changes, preexec_fn=limit_file_size), 1)
-    # Orbax's abandoned writers may leave a temporary folder, which the next save removes.
-    assert saved_steps(copy / "checkpoints") == [80, 100, 120]
+    assert all(path.read_bytes() == content for path, content in before.items())
     assert advae_jax.load(copy).step == 120
+    assert "Resuming from step 120" in finish(trainer(copy, changes))
+    assert sorted(path.name for path in saved.iterdir()) == ["100", "120", "140"]  # and no debris
 
 
 def test_a_damaged_checkpoint_is_passed_over_and_kept(unbroken, copy):

@@ -8,6 +8,7 @@ import pytest
 from flax.traverse_util import unflatten_dict
 
 from advae_jax.config import load_config, to_settings, with_overrides
+from advae_jax.data.batches import Batch
 from advae_jax.models import build_model
 from advae_jax.models.interface import param_shapes, whole_sentences
 from advae_jax.models.likelihood import decoder_inputs, likelihood_terms
@@ -59,7 +60,8 @@ def test_posterior_attention_and_logits(reference, network):
 
 def test_loss(reference, network):
     model, params, tokens, noise = network
-    terms = jax.jit(likelihood_terms, static_argnums=0)(model, params, tokens, tokens.ids, noise)
+    batch = Batch(tokens.ids, np.zeros_like(tokens.ids))
+    terms = jax.jit(likelihood_terms, static_argnums=0)(model, params, tokens, batch, noise)
     total, count = beta_vae(terms.token_nll, None, terms.kl, ramp=1.0, beta=0.3)
     assert_matches(terms.token_nll.sum(axis=1), reference["nll"])
     assert_matches(total / count, reference["loss"])

@@ -1,5 +1,6 @@
 """The figures in the docs are those of the committed result files, made with today's sweeps."""
 
+import api
 import pytest
 import tables
 from helpers import ROOT
@@ -16,6 +17,10 @@ def test_tables_are_up_to_date(path):
     page = path.read_text("utf-8")
     assert tables.BLOCK.search(page)
     assert tables.with_fresh_tables(page) == page, "Run `python results/tables.py`."
+
+
+def test_the_api_reference_is_up_to_date():
+    assert api.PAGE.read_text("utf-8") == api.page(), "Run `python docs/api.py`."
 
 
 @pytest.mark.parametrize("folder", FOLDERS)

@@ -1,17 +1,17 @@
 """Sweeps, averages and the cluster scripts."""
 
+import contextlib
 import csv
 import json
 import os
 import shutil
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
 import submitit
-from helpers import RELEASED_RUN, ROOT, SIMPLEST, TINY, finish, start
+from helpers import RELEASED_RUN, ROOT, SIMPLEST, TINY, finish, start, wait_until
 
 from advae_jax import UserError, aggregate
 from advae_jax.runs.workdir import saved_steps
@@ -100,17 +100,14 @@ def test_a_preempted_slurm_job_saves_and_asks_to_be_requeued(tmp_path, monkeypat
     command = [job.command[0], "-m", "submitit.core._submit", folder]
     worker = subprocess.Popen(command, env=env, cwd=tmp_path, start_new_session=True)
     try:
-        while not saved_steps(job.workdir / "checkpoints"):
-            assert worker.poll() is None
-            time.sleep(0.1)
+        wait_until(lambda: saved_steps(job.workdir / "checkpoints"), worker)
         os.killpg(worker.pid, signal.SIGTERM)  # as Slurm does, to every process of the job
-        while "Stopped and saved" not in job.log.read_text():
-            assert worker.poll() is None
-            time.sleep(0.1)
+        wait_until(lambda: "Stopped and saved" in job.log.read_text(), worker)
         worker.send_signal(signal.SIGUSR2)
         worker.wait(60)
     finally:
-        worker.kill()
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(worker.pid, signal.SIGKILL)  # the endless trainer too
     assert (tmp_path / "requeued").read_text() == "requeue 7\n"
 
 

@@ -10,11 +10,13 @@ from helpers import tiny_config
 import advae_jax
 from advae_jax import UserError
 from advae_jax.config import to_settings
+from advae_jax.cutting.interface import cut_batch
 from advae_jax.data.corpus import load_corpus
 from advae_jax.models import build_model
+from advae_jax.models.interface import untrained_params
 from advae_jax.runs.workdir import Workdir, saved_steps
 from advae_jax.training import step
-from advae_jax.training.start import first_params, train
+from advae_jax.training.start import fit_cutter, train
 
 NO_DROPOUT = {"model.dropout": 0.0, "model.word_dropout": 0.0}
 
@@ -39,11 +41,14 @@ def gradient(devices, changes=None, length=16, name="damaged"):
     settings = to_settings(tiny_config(name, NO_DROPOUT | (changes or {})))
     corpus = load_corpus(settings.data)
     model = build_model(settings.model, len(corpus.vocabulary), settings.train.precision)
-    ids = corpus.vocabulary.encode(corpus.splits["train"][:16], length).reshape(devices, -1, length)
+    batch = cut_batch(
+        corpus.splits["train"], fit_cutter(settings, corpus), corpus.vocabulary, settings
+    )
+    batch = batch.take(np.arange(16).reshape(devices, -1), length)
     now = step.Moment(np.int32(30), np.int32(0), np.float32(3))
     function = partial(step.gradients, model, settings)
     grads, _ = jax.pmap(function, step.DEVICES, in_axes=(None, 0, None))(
-        first_params(settings, model, corpus), ids, now
+        untrained_params(model, settings.seed), batch, now
     )
     assert {leaf.dtype for leaf in jax.tree.leaves(grads)} == {np.dtype("float32")}
     return np.concatenate([np.asarray(leaf)[0].ravel() for leaf in jax.tree.leaves(grads)])

@@ -1,11 +1,29 @@
 """Which sentences a step trains on: a pure function of the seed and the step."""
 
 import itertools
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Int
 
 from advae_jax.data.vocabulary import PAD
+
+HostIds = Int[np.ndarray, "rows length"]
+
+
+class Batch(NamedTuple):
+    """Sentences as a model takes them, in NumPy or on a device."""
+
+    ids: Int[Any, "*rows length"]  # the words, the end marker, then padding
+    # Each word's phrase. The end marker and padding have the number after the last phrase's.
+    phrases: Int[Any, "*rows length"]
+
+    def take(self, rows: Any, length: int | None = None) -> "Batch":
+        return Batch(self.ids[rows, :length], self.phrases[rows, :length])
+
+    def lengths(self) -> Int[np.ndarray, " rows"]:
+        """With the end marker."""
+        return np.asarray((self.ids != PAD).sum(axis=-1))
 
 
 def bucket_lengths(lengths: Int[np.ndarray, " sentences"], count: int) -> list[int]:
@@ -35,26 +53,20 @@ def bucket_lengths(lengths: Int[np.ndarray, " sentences"], count: int) -> list[i
 class Batches:
     """Shuffled batches of sentences of like length, so that little work goes into padding.
 
-    With `buckets=None` batches mix all lengths and keep the full width of `ids`.
+    With `buckets=None` batches mix all lengths and keep the full width.
     """
 
-    def __init__(
-        self,
-        ids: Int[np.ndarray, "sentences length"],
-        batch_size: int,
-        buckets: int | None,
-        seed: int,
-    ) -> None:
-        lengths = (ids != PAD).sum(axis=1)
-        bounds = np.array(bucket_lengths(lengths, buckets) if buckets else [ids.shape[1]])
+    def __init__(self, sentences: Batch, batch_size: int, buckets: int | None, seed: int) -> None:
+        lengths, width = sentences.lengths(), sentences.ids.shape[1]
+        bounds = np.array(bucket_lengths(lengths, buckets) if buckets else [width])
         self._padded_lengths = bounds[np.searchsorted(bounds, lengths)]
-        self._ids, self._batch_size, self._seed = ids, batch_size, seed
-        self.steps_per_epoch = len(ids) // batch_size
+        self._sentences, self._batch_size, self._seed = sentences, batch_size, seed
+        self.steps_per_epoch = len(lengths) // batch_size
         self._epoch, self._rows = 0, self._plan(0)
 
     def _plan(self, epoch: int) -> Int[np.ndarray, "steps batch"]:
         rng = np.random.default_rng([self._seed, epoch])
-        rows = rng.permutation(len(self._ids))[: self.steps_per_epoch * self._batch_size]
+        rows = rng.permutation(len(self._padded_lengths))[: self.steps_per_epoch * self._batch_size]
         rows = rows[np.argsort(self._padded_lengths[rows], kind="stable")]
         return rng.permutation(rows.reshape(self.steps_per_epoch, self._batch_size))
 
@@ -64,7 +76,7 @@ class Batches:
             self._epoch, self._rows = epoch, self._plan(epoch)
         return self._rows[index]
 
-    def take(self, step: int, count: int) -> Int[np.ndarray, "count batch length"]:
+    def take(self, step: int, count: int) -> Batch:
         """The batches of `count` steps, `step` steps into the run, padded to one length."""
         rows = np.stack([self._rows_at(step + offset) for offset in range(count)])
-        return self._ids[rows, : self._padded_lengths[rows].max()]
+        return self._sentences.take(rows, self._padded_lengths[rows].max())

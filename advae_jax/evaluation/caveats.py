@@ -1,13 +1,12 @@
 """What a reader must know before trusting a set of scores."""
 
-from typing import Any
-
 from advae_jax.evaluation.likelihood import COLLAPSED_KL
+from advae_jax.evaluation.records import SIDES, Metrics, Scores
 
 SMALL_GAP = 0.1
 
 
-def role_caveats(decoder: dict[str, Any], role: str) -> list[str]:
+def role_caveats(decoder: Scores, role: str) -> list[str]:
     """Why editing `role` through its variable may do something else."""
     variable, gap = decoder["variable"][role], decoder["gap"][role]
     if variable is None:
@@ -21,7 +20,7 @@ def role_caveats(decoder: dict[str, Any], role: str) -> list[str]:
     return notes
 
 
-def score_caveats(metrics: dict[str, Any]) -> list[str]:
+def score_caveats(metrics: Metrics) -> list[str]:
     notes = []
     if metrics["data"]["synthetic"]:
         notes.append(
@@ -41,8 +40,8 @@ def score_caveats(metrics: dict[str, Any]) -> list[str]:
             "There are no encoder scores: they are read from each variable's attention to the "
             "sentence, and this model's variables have none."
         )
-    for side, where in {"encoder": "evaluated", "decoder": "generated"}.items():
-        if metrics[side] and (roles := metrics[side]["undefined"]):
+    for side, where in zip(SIDES, ("evaluated", "generated"), strict=True):
+        if (scores := metrics[side]) and (roles := scores["undefined"]):
             cause = (
                 f"too few {where} sentences have it"
                 if metrics["num_variables"] > 1

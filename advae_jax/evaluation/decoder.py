@@ -1,7 +1,8 @@
 """The decoder side of the protocol (paper, section 5.2): what does redrawing a variable change?"""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from advae_jax.evaluation.influence import PairCounts
 from advae_jax.evaluation.model import Model, chunks, decode_checked, progress_bar
 from advae_jax.evaluation.parses import Parse, Parser, Spans
 from advae_jax.evaluation.predicates import predicate_arguments
+from advae_jax.evaluation.records import Resampling
 from advae_jax.evaluation.roles import (
     ROLES,
     core_roles,
@@ -88,22 +90,20 @@ class DecoderAnalyses:
                 if name == "arguments" and old.keys() == new.keys():
                     self._counts["arguments_same_structure"].add(sample, variable, old, new)
 
-    def scores(self, seed: int) -> dict[str, Any]:
-        counts, variables = self._counts, self._variables
-        results = {"decoder": score(counts["roles"].changes(), variables, ROLES, seed)}
+    def scores(self, seed: int) -> Resampling:
+        counts, scored = self._counts, partial(score, variables=self._variables, seed=seed)
+        decoder = scored(counts["roles"].changes(), labels=ROLES)
         if not self._full:
-            return results
-        results["structure"] = score(counts["roles"].appearances(), variables, ROLES, seed)
-        over_all_labels = {
-            "decoder_labels": counts["labels"].changes(),
-            "decoder_tags": counts["tags"].changes(),
+            return {"decoder": decoder}
+        return {
+            "decoder": decoder,
+            "structure": scored(counts["roles"].appearances(), labels=ROLES),
+            "decoder_labels": scored(counts["labels"].changes()),
+            "decoder_tags": scored(counts["tags"].changes()),
             # The forerunner's five measures (its section 5.2).
-            "root_dep_appear": counts["root_children"].appearances(),
-            "dep_appear": counts["labels"].appearances(),
-            "dep_alter": counts["labels_same_length"].changes(),
-            "oie_appear": counts["arguments"].appearances(),
-            "oie_alter": counts["arguments_same_structure"].changes(),
-        }
-        return results | {
-            name: score(rows, variables, seed=seed) for name, rows in over_all_labels.items()
+            "root_dep_appear": scored(counts["root_children"].appearances()),
+            "dep_appear": scored(counts["labels"].appearances()),
+            "dep_alter": scored(counts["labels_same_length"].changes()),
+            "oie_appear": scored(counts["arguments"].appearances()),
+            "oie_alter": scored(counts["arguments_same_structure"].changes()),
         }

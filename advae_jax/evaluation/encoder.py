@@ -9,6 +9,7 @@ from jaxtyping import Int
 from advae_jax.errors import UserError
 from advae_jax.evaluation.influence import attention_peaks, encoder_counts, median_positions
 from advae_jax.evaluation.parses import Spans
+from advae_jax.evaluation.records import Scores
 from advae_jax.evaluation.roles import ROLES
 from advae_jax.evaluation.scores import score
 
@@ -29,11 +30,11 @@ def score_peaks(
     spans: Sequence[Spans],
     labels: Sequence[str] | None = ROLES,
     seed: int = 0,
-) -> dict[str, Any]:
+) -> Scores:
     return score(encoder_counts(peaks, spans), peaks.shape[1], labels, seed)
 
 
-def position_baseline(spans: Sequence[Spans], seed: int = 0) -> dict[str, Any]:
+def position_baseline(spans: Sequence[Spans], seed: int = 0) -> Scores:
     """One pseudo-variable a role, which always looks at that role's median position."""
     positions = median_positions(spans, ROLES)
     peaks = np.tile(np.array(list(positions.values()), int), (len(spans), 1))

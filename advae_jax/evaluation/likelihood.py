@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float, Int
 
+from advae_jax.evaluation.records import Fit
+
 Latents = Float[np.ndarray, "sentences variables size"]
 # (sentence numbers, standard normal noise) → token NLL, KL of each variable, log p(x, z) / q(z | x)
 TermsFunction = Callable[[Int[np.ndarray, " sentences"], Latents], tuple[Any, Any, Any]]
@@ -24,7 +26,7 @@ def likelihood(
     samples: int = 10,
     seed: int = 0,
     on_pass: Callable[[int], object] = lambda sentences: None,
-) -> dict[str, Any]:
+) -> Fit:
     """NLL and KL from the first sample; the importance-weighted bound from all, one at a time."""
     count = len(token_counts)
     nll, kl, bound = 0.0, np.zeros(latent_shape[0]), 0.0

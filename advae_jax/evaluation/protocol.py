@@ -1,8 +1,7 @@
-"""The whole protocol, for any model. docs/evaluation.md shows it on a PyTorch model."""
+"""The whole protocol, for any model. docs/own-model.md shows it on a PyTorch model."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from advae_jax.evaluation.decoder import DecoderAnalyses, Pair, resampled_pairs
 from advae_jax.evaluation.encoder import agreement, peaks_of, position_baseline, score_peaks
 from advae_jax.evaluation.model import CHUNK, Model, chunks, decode_checked
 from advae_jax.evaluation.parses import Parse, ParseOnce, Parser, Spans
+from advae_jax.evaluation.records import DecoderSide, EncoderSide, ProtocolScores, Scores, SwapSide
 from advae_jax.evaluation.roles import ROLES, core_roles, label_spans, tag_spans
 from advae_jax.evaluation.scores import rate
 from advae_jax.evaluation.swaps import Swap, neighbour_swaps, swap_rates
@@ -18,6 +18,8 @@ from advae_jax.evaluation.swaps import Swap, neighbour_swaps, swap_rates
 
 @dataclass(frozen=True)
 class Options:
+    """How much the protocol measures, and its seed."""
+
     samples: int = 2000  # of the prior: the paper's T_dec
     resamplings: int = 1  # of each variable of each sample
     seed: int = 0
@@ -35,7 +37,7 @@ def _ignore(row: object) -> None:
 
 def encoder_scores(
     attention: np.ndarray, sentences: Sequence[str], parser: Parser, seed: int = 0
-) -> dict[str, Any]:
+) -> Scores:
     """Γ_enc from an array of (sentences, variables, positions), or with layers second."""
     spans = [core_roles(parse) for parse in parser.parse(sentences)]
     return score_peaks(peaks_of(attention, len(sentences))[0], spans, seed=seed)
@@ -43,7 +45,7 @@ def encoder_scores(
 
 def decoder_scores(
     originals: Sequence[str], altered: Sequence[Sequence[str]], parser: Parser, seed: int = 0
-) -> dict[str, Any]:
+) -> Scores:
     """Γ_dec from generated text: `altered[i][v]` is `originals[i]` with variable v redrawn."""
     if len(altered) != len(originals) or len({len(row) for row in altered}) != 1:
         raise UserError("`altered` needs a row for each original, with a sentence a variable.")
@@ -55,8 +57,7 @@ def decoder_scores(
             for v, text in enumerate(row)
         ]
     )
-    scores: dict[str, Any] = analyses.scores(seed)["decoder"]
-    return scores
+    return analyses.scores(seed)["decoder"]
 
 
 def score_encoder(
@@ -64,10 +65,10 @@ def score_encoder(
     parses: Sequence[Parse],
     options: Options,
     true_spans: Sequence[Spans] | None = None,
-) -> dict[str, Any]:
+) -> EncoderSide:
     """Everything that attention to the parsed sentences shows."""
     seed, spans = options.seed, [core_roles(parse) for parse in parses]
-    results: dict[str, Any] = {"encoder": None, "position_baseline": position_baseline(spans, seed)}
+    results: EncoderSide = {"encoder": None, "position_baseline": position_baseline(spans, seed)}
     if true_spans:
         results["true_spans"] = {
             "encoder": None,
@@ -84,8 +85,8 @@ def score_encoder(
         results["true_spans"]["encoder"] = score_peaks(peaks, true_spans, seed=seed)
     if options.full:
         results["encoder_by_layer"] = [score_peaks(layer, spans, seed=seed) for layer in by_layer]
-        for name, view in {"encoder_labels": label_spans, "encoder_tags": tag_spans}.items():
-            results[name] = score_peaks(peaks, [view(parse) for parse in parses], None, seed)
+        results["encoder_labels"] = score_peaks(peaks, list(map(label_spans, parses)), None, seed)
+        results["encoder_tags"] = score_peaks(peaks, list(map(tag_spans, parses)), None, seed)
     return results
 
 
@@ -95,7 +96,7 @@ def score_decoder(
     options: Options,
     on_pair: Callable[[Pair], object] = _ignore,
     description: str = "Resampling",
-) -> dict[str, Any]:
+) -> DecoderSide:
     """Everything that resampling shows."""
     samples, resamplings, seed = options.samples, options.resamplings, options.seed
     analyses = DecoderAnalyses(ParseOnce(parser), samples, model.latent_shape[0], options.full)
@@ -106,14 +107,15 @@ def score_decoder(
             originals[pair.sample] = pair.original
             on_pair(pair)
     words = [word for text in originals.values() for word in text.split()]
-    return analyses.scores(seed) | {
+    return {
+        **analyses.scores(seed),
         "samples": {
             "count": samples,
             "resamplings": resamplings,
             "distinct": len(set(originals.values())) / samples,
             "empty": sum(not text.strip(".!? ") for text in originals.values()) / samples,
             "unknown_rate": words.count("<unk>") / len(words) if words else None,
-        }
+        },
     }
 
 
@@ -124,7 +126,7 @@ def score_swaps(
     role_variables: dict[str, int | None],
     options: Options,
     on_swap: Callable[[Swap], object] = _ignore,
-) -> dict[str, Any]:
+) -> SwapSide:
     """Exact reconstruction, and the swap rates of each role."""
     outcomes: dict[str, list[tuple[bool, bool]]] = {role: [] for role in ROLES}
     exact: list[bool] = []
@@ -158,7 +160,7 @@ def evaluate(
     true_spans: Mapping[str, Spans] | None = None,
     on_pair: Callable[[Pair], object] = _ignore,
     on_swap: Callable[[Swap], object] = _ignore,
-) -> dict[str, Any]:
+) -> ProtocolScores:
     """The scores of `model` on held-out `sentences`, which are tokens joined by spaces.
 
     `untrained` is scored too, as a control. `encoder_parser` replaces `parser` on the encoder
@@ -174,10 +176,17 @@ def evaluate(
         for parse in (encoder_parser or parser).parse(sentences[rows])
     ]
     known = [true_spans[sentence] for sentence in sentences] if true_spans else None
-    results = score_encoder(model, parses, options, known)
-    results |= score_decoder(model, parser, options, on_pair)
-    variables = results["decoder"]["variable"]
-    results |= score_swaps(model, parser, sentences, variables, options, on_swap)
+    encoder = score_encoder(model, parses, options, known)
+    decoder = score_decoder(model, parser, options, on_pair)
+    results: ProtocolScores = {
+        **encoder,
+        **decoder,
+        **score_swaps(model, parser, sentences, decoder["decoder"]["variable"], options, on_swap),
+        "sentences": len(sentences),
+        "parser": parser.name,
+        "encoder_parser": (encoder_parser or parser).name,
+        "seed": options.seed,
+    }
     if untrained:
         plain = Options(options.samples, seed=options.seed, progress=options.progress)
         control = score_decoder(untrained, parser, plain, description="Untrained control")
@@ -185,9 +194,4 @@ def evaluate(
             "encoder": score_encoder(untrained, parses, plain)["encoder"],
             "decoder": control["decoder"],
         }
-    return results | {
-        "sentences": len(sentences),
-        "parser": parser.name,
-        "encoder_parser": (encoder_parser or parser).name,
-        "seed": options.seed,
-    }
+    return results

@@ -1,7 +1,4 @@
-"""Cells, gaps, D and N (the paper's equations 4 and 5), with 95% bootstrap intervals.
-
-Results are plain dictionaries, ready for JSON. What is undefined is None.
-"""
+"""Cells, gaps, D and N (the paper's equations 4 and 5), with 95% bootstrap intervals."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,6 +7,7 @@ import numpy as np
 from jaxtyping import Float
 
 from advae_jax.evaluation.influence import Counts
+from advae_jax.evaluation.records import Interval, Scores
 
 REPLICATES = 1000
 _BLOCK = 50  # replicates drawn at once, to bound memory
@@ -19,7 +17,7 @@ def _number(value: Any) -> float | None:
     return None if np.isnan(value) else float(value)
 
 
-def _interval(replicates: Float[np.ndarray, " replicates"]) -> list[float] | None:
+def _interval(replicates: Float[np.ndarray, " replicates"]) -> Interval:
     defined = replicates[~np.isnan(replicates)]
     if not len(defined):
         return None
@@ -44,16 +42,23 @@ def _bootstrap(rows: Sequence[Counts], seed: int) -> Float[np.ndarray, "rows rep
 
 def score(
     counts: Mapping[str, Counts], variables: int, labels: Sequence[str] | None = None, seed: int = 0
-) -> dict[str, Any]:
+) -> Scores:
     """Scores the rows named by `labels`, or all rows. D and N are over the defined rows."""
     labels = sorted(counts) if labels is None else labels
     found = [label for label in labels if label in counts]
     replicates: Any = _bootstrap([counts[label] for label in found], seed) if found else []
-    result: dict[str, Any] = {
+    result: Scores = {
+        "D": None,
+        "D_interval": None,
+        "N": None,
+        "undefined": [],
         "influence": {label: [None] * variables for label in labels},
         "influence_interval": {label: [None] * variables for label in labels},
         "cases": {label: [0] * variables for label in labels},
-        **{key: dict.fromkeys(labels) for key in ("gap", "gap_interval", "variable", "certainty")},
+        "gap": dict.fromkeys(labels),
+        "gap_interval": dict.fromkeys(labels),
+        "variable": dict.fromkeys(labels),
+        "certainty": dict.fromkeys(labels),
     }
     gap_replicates = []
     for label, drawn in zip(found, replicates, strict=True):
@@ -77,16 +82,15 @@ def score(
             result["gap_interval"][label] = _interval(gap_replicates[-1])
 
     gaps = [gap for gap in result["gap"].values() if gap is not None]
-    return {
+    return result | {
         "D": sum(gaps) if gaps else None,
         "D_interval": _interval(np.sum(gap_replicates, axis=0)) if gaps else None,
         "N": len(set(result["variable"].values()) - {None}) if found else None,
         "undefined": [label for label in labels if result["gap"][label] is None],
-        **result,
     }
 
 
-def rate(outcomes: Sequence[bool], seed: int = 0) -> tuple[float | None, list[float] | None]:
+def rate(outcomes: Sequence[bool], seed: int = 0) -> tuple[float | None, Interval]:
     """The share of successes, and its interval."""
     if not outcomes:
         return None, None

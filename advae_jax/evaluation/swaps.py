@@ -1,11 +1,12 @@
 """Swap rates: give one sentence another's value of a role's variable, and see what arrives."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from advae_jax.evaluation.decoder import parse_generated, realisations
 from advae_jax.evaluation.model import Latents, Model, decode_checked
 from advae_jax.evaluation.parses import Parse, Parser
+from advae_jax.evaluation.records import SwapRates
 from advae_jax.evaluation.roles import core_roles
 from advae_jax.evaluation.scores import rate
 
@@ -63,9 +64,15 @@ def neighbour_swaps(
             )
 
 
-def swap_rates(outcomes: Sequence[tuple[bool, bool]], seed: int) -> dict[str, Any]:
+def swap_rates(outcomes: Sequence[tuple[bool, bool]], seed: int) -> SwapRates:
     """From (transfer, clean) of each swap of one role."""
-    rates: dict[str, Any] = {"cases": len(outcomes)}
-    for index, name in enumerate(("transfer", "clean")):
-        rates[name], rates[f"{name}_interval"] = rate([both[index] for both in outcomes], seed)
-    return rates
+    (transfer, transfer_interval), (clean, clean_interval) = (
+        rate([both[index] for both in outcomes], seed) for index in range(2)
+    )
+    return {
+        "cases": len(outcomes),
+        "transfer": transfer,
+        "transfer_interval": transfer_interval,
+        "clean": clean,
+        "clean_interval": clean_interval,
+    }

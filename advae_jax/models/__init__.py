@@ -6,6 +6,7 @@ from advae_jax.models.advae import ADVAE
 from advae_jax.models.baselines import SequenceVAE, TransformerVAE
 from advae_jax.models.hierarchies import HierarchicalADVAE, StructuredVAE
 from advae_jax.models.interface import SentenceVAE
+from advae_jax.models.phrase_advae import PhraseADVAE
 from advae_jax.settings import ModelSettings
 
 MODELS: dict[str, type[SentenceVAE]] = {
@@ -21,4 +22,5 @@ def build_model(
     settings: ModelSettings, vocabulary_size: int, precision: str = "float32"
 ) -> SentenceVAE:
     """The family that `settings` names. Weights are float32 whatever the `precision`."""
-    return MODELS[settings.family](settings, vocabulary_size, jnp.dtype(precision))
+    family = PhraseADVAE if settings.has_phrases else MODELS[settings.family]
+    return family(settings, vocabulary_size, jnp.dtype(precision))

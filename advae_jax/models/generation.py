@@ -75,7 +75,7 @@ def generate(
     """Up to `max_length - 1` words for each z. End markers fill the rest of its row."""
     bound = model.bind({"params": params})
     words = jnp.arange(model.vocabulary_size)
-    breaks = model.settings.phrase_breaks
+    breaks = model.breaks
     length = max_length + breaks
     banned = (words == PAD) | ((words == START) & (not breaks)) | ((words == UNKNOWN) & ban_unknown)
 

@@ -1,5 +1,6 @@
 """What every model family offers. Training and evaluation use nothing else."""
 
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 import flax.linen as nn
@@ -53,6 +54,10 @@ class SentenceVAE(nn.Module):
         """q(z | x) and the sample that `noise` picks from it; zero noise picks the means."""
         raise NotImplementedError
 
+    def encode_with_phrases(self, tokens: Tokens, phrases: Ids, noise: Latents) -> Encoding:
+        """`encode`, for a family that wants each token's phrase number too."""
+        return self.encode(tokens, noise)
+
     def prior(self, z: Latents) -> Gaussian:
         """p(z). A level's part may depend on the levels of `z` above it, and on no others."""
         return standard_normal(z)
@@ -60,6 +65,15 @@ class SentenceVAE(nn.Module):
     def targets(self, ids: Ids) -> Ids:
         """What the decoder writes for these sentences."""
         return ids
+
+    def targets_with_phrases(self, ids: Ids, phrases: Ids) -> Ids:
+        """`targets`, for a family that wants each token's phrase number too."""
+        return self.targets(ids)
+
+    @property
+    def breaks(self) -> int:
+        """How many start markers the targets have inside a sentence. Generation drops them."""
+        return 0
 
     def start(self, z: Latents, length: int) -> Cache:
         """All that the decoder keeps of `z` and, as it goes, of up to `length` tokens."""
@@ -74,16 +88,24 @@ class SentenceVAE(nn.Module):
         return self.advance(self.start(z, inputs.shape[1]), inputs, 0)[0]
 
     def __call__(
-        self, tokens: Tokens, noise: Latents, inputs: Ids
+        self, tokens: Tokens, noise: Latents, inputs: Ids, phrases: Ids | None = None
     ) -> tuple[Encoding, Gaussian, Logits]:
-        encoding = self.encode(tokens, noise)
+        """Without `phrases`, each sentence is one phrase."""
+        phrases = jnp.zeros_like(tokens.ids) if phrases is None else phrases
+        encoding = self.encode_with_phrases(tokens, phrases, noise)
         return encoding, self.prior(encoding.z), self.decode(encoding.z, inputs)
 
 
+@partial(jax.jit, static_argnums=0)
 def initial_params(model: SentenceVAE, key: PRNGKeyArray) -> Params:
     ids = jnp.full((1, 2), END)
     noise = jnp.zeros((1, *model.settings.latent_shape))
     return model.init(key, whole_sentences(ids, True), noise, ids)["params"]
+
+
+def untrained_params(model: SentenceVAE, seed: int) -> Params:
+    """The random weights of a run with this seed."""
+    return initial_params(model, jax.random.fold_in(jax.random.key(seed), 2**32 - 1))
 
 
 def param_shapes(model: SentenceVAE) -> Params:

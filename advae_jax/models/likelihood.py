@@ -1,14 +1,16 @@
 """The terms of the likelihood, for one sample of the posterior."""
 
+from functools import partial
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from advae_jax.data.batches import Batch
 from advae_jax.data.vocabulary import PAD, START
 from advae_jax.models.gaussian import Latents, PerVariable, kl_divergence
-from advae_jax.models.interface import Ids, Logits, Params, SentenceVAE, Tokens
+from advae_jax.models.interface import Ids, Logits, Params, SentenceVAE, Tokens, whole_sentences
 
 
 class Terms(NamedTuple):
@@ -32,16 +34,25 @@ def likelihood_terms(
     model: SentenceVAE,
     params: Params,
     tokens: Tokens,
-    targets: Ids,
+    batch: Batch,
     noise: Latents,
     dropout_key: PRNGKeyArray | None = None,
 ) -> Terms:
+    """The encoder is shown `tokens`, which are `batch` with any damage."""
     rngs = None if dropout_key is None else {"dropout": dropout_key}
     network = model.bind({"params": params}, rngs=rngs)
-    targets = network.targets(targets)
-    (posterior, z, _), prior, logits = network(tokens, noise, decoder_inputs(targets))
+    targets = network.targets_with_phrases(*batch)
+    (posterior, z, _), prior, logits = network(
+        tokens, noise, decoder_inputs(targets), batch.phrases
+    )
     nll = token_nll(logits, targets)
     sampled_kl = posterior.log_density(z) - prior.log_density(z)
     closed_form = kl_divergence(posterior, prior)
     kl = closed_form if model.closed_form_kl_is_exact else sampled_kl
     return Terms(nll, kl, -sampled_kl.sum(axis=1) - nll.sum(axis=1), closed_form)
+
+
+@partial(jax.jit, static_argnums=0)
+def undamaged_terms(model: SentenceVAE, params: Params, batch: Batch, noise: Latents) -> Terms:
+    tokens = whole_sentences(batch.ids, model.settings.mask_padding)
+    return likelihood_terms(model, params, tokens, batch, noise)

@@ -109,13 +109,14 @@ class TokenDecoder(nn.Module):
     def __call__(
         self, cache: DecoderCache, embedded: States, position: Array | int
     ) -> tuple[States, DecoderCache]:
-        x = self.input(embedded)
-        x += sinusoids(position + jnp.arange(x.shape[1]), self.sizes.width).astype(x.dtype)
-        return self.through_layers(cache, x, position)
+        places = position + jnp.arange(embedded.shape[1])
+        return self.through_layers(cache, self.input(embedded), places, position)
 
     def through_layers(
-        self, cache: DecoderCache, x: States, position: Array | int
+        self, cache: DecoderCache, x: States, places: Int[Array, "..."], position: Array | int
     ) -> tuple[States, DecoderCache]:
+        """`places` get the position codes; `position` is where `x` goes in the cache."""
+        x += sinusoids(places, self.sizes.width).astype(x.dtype)
         positions = position + jnp.arange(x.shape[1])
         causal = (jnp.arange(cache.past[0].keys.shape[2]) <= positions[:, None])[None]
         past = []

@@ -3,18 +3,18 @@
 import io
 import warnings
 from collections.abc import Sequence
-from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from advae_jax.editing.results import Attention
+from advae_jax.evaluation.records import Metrics
 from advae_jax.report.matrices import TITLES, Matrix
-from advae_jax.runs.results import Attention
+from advae_jax.runs.workdir import LogRecord
 
 _COLORS = matplotlib.colormaps["Blues"].with_extremes(bad="#e4e4e4")
-FORERUNNER_MEASURES = ("root_dep_appear", "dep_appear", "dep_alter")
 
 
 def rendered(figure: Figure, kind: str) -> bytes:
@@ -71,19 +71,24 @@ def attention_map(attention: Attention, variables: Sequence[int]) -> Figure:
     return _figure_of(_grid(values, rows, columns, "Attention"))
 
 
-def strongest_variables(metrics: dict[str, Any]) -> Figure:
+def strongest_variables(metrics: Metrics) -> Figure:
     """The forerunner's figure 5: for each label, the variable that moves it most, by number."""
     labels = sorted(metrics["dep_appear"]["influence"])
     figure = Figure(figsize=(2 + 0.65 * len(labels), 4.5))
     axes = figure.subplots()
-    for index, name in enumerate(FORERUNNER_MEASURES):
-        scores, color = metrics[name], f"C{index}"
+    measures = {
+        "root_dep_appear": metrics["root_dep_appear"],
+        "dep_appear": metrics["dep_appear"],
+        "dep_alter": metrics["dep_alter"],
+    }
+    for index, (name, scores) in enumerate(measures.items()):
+        color = f"C{index}"
         axes.scatter([], [], color=color, s=14, label=TITLES[name][0])
         for label, variable in scores["variable"].items():
             if variable is not None:
                 point = (
                     labels.index(label) + 0.25 * (index - 1),
-                    scores["influence"][label][variable],
+                    scores["influence"][label][variable] or 0,
                 )
                 axes.scatter(*point, color=color, s=14)
                 axes.annotate(f" {variable}", point, color=color, size=7, ha="center", va="bottom")
@@ -103,19 +108,17 @@ def _three_panels(titles: Sequence[str]) -> tuple[Figure, Sequence[Axes]]:
     return figure, panels
 
 
-def training_curves(records: Sequence[dict[str, Any]]) -> Figure:
+def training_curves(records: Sequence[LogRecord]) -> Figure:
     figure, (nll, kl, each) = _three_panels(["NLL", "KL", "KL of each variable"])
-    validated = [
-        record["valid"] | {"step": record["step"]} for record in records if "valid" in record
-    ]
-    for axes, key in ((nll, "nll"), (kl, "kl")):
-        axes.plot([r["step"] for r in records], [r[key] for r in records], label="training")
-        axes.plot(
-            [r["step"] for r in validated], [r[key] for r in validated], "o-", label="validation"
-        )
+    valid = {record["step"]: record["valid"] for record in records if "valid" in record}
+    steps = [record["step"] for record in records]
+    nll.plot(steps, [record["nll"] for record in records], label="training")
+    nll.plot(list(valid), [terms["nll"] for terms in valid.values()], "o-", label="validation")
+    kl.plot(steps, [record["kl"] for record in records])
+    kl.plot(list(valid), [terms["kl"] for terms in valid.values()], "o-")
     nll.legend()
     nll.set_ylabel("nats a sentence")
-    lines = each.plot([r["step"] for r in records], [r["kl_per_variable"] for r in records])
+    lines = each.plot(steps, [r["kl_per_variable"] for r in records])
     if len(lines) <= 8:
         each.legend(lines, [f"z{index}" for index in range(len(lines))], ncols=2)
     for axes in (kl, each):  # KL is far larger before its weight comes in than after
@@ -123,15 +126,15 @@ def training_curves(records: Sequence[dict[str, Any]]) -> Figure:
     return figure
 
 
-def history_curves(history: Sequence[dict[str, Any]], synthetic: bool) -> Figure:
+def history_curves(history: Sequence[dict[str, float | None]], synthetic: bool) -> Figure:
     """D, NLL and KL over a run's checkpoints."""
     title = "D, with 95% intervals" + (" (synthetic corpus)" if synthetic else "")
     figure, (separation, nll, kl) = _three_panels([title, "NLL", "KL"])
-    steps = [row["step"] for row in history]
 
     def column(key: str) -> np.ndarray:
         return np.array([row[key] for row in history], float)
 
+    steps = column("step")
     for side in ("D_enc", "D_dec"):
         separation.plot(steps, column(side), "o-", label=side, markersize=3)
         separation.fill_between(steps, column(f"{side}_low"), column(f"{side}_high"), alpha=0.25)

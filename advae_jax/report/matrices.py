@@ -1,9 +1,10 @@
 """The matrices that an evaluation can hold, with the words that present each."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
-from advae_jax.report.tables import csv_line
+from advae_jax.evaluation.records import Metrics, Scores
+from advae_jax.tables import csv_line
 
 _DERIVED = "Arguments are derived from the dependency parse, not by an OpenIE system."
 _CHANGES = "How often redrawing the variable changes the words of"
@@ -44,21 +45,23 @@ class Matrix(NamedTuple):
     name: str
     title: str
     explanation: str
-    scores: dict[str, Any]
+    scores: Scores
     columns: list[str]
 
 
-def matrices(metrics: dict[str, Any]) -> Iterator[Matrix]:
+def matrices(metrics: Metrics) -> Iterator[Matrix]:
     """Those that `metrics` has, and that have rows."""
     variables = [f"z{index}" for index in range(metrics["num_variables"])]
-    found = metrics | {"encoder_true_spans": metrics.get("true_spans", {}).get("encoder")}
+    found = {name: cast(Scores | None, metrics.get(name)) for name in TITLES}
+    if true := metrics.get("true_spans"):
+        found["encoder_true_spans"] = true["encoder"]
     titles = dict(TITLES)
-    for layer, scores in enumerate(metrics.get("encoder_by_layer", []), 1):
-        found[f"encoder_layer_{layer}"] = scores
+    for layer, of_layer in enumerate(metrics.get("encoder_by_layer", []), 1):
+        found[f"encoder_layer_{layer}"] = of_layer
         titles[f"encoder_layer_{layer}"] = f"Γ_enc in layer {layer}", TITLES["encoder"][1]
     suffix = " (synthetic corpus)" if metrics["data"]["synthetic"] else ""
     for name, (title, explanation) in titles.items():
-        if (scores := found.get(name)) and any(scores["influence"].values()):
+        if (scores := found[name]) and any(scores["influence"].values()):
             pointers = [f"at {position}" for position in scores.get("positions", {}).values()]
             yield Matrix(name, title + suffix, explanation, scores, pointers or variables)
 
@@ -77,6 +80,5 @@ def matrix_csv(matrix: Matrix) -> str:
             strict=True,
         )
     ]
-    return "".join(
-        map(csv_line, [["label", "variable", "influence", "low", "high", "cases"], *rows])
-    )
+    headers = ["label", "variable", "influence", "low", "high", "cases"]
+    return csv_line(headers) + "".join(map(csv_line, rows))

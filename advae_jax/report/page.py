@@ -3,19 +3,21 @@
 import base64
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jinja2
 from matplotlib.figure import Figure
 
+from advae_jax.editing.results import Attention
 from advae_jax.evaluation.decoder import Pair
+from advae_jax.evaluation.records import Metrics
 from advae_jax.evaluation.roles import variable_names
 from advae_jax.evaluation.swaps import Swap
 from advae_jax.files import replacing, write_text
 from advae_jax.report import figures, summary
 from advae_jax.report.matrices import TITLES, matrices, matrix_csv
-from advae_jax.report.tables import number, to_html
-from advae_jax.runs.results import Attention
+from advae_jax.runs.workdir import LogRecord
+from advae_jax.tables import number, to_html
 
 _MOST_VARIABLES_SHOWN = 6  # in examples; with more, only the roles' variables are shown
 _OPTIONAL_FILES = (*TITLES, "encoder_layer_[0-9]*", "attention_[0-9]*", "strongest_variables")
@@ -36,15 +38,15 @@ def save_figure(figure: Figure, stem: Path) -> str:
     return f"data:image/png;base64,{base64.b64encode(images['png']).decode()}"
 
 
-def _shown_variables(metrics: dict[str, Any]) -> list[int]:
+def _shown_variables(metrics: Metrics) -> list[int]:
     first = list(range(min(metrics["num_variables"], _MOST_VARIABLES_SHOWN)))
     if metrics["num_variables"] <= _MOST_VARIABLES_SHOWN:
         return first
-    return sorted(set(metrics["decoder"]["variable"].values()) - {None}) or first
+    return sorted({v for v in metrics["decoder"]["variable"].values() if v is not None}) or first
 
 
 def _figures(
-    metrics: dict[str, Any], examples: Examples, records: Sequence[dict[str, Any]]
+    metrics: Metrics, examples: Examples, records: Sequence[LogRecord]
 ) -> Iterator[tuple[str, Figure]]:
     for matrix in matrices(metrics):
         yield matrix.name, figures.heatmap(matrix)
@@ -57,7 +59,7 @@ def _figures(
 
 
 def write_report(
-    output: Path, metrics: dict[str, Any], examples: Examples, records: Sequence[dict[str, Any]]
+    output: Path, metrics: Metrics, examples: Examples, records: Sequence[LogRecord]
 ) -> None:
     for folder, kinds in {"figures": ("png", "pdf"), "matrices": ("csv",)}.items():
         (output / folder).mkdir(exist_ok=True)

@@ -1,12 +1,12 @@
 """The report's tables of scores and examples."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from advae_jax.evaluation.decoder import Pair
+from advae_jax.evaluation.records import Metrics, Scores
 from advae_jax.evaluation.roles import ROLES
 from advae_jax.evaluation.swaps import Swap
-from advae_jax.report.tables import Cell, Table, changes, number
+from advae_jax.tables import Cell, Table, changes, number
 
 UNTRAINED_WITH_PHRASES = (
     "The untrained network has the fitted phrase cutter, which alone gives a high D_enc. "
@@ -14,8 +14,8 @@ UNTRAINED_WITH_PHRASES = (
 )
 
 
-def role_table(metrics: dict[str, Any]) -> Table:
-    def cells(scores: dict[str, Any] | None, role: str) -> list[str]:
+def role_table(metrics: Metrics) -> Table:
+    def cells(scores: Scores | None, role: str) -> list[str]:
         if scores is None:
             return ["no attention", "", ""]
         variable, gap = scores["variable"][role], scores["gap"][role]
@@ -37,8 +37,8 @@ def role_table(metrics: dict[str, Any]) -> Table:
     return Table(headers, rows)
 
 
-def score_table(metrics: dict[str, Any]) -> Table:
-    def cells(scores: dict[str, Any] | None) -> list[str]:
+def score_table(metrics: Metrics) -> Table:
+    def cells(scores: Scores | None) -> list[str]:
         if scores is None:
             return ["n/a", "n/a"]
         missing = f" without {', '.join(scores['undefined'])}" if scores["undefined"] else ""
@@ -46,7 +46,7 @@ def score_table(metrics: dict[str, Any]) -> Table:
         return [total + (missing if scores["D"] is not None else ""), number(scores["N"], digits=0)]
 
     untrained = metrics["untrained"]
-    sides = {
+    sides: dict[str, tuple[Scores | None, Scores | None]] = {
         "this model": (metrics["encoder"], metrics["decoder"]),
         "position baseline": (metrics["position_baseline"], None),
         "same network, untrained": (untrained["encoder"], untrained["decoder"]),
@@ -60,7 +60,7 @@ def score_table(metrics: dict[str, Any]) -> Table:
     return Table([corner, "D_enc", "N_enc", "D_dec", "N_dec"], rows, notes)
 
 
-def context_table(metrics: dict[str, Any]) -> Table:
+def context_table(metrics: Metrics) -> Table:
     """D rises when a model has fewer variables or carries less, so these stand beside it."""
     fit, rebuilt, samples = metrics["likelihood"], metrics["reconstruction"], metrics["samples"]
     information = f"{number(fit['mutual_information'])} nats"
@@ -89,11 +89,12 @@ def context_table(metrics: dict[str, Any]) -> Table:
     return Table(["measure", "value"], list(rows.items()))
 
 
-def swap_rate_table(metrics: dict[str, Any]) -> Table:
+def swap_rate_table(metrics: Metrics) -> Table:
     rows = [
         [
             role,
-            *(number(r[k], r[f"{k}_interval"]) for k in ("transfer", "clean")),
+            number(r["transfer"], r["transfer_interval"]),
+            number(r["clean"], r["clean_interval"]),
             f"{r['cases']:,}",
         ]
         for role, r in metrics["swap"].items()
@@ -126,7 +127,7 @@ def swap_table(swaps: Sequence[Swap]) -> Table:
     return Table(["role", "sentence", "other", "reconstruction", "result", "outcome"], rows)
 
 
-def provenance_table(metrics: dict[str, Any]) -> Table:
+def provenance_table(metrics: Metrics) -> Table:
     data, samples = metrics["data"], metrics["samples"]
     rows = {
         "trained on": f"{data['name']} (fingerprint {data['fingerprint']})",

@@ -1,1 +1,1 @@
-"""The workdir, its checkpoints, and the restored model that `advae_jax.load` returns."""
+"""The workdir and its checkpoints."""

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 import orbax.checkpoint as ocp
+from orbax.checkpoint import checkpoint_managers as policies
 
 from advae_jax.errors import UserError, first_line
 from advae_jax.runs.workdir import saved_steps
@@ -47,7 +48,7 @@ def _quiet_about_closed_loops(problem: Any) -> None:
 
 
 @contextmanager
-def _checkpointer() -> Iterator[ocp.Checkpointer]:
+def _quietly() -> Iterator[None]:
     """Orbax logs tracebacks for failures that it also raises; we report each once.
 
     Its abandoned threads go on complaining after a failure, so only success lifts the silence.
@@ -56,11 +57,22 @@ def _checkpointer() -> Iterator[ocp.Checkpointer]:
     for name in levels:
         logging.getLogger(name).setLevel(logging.CRITICAL)
     hook, sys.unraisablehook = sys.unraisablehook, _quiet_about_closed_loops
-    with ocp.Checkpointer(ocp.CompositeCheckpointHandler()) as checkpointer:
-        yield checkpointer
+    yield
     sys.unraisablehook = hook
     for name, level in levels.items():
         logging.getLogger(name).setLevel(level)
+
+
+def _manager(folder: Path) -> ocp.CheckpointManager:
+    marked = [int(path.stem) for path in folder.glob("*.keep") if path.stem.isdecimal()]
+    kept = [policies.LatestN(LATEST_KEPT), policies.CustomSteps(marked)]
+    options = ocp.CheckpointManagerOptions(
+        preservation_policy=policies.AnyPreservationPolicy(kept),
+        enable_async_checkpointing=False,
+        save_root_metadata=False,
+        lightweight_initialize=True,
+    )
+    return ocp.CheckpointManager(folder, options=options)
 
 
 def save(folder: Path, checkpoint: Checkpoint, keep: bool) -> None:
@@ -75,10 +87,9 @@ def save(folder: Path, checkpoint: Checkpoint, keep: bool) -> None:
         if keep:  # marked on disk, so that it stays whatever train.keep_every later becomes
             folder.mkdir(exist_ok=True)
             (folder / f"{step}.keep").touch()
-        with _checkpointer() as checkpointer:
-            checkpointer.save(
-                folder / str(step),
-                ocp.args.Composite(progress=ocp.args.JsonSave(progress), **items),
+        with _quietly(), _manager(folder) as manager:
+            manager.save(
+                step, args=ocp.args.Composite(progress=ocp.args.JsonSave(progress), **items)
             )
     except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError
         _remove_unfinished(folder)
@@ -86,11 +97,6 @@ def save(folder: Path, checkpoint: Checkpoint, keep: bool) -> None:
             f"Can't save step {step} in {folder} ({first_line(error)}). Earlier checkpoints are "
             "intact: free some disk space, then run the same command to resume."
         ) from error
-    if jax.process_index() == 0:
-        for old in saved_steps(folder)[:-LATEST_KEPT]:
-            if not (folder / f"{old}.keep").exists():
-                (folder / str(old)).rename(folder / f"{old}.orbax-checkpoint-tmp")
-        _remove_unfinished(folder)
 
 
 def _remove_unfinished(folder: Path) -> None:
@@ -101,7 +107,7 @@ def _remove_unfinished(folder: Path) -> None:
 def _restore(folder: Path, step: int, shapes: dict[str, Any]) -> Checkpoint:
     targets = jax.tree.map(lambda leaf: np.empty(leaf.shape, leaf.dtype), shapes)
     items = {name: ocp.args.StandardRestore(tree) for name, tree in targets.items()}
-    with _checkpointer() as checkpointer:
+    with _quietly(), ocp.Checkpointer(ocp.CompositeCheckpointHandler()) as checkpointer:
         restored = checkpointer.restore(
             folder / str(step), ocp.args.Composite(progress=ocp.args.JsonRestore(), **items)
         )

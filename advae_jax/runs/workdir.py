@@ -1,13 +1,12 @@
 """A run's folder. All of it is JSON, text or arrays, so opening one runs none of its contents."""
 
-import dataclasses
 import json
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import filelock
 
@@ -16,12 +15,33 @@ from advae_jax.data.corpus import HELD_OUT, Corpus, fingerprint
 from advae_jax.data.synthetic import Spans
 from advae_jax.data.vocabulary import Vocabulary
 from advae_jax.errors import UserError, first_line
+from advae_jax.evaluation.records import Metrics
 from advae_jax.files import PARTIAL, write_json, write_text
-from advae_jax.settings import SAFE_TO_CHANGE, Settings, flatten, from_dict
+from advae_jax.settings import SAFE_TO_CHANGE, Settings, flatten, from_dict, nested
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _LOCK = ".lock"
 _LIBRARIES = ("jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy", "ml_collections")
+
+
+class Validation(TypedDict):
+    nll: float
+    kl: float
+    kl_per_variable: list[float]
+    loss: float
+    perplexity_bound: NotRequired[float]
+
+
+class LogRecord(TypedDict):
+    """What the package reads of a line of logs/metrics.jsonl: means since the line before."""
+
+    step: int
+    nll: float
+    kl: float
+    kl_per_variable: list[float]
+    seconds_per_step: float
+    valid: NotRequired[Validation]
+    schedule_finished: NotRequired[bool]
 
 
 def library_versions() -> dict[str, str]:
@@ -45,15 +65,15 @@ class Workdir:
         try:
             return (self.path / name).read_text(encoding="utf-8")
         except (OSError, ValueError) as error:
-            raise self._damaged(name, first_line(error)) from error
+            raise self.damaged(name, first_line(error)) from error
 
     def _read_json(self, name: str) -> Any:
         try:
             return json.loads(self._read(name))
         except json.JSONDecodeError as error:
-            raise self._damaged(name, first_line(error)) from error
+            raise self.damaged(name, first_line(error)) from error
 
-    def _damaged(self, name: str, cause: str) -> UserError:
+    def damaged(self, name: str, cause: str) -> UserError:
         return UserError(f"{self.path / name} is damaged ({cause}). Restore it from a copy.")
 
     def _is_ours(self) -> bool:
@@ -85,10 +105,21 @@ class Workdir:
         self.info()
         return from_dict(self._read_json("config.json"))
 
+    def _newer_keys(self) -> set[str]:
+        """Settings that didn't exist when the run began. It keeps their old behaviour for good."""
+        if not self.is_run():
+            return set()
+        self.settings()
+        return flatten(Settings()).keys() - flatten(self._read_json("config.json")) - SAFE_TO_CHANGE
+
+    def without_newer_keys(self, settings: Settings) -> Settings:
+        """So that the command that began a run resumes it, though its config has gained keys."""
+        return from_dict(nested(settings, without=self._newer_keys()))
+
     def vocabulary(self) -> Vocabulary:
         words = self._read("vocabulary.txt").split()
         if fingerprint(words) != self.info()["vocabulary_fingerprint"]:
-            raise self._damaged("vocabulary.txt", "it isn't the one that the weights belong to")
+            raise self.damaged("vocabulary.txt", "it isn't the one that the weights belong to")
         return Vocabulary(words)
 
     def held_out(self, split: str) -> list[str]:
@@ -97,7 +128,7 @@ class Workdir:
     def true_spans(self) -> dict[str, Spans]:
         return self._read_json("true_spans.json") if self.info()["data"]["synthetic"] else {}
 
-    def log_records(self) -> list[dict[str, Any]]:
+    def log_records(self) -> list[LogRecord]:
         """The training log. A last line that is still being written, or was torn, is left out."""
         if not self.metrics_log.exists():
             return []
@@ -116,11 +147,11 @@ class Workdir:
         """Where an earlier checkpoint is evaluated, so that it doesn't replace the newest's."""
         return self.evaluation / f"step_{step}"
 
-    def metrics(self, step: int) -> dict[str, Any] | None:
+    def metrics(self, step: int) -> Metrics | None:
         """The evaluation of `step`, if one of the default places has it."""
         for folder in (self.evaluation, self.earlier_evaluation(step)):
             if (path := folder / "metrics.json").exists():
-                metrics: dict[str, Any] = self._read_json(str(path.relative_to(self.path)))
+                metrics: Metrics = self._read_json(str(path.relative_to(self.path)))
                 if metrics.get("step") == step:
                     return metrics
         return None
@@ -143,7 +174,7 @@ class Workdir:
     def check_usable(self, settings: Settings) -> None:
         """Refuses a folder that holds something else, or a run with other settings."""
         if self.is_run():
-            saved, wanted = flatten(self.settings()), flatten(settings)
+            saved, wanted = flatten(self.settings()), flatten(self.without_newer_keys(settings))
             differences = [
                 f"{key} was {saved[key]!r}, now {wanted[key]!r}"
                 for key in saved
@@ -159,7 +190,7 @@ class Workdir:
         elif self._is_ours():  # killed while it was being created, unless it has been trained
             self.info()
             if self.checkpoints.exists():
-                raise self._damaged("config.json", "it is missing")
+                raise self.damaged("config.json", "it is missing")
         elif self.path.exists() and (not self.path.is_dir() or self._holds_other_files()):
             raise UserError(
                 f"{self.path} holds something that isn't a run. Use a new or empty --workdir."
@@ -194,7 +225,7 @@ class Workdir:
             self._check_same_data(corpus)
         else:
             self._create(corpus)
-        write_json(self.path / "config.json", dataclasses.asdict(settings))
+        write_json(self.path / "config.json", nested(settings, without=self._newer_keys()))
 
     def _check_same_data(self, corpus: Corpus) -> None:
         old, new = self.info()["data"], corpus.summary

@@ -7,9 +7,9 @@ from typing import Any
 
 from advae_jax.errors import UserError
 from advae_jax.evaluation.roles import ROLES
-from advae_jax.report.tables import Table
 from advae_jax.sweeps import published
 from advae_jax.sweeps.scored import Result
+from advae_jax.tables import Table
 
 SIDES = {"enc": "encoder", "dec": "decoder"}
 # Heading → its place in metrics.json

@@ -34,7 +34,8 @@ class Job(NamedTuple):
             if workdir.unfinished(self.evaluate, self.settings.train.steps):
                 return False
             saved = workdir.settings()  # only `train` can tell moved data from other data
-            return (saved.data, saved.eval) == (self.settings.data, self.settings.eval)
+            wanted = workdir.without_newer_keys(self.settings)
+            return (saved.data, saved.eval) == (wanted.data, wanted.eval)
         except UserError:
             return False
 

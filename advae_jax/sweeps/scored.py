@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ _BULKY = ("influence_interval", "cases", "certainty")
 class Result(NamedTuple):
     path: Path
     settings: Settings
-    metrics: dict[str, Any]
+    metrics: Mapping[str, Any]  # of any release, so perhaps without today's keys
 
     def value(self, place: Sequence[str]) -> Any:
         found: Any = self.metrics
@@ -49,8 +49,8 @@ def collect(paths: Sequence[Path]) -> tuple[list[Result], list[str]]:
         elif reason := workdir.unfinished():
             notes.append(f"Left out, unfinished: {path} ({reason}).")
         else:
-            metrics = workdir.metrics(workdir.newest_step()) or {}
-            results.append(Result(path, workdir.settings(), metrics))
+            metrics = workdir.metrics(workdir.newest_step())
+            results.append(Result(path, workdir.settings(), metrics or {}))
     return results, notes
 
 

@@ -1,8 +1,8 @@
 """Damage to the encoder's input in training, while the target stays whole.
 
 One end of the sentence is hidden and the rest is moved, so a variable can't find its words by
-position. The paper doesn't mention it, but the authors' program does it, and it is what
-separates the roles.
+position. The paper doesn't mention it, but the authors' program does it. Roles separate without
+it too, as in `paper`, and our default has none.
 """
 
 import jax

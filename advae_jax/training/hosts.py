@@ -10,6 +10,7 @@ import jax
 import numpy as np
 from jax.experimental import multihost_utils
 
+from advae_jax.data.batches import Batch
 from advae_jax.errors import UserError
 from advae_jax.settings import TrainSettings
 
@@ -101,11 +102,11 @@ def check_batch_divides(settings: TrainSettings) -> None:
         )
 
 
-def local_share(batches: np.ndarray) -> np.ndarray:
+def local_share(batches: Batch) -> Batch:
     """(steps, batch, length) → this host's (devices, steps, rows, length)."""
-    steps, _, length = batches.shape
+    steps, _, length = batches.ids.shape
     shape = (steps, jax.process_count(), jax.local_device_count(), -1, length)
-    return batches.reshape(shape)[:, jax.process_index()].swapaxes(0, 1)
+    return Batch(*(x.reshape(shape)[:, jax.process_index()].swapaxes(0, 1) for x in batches))
 
 
 def on_each_device(tree: Any) -> Any:

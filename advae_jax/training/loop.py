@@ -6,24 +6,24 @@ import math
 import signal
 import sys
 import time
+from collections.abc import Mapping
 from typing import Any
 
 import jax
 import numpy as np
 from tqdm import tqdm
 
+from advae_jax.cutting.interface import Cutter, cut_batch
 from advae_jax.data.batches import Batches
 from advae_jax.data.corpus import Corpus
 from advae_jax.errors import UserError
 from advae_jax.evaluation.likelihood import COLLAPSED_KL
 from advae_jax.models.interface import SentenceVAE
-from advae_jax.runs import checkpoints
+from advae_jax.runs import state
 from advae_jax.runs.checkpoints import Checkpoint
-from advae_jax.runs.measures import likelihood_of
-from advae_jax.runs.network import Network
-from advae_jax.runs.workdir import Workdir
+from advae_jax.runs.workdir import Validation, Workdir
 from advae_jax.settings import Settings
-from advae_jax.training import hosts
+from advae_jax.training import hosts, validation
 from advae_jax.training.logs import TrainingLog
 from advae_jax.training.schedules import BetaSchedule
 from advae_jax.training.signals import Interrupted, stop_requests
@@ -31,15 +31,14 @@ from advae_jax.training.step import Moment, TrainState, as_step_output, make_tra
 
 log = logging.getLogger(__name__)
 
-VALIDATION_SENTENCES = 1024
 PLATEAU_SAMPLES = 10  # importance samples behind the perplexity that drives β
 
 
-def make_batches(settings: Settings, corpus: Corpus) -> Batches:
+def make_batches(settings: Settings, corpus: Corpus, cutter: Cutter | None) -> Batches:
     train = settings.train
-    bucketed = train.steps_per_call == 1  # the steps of one call must share a shape
-    ids = corpus.vocabulary.encode(corpus.splits["train"], settings.data.max_length)
-    return Batches(ids, train.batch_size, train.length_buckets if bucketed else None, settings.seed)
+    buckets = train.length_buckets if train.steps_per_call == 1 else None  # a call has one shape
+    sentences = cut_batch(corpus.splits["train"], cutter, corpus.vocabulary, settings)
+    return Batches(sentences, train.batch_size, buckets, settings.seed)
 
 
 class Loop:
@@ -48,14 +47,15 @@ class Loop:
         settings: Settings,
         model: SentenceVAE,
         corpus: Corpus,
+        cutter: Cutter | None,
         workdir: Workdir,
         start: Checkpoint,
     ) -> None:
         self.settings, self.train, self.model = settings, settings.train, model
-        self.workdir = workdir
-        self.batches = make_batches(settings, corpus)
-        valid = corpus.vocabulary.encode(corpus.splits["valid"], settings.data.max_length)
-        self.valid = valid[np.random.default_rng(0).permutation(len(valid))[:VALIDATION_SENTENCES]]
+        self.workdir, self.cutter = workdir, cutter
+        self.batches = make_batches(settings, corpus, cutter)
+        valid = validation.some_of(corpus.splits["valid"])
+        self.valid = cut_batch(valid, cutter, corpus.vocabulary, settings)
         self.train_steps = make_train_steps(model, settings)
         self.plateau_every = 0
         if self.train.objective == "max_kl":
@@ -160,7 +160,7 @@ class Loop:
                 elif step % self.train.log_every == 0:
                     self._record(step, {})
 
-    def _check_finite(self, step: int, metrics: dict[str, Any]) -> None:
+    def _check_finite(self, step: int, metrics: Mapping[str, Any]) -> None:
         for term in ("nll", "kl_per_variable", "loss", "gradient_norm"):
             if term in metrics and not np.isfinite(metrics[term]).all():
                 kept = f"The checkpoint of step {self.saved_step} is kept"
@@ -170,7 +170,7 @@ class Loop:
                     "Try a lower train.learning_rate in a new workdir."
                 )
 
-    def _record(self, step: int, extra: dict[str, Any]) -> None:
+    def _record(self, step: int, extra: dict[str, Validation]) -> None:
         values = {
             name: np.mean([metrics[name] for metrics in self.window], axis=0).tolist()
             for name in self.window[0]
@@ -184,20 +184,24 @@ class Loop:
         if self.log:
             self.log.write(step, values | extra)
 
-    def _validate(self) -> dict[str, Any]:
+    def _validate(self) -> Validation:
         train = self.train
         params = jax.device_put(hosts.from_first_device(self.state.params))
-        network = Network(self.model, params, self.settings.data.max_length)
         # While the KL term is still coming in, perplexity says nothing about a plateau.
         check_plateau = (
             self._is_due(self.plateau_every) and self.step >= train.ramp_start + train.ramp_steps
         )
-        measured = likelihood_of(network, self.valid, PLATEAU_SAMPLES if check_plateau else 1)
-        valid = {name: measured[name] for name in ("nll", "kl", "kl_per_variable")}
-        self._check_finite(self.step, valid)
+        samples = PLATEAU_SAMPLES if check_plateau else 1
+        measured = validation.validate(self.model, params, self.valid, samples)
         # A fixed weight, so that steps before, on and after the ramp can be compared.
         weight = train.beta if train.objective == "beta_vae" else 1.0
-        valid["loss"] = valid["nll"] + weight * valid["kl"]
+        valid: Validation = {
+            "nll": measured["nll"],
+            "kl": measured["kl"],
+            "kl_per_variable": measured["kl_per_variable"],
+            "loss": measured["nll"] + weight * measured["kl"],
+        }
+        self._check_finite(self.step, valid)
         if valid["kl"] < COLLAPSED_KL:
             log.warning(
                 f"Step {self.step}: the posterior has collapsed (KL {valid['kl']:.2f} nats), so "
@@ -223,5 +227,5 @@ class Loop:
         if self.log:
             self.log.flush()
         keep = self._is_due(self.train.keep_every)
-        checkpoints.save(self.workdir.checkpoints, self._checkpoint(), keep)
+        state.save(self.workdir, self._checkpoint(), self.cutter, keep)
         self.saved_step = self.step

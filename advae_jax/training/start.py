@@ -6,18 +6,17 @@ from contextlib import ExitStack
 
 import jax
 
+from advae_jax.cutting import Cutter, cutter_class
 from advae_jax.data.corpus import Corpus, load_corpus, log_summary
 from advae_jax.errors import UserError
 from advae_jax.models import build_model
-from advae_jax.models.interface import Params, SentenceVAE, param_shapes
-from advae_jax.runs import checkpoints
+from advae_jax.models.interface import SentenceVAE, param_shapes, untrained_params
+from advae_jax.runs import checkpoints, state
 from advae_jax.runs.checkpoints import Checkpoint
-from advae_jax.runs.network import untrained_params
 from advae_jax.runs.workdir import Workdir, saved_steps
-from advae_jax.settings import Settings
+from advae_jax.settings import Settings, flatten
 from advae_jax.training import hosts
 from advae_jax.training.loop import Loop
-from advae_jax.training.phrase_fit import fit_cutter
 from advae_jax.training.schedules import BetaSchedule
 from advae_jax.training.step import make_optimizer
 
@@ -28,6 +27,7 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
     """Trains to `train.steps`, from the workdir's newest checkpoint if it has one."""
     with ExitStack() as lock:
         with hosts.all_or_none():
+            settings = _as_the_run_began(settings, workdir)
             corpus = _checked_corpus(settings, workdir)
         hosts.check_alike(
             (corpus.summary["fingerprint"], settings.seed, settings.model, settings.train),
@@ -40,7 +40,7 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
         log_summary(corpus.summary, settings.data)
 
         model = build_model(settings.model, len(corpus.vocabulary), settings.train.precision)
-        start = _starting_point(settings, model, corpus, workdir)
+        start, cutter = _starting_point(settings, model, corpus, workdir)
         hosts.check_alike(
             start.step, "The hosts found different checkpoints. Use a workdir that all can read."
         )
@@ -54,7 +54,15 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
             return start
         if start.step:
             log.info(f"Resuming from step {start.step}.")
-        return Loop(settings, model, corpus, workdir, start).run()
+        return Loop(settings, model, corpus, cutter, workdir, start).run()
+
+
+def _as_the_run_began(settings: Settings, workdir: Workdir) -> Settings:
+    kept = workdir.without_newer_keys(settings)
+    wanted = flatten(settings)
+    if old := [f"{key}={value!r}" for key, value in flatten(kept).items() if value != wanted[key]]:
+        log.warning(f"This run is older than some settings, and keeps {', '.join(old)}.")
+    return kept
 
 
 def _checked_corpus(settings: Settings, workdir: Workdir) -> Corpus:
@@ -69,26 +77,24 @@ def _checked_corpus(settings: Settings, workdir: Workdir) -> Corpus:
     return corpus
 
 
-def first_params(settings: Settings, model: SentenceVAE, corpus: Corpus) -> Params:
-    params = untrained_params(model, settings.seed)
+def fit_cutter(settings: Settings, corpus: Corpus) -> Cutter | None:
     if not settings.model.has_phrases:
-        return params
+        return None
     log.info("Learning where phrases begin and end.")
-    ids = corpus.vocabulary.encode(corpus.splits["train"], settings.data.max_length)
-    cutter = fit_cutter(ids, len(corpus.vocabulary), settings)
-    return params | {"phrase_cutter": cutter._asdict()}
+    return cutter_class(settings.model.cutter).fit(corpus.splits["train"], settings)
 
 
 def _starting_point(
     settings: Settings, model: SentenceVAE, corpus: Corpus, workdir: Workdir
-) -> Checkpoint:
+) -> tuple[Checkpoint, Cutter | None]:
     optimizer = make_optimizer(settings.train)
-    if not saved_steps(workdir.checkpoints):
-        params = first_params(settings, model, corpus)
-        trees = jax.device_get({"params": params, "optimizer": jax.jit(optimizer.init)(params)})
-        return Checkpoint(0, trees, dataclasses.asdict(BetaSchedule(settings.train.beta)))
-    shapes = param_shapes(model)
-    start = checkpoints.restore(
-        workdir.checkpoints, {"params": shapes, "optimizer": jax.eval_shape(optimizer.init, shapes)}
-    )
-    return start
+    if saved_steps(workdir.checkpoints):
+        shapes = param_shapes(model)
+        moments = jax.eval_shape(optimizer.init, shapes)
+        return state.restore(workdir, {"params": shapes, "optimizer": moments})
+    cutter = fit_cutter(settings, corpus)
+    if cutter and hosts.is_leader():
+        state.save_cutter(workdir, cutter)
+    params = untrained_params(model, settings.seed)
+    trees = jax.device_get({"params": params, "optimizer": jax.jit(optimizer.init)(params)})
+    return Checkpoint(0, trees, dataclasses.asdict(BetaSchedule(settings.train.beta))), cutter

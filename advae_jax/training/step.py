@@ -9,8 +9,9 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Int
 
+from advae_jax.data.batches import Batch
 from advae_jax.data.vocabulary import PAD
-from advae_jax.models.interface import Ids, Params, SentenceVAE
+from advae_jax.models.interface import Params, SentenceVAE
 from advae_jax.models.likelihood import likelihood_terms
 from advae_jax.settings import Settings, TrainSettings
 from advae_jax.training import schedules
@@ -47,7 +48,7 @@ def summed_loss(
     params: Params,
     model: SentenceVAE,
     settings: Settings,
-    ids: Ids,
+    batch: Batch,
     first_row: Int[Array, ""],
     now: Moment,
 ) -> tuple[Scalar, Metrics]:
@@ -56,7 +57,7 @@ def summed_loss(
     Damage and noise are drawn for each row of the whole batch, so they don't depend on how it is
     shared out.
     """
-    train, max_length = settings.train, settings.data.max_length
+    train, max_length, ids = settings.train, settings.data.max_length, batch.ids
     step_key = jax.random.fold_in(jax.random.key(now.seed), now.step)
     damage_key, noise_key, dropout_key = jax.random.split(step_key, 3)
     rows = first_row + jnp.arange(len(ids))
@@ -69,7 +70,7 @@ def summed_loss(
         row_keys(noise_key, rows)
     )
     nll, _, _, kl = likelihood_terms(
-        model, params, tokens, ids, noise, jax.random.fold_in(dropout_key, first_row)
+        model, params, tokens, batch, noise, jax.random.fold_in(dropout_key, first_row)
     )
     level_kl = kl.reshape(len(ids), settings.model.levels, -1).sum(axis=-1)
     ramp = schedules.kl_ramp(train, now.step)
@@ -78,21 +79,20 @@ def summed_loss(
 
 
 def gradients(
-    model: SentenceVAE, settings: Settings, params: Params, ids: Ids, now: Moment
+    model: SentenceVAE, settings: Settings, params: Params, batch: Batch, now: Moment
 ) -> tuple[Params, Metrics]:
     """The gradient of the whole batch's mean loss, given this device's share of the batch."""
-    parts = ids.reshape(settings.train.accumulate, -1, ids.shape[1])
-    first_row = jax.lax.axis_index(DEVICES) * len(ids)
+    parts, share = settings.train.accumulate, len(batch.ids)
 
     def of_part(index: Array | int) -> tuple[Params, Metrics]:
-        return jax.grad(summed_loss, has_aux=True)(
-            params, model, settings, parts[index], first_row + index * parts.shape[1], now
-        )
+        part = jax.tree.map(lambda x: x.reshape(parts, share // parts, -1)[index], batch)
+        first_row = jax.lax.axis_index(DEVICES) * share + index * (share // parts)
+        return jax.grad(summed_loss, has_aux=True)(params, model, settings, part, first_row, now)
 
     totals = of_part(0)
-    if len(parts) > 1:
+    if parts > 1:
         totals = jax.lax.fori_loop(
-            1, len(parts), lambda index, sums: optax.tree.add(sums, of_part(index)), totals
+            1, parts, lambda index, sums: optax.tree.add(sums, of_part(index)), totals
         )
     grads, sums = jax.lax.psum(totals, DEVICES)
     return optax.tree.scale(1 / sums["count"], grads), {
@@ -103,10 +103,10 @@ def gradients(
 
 
 def train_step(
-    model: SentenceVAE, settings: Settings, state: TrainState, ids: Ids, now: Moment
+    model: SentenceVAE, settings: Settings, state: TrainState, batch: Batch, now: Moment
 ) -> tuple[TrainState, Metrics]:
     train, moments = settings.train, state.optimizer
-    grads, metrics = gradients(model, settings, state.params, ids, now)
+    grads, metrics = gradients(model, settings, state.params, batch, now)
     if train.reset_adam_at_ramp:
         moments = jax.tree.map(lambda x: jnp.where(now.step == train.ramp_start, 0, x), moments)
     direction, moments = make_optimizer(train).update(grads, moments)
@@ -130,13 +130,14 @@ def make_train_steps(
     """
 
     def steps(
-        state: TrainState, batches: Int[Array, "steps rows length"], now: Moment, stop: Array
+        state: TrainState, batches: Batch, now: Moment, stop: Array
     ) -> tuple[TrainState, Metrics, Array]:
-        def one(state: TrainState, inputs: tuple[Ids, Step]) -> tuple[TrainState, Metrics]:
-            ids, step = inputs
-            return train_step(model, settings, state, ids, now._replace(step=step))
+        def one(state: TrainState, inputs: tuple[Batch, Step]) -> tuple[TrainState, Metrics]:
+            batch, step = inputs
+            return train_step(model, settings, state, batch, now._replace(step=step))
 
-        state, metrics = jax.lax.scan(one, state, (batches, now.step + jnp.arange(len(batches))))
+        numbers = now.step + jnp.arange(len(batches.ids))
+        state, metrics = jax.lax.scan(one, state, (batches, numbers))
         return state, metrics, jax.lax.pmax(stop, DEVICES)
 
     return jax.pmap(steps, DEVICES, donate_argnums=0)

@@ -1,0 +1,16 @@
+"""Sentence → a phrase number for each token. One interface, several cutters; no JAX."""
+
+from advae_jax.cutting.chain import ChainCutter
+from advae_jax.cutting.interface import Cutter
+from advae_jax.errors import unknown_name
+
+# By the name that `model.cutter` gives.
+CUTTERS: dict[str, type[Cutter]] = {
+    "chain": ChainCutter,
+}
+
+
+def cutter_class(name: str) -> type[Cutter]:
+    if name not in CUTTERS:
+        raise unknown_name("model.cutter", name, CUTTERS)
+    return CUTTERS[name]

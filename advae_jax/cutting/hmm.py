@@ -1,0 +1,45 @@
+"""The forward-backward algorithm, for cutters that are hidden Markov models."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from jaxtyping import Float
+
+Lattice = Float[np.ndarray, "length sentences states"]
+_FLOOR = 1e-20  # on every move, so that any text has a path
+_AT_ONCE = 2048
+
+
+def by_length(sentences: Sequence[str]) -> Iterator[tuple[int, list[int]]]:
+    """A number of tokens, and the rows of some sentences that have it: no padding is needed."""
+    groups = defaultdict(list)
+    for row, sentence in enumerate(sentences):
+        groups[len(sentence.split())].append(row)
+    for length, rows in groups.items():
+        for start in range(0, len(rows), _AT_ONCE):
+            yield length, rows[start : start + _AT_ONCE]
+
+
+def forward_backward(
+    start: Float[np.ndarray, " states"], moves: Float[np.ndarray, "states states"], words: Lattice
+) -> tuple[Lattice, Float[np.ndarray, "states states"]]:
+    """Each token's posterior over the states, and how often each move is expected to be made.
+
+    A path's weight is the product of its start, its moves and its words.
+    """
+    forward, totals = np.empty_like(words), np.empty((*words.shape[:2], 1), words.dtype)
+    ahead, floored = start, moves + _FLOOR
+    for position, word in enumerate(words):
+        here = ahead * word
+        totals[position] = here.sum(axis=1, keepdims=True)
+        forward[position] = here / totals[position]
+        ahead = forward[position] @ floored
+
+    backward, moved = np.ones_like(words[0]), np.zeros_like(moves)
+    for position in range(len(words) - 1, 0, -1):
+        onward = backward * words[position] / totals[position]
+        moved += forward[position - 1].T @ onward
+        backward = onward @ floored.T
+        forward[position - 1] *= backward
+    return forward, moved * moves

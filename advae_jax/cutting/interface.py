@@ -1,0 +1,51 @@
+"""What every cutter offers. Sentences are tokens joined by spaces."""
+
+from collections.abc import Mapping, Sequence
+from typing import Protocol, Self
+
+import numpy as np
+
+from advae_jax.data.batches import Batch
+from advae_jax.data.vocabulary import Vocabulary
+from advae_jax.settings import Settings
+
+Cut = Sequence[int]  # a phrase number for each token
+
+
+class Cutter(Protocol):
+    """Cuts sentences into consecutive phrases, one for each variable. Some may be empty."""
+
+    @classmethod
+    def fit(cls, sentences: Sequence[str], settings: Settings) -> Self:
+        """Learns from the training sentences. Every host must come to the same cutter."""
+
+    def cut(self, sentences: Sequence[str]) -> Sequence[Cut]:
+        """Numbers from 0 to `model.num_variables - 1`, which never fall along a sentence."""
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """All that has to be saved, as arrays of numbers or strings."""
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], settings: Settings) -> Self:
+        """The cutter that `arrays()` came from."""
+
+
+def batch_of(
+    sentences: Sequence[str], cuts: Sequence[Cut], vocabulary: Vocabulary, settings: Settings
+) -> Batch:
+    """Sentences that are cut already, as a model takes them."""
+    ids = vocabulary.encode(sentences, settings.data.max_length)
+    phrases = np.full_like(ids, settings.model.num_variables)
+    for row, cut in zip(phrases, cuts, strict=True):
+        kept = cut[: len(row) - 1]
+        row[: len(kept)] = kept
+    return Batch(ids, phrases)
+
+
+def cut_batch(
+    sentences: Sequence[str], cutter: Cutter | None, vocabulary: Vocabulary, settings: Settings
+) -> Batch:
+    """Cuts the words that fit. A model that has no cutter ignores the phrase numbers."""
+    most = settings.data.max_length - 1
+    shown = [" ".join(sentence.split()[:most]) for sentence in sentences]
+    return batch_of(shown, cutter.cut(shown) if cutter else [()] * len(shown), vocabulary, settings)

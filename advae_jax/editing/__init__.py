@@ -1,0 +1,1 @@
+"""`Run`, its edits and their results."""

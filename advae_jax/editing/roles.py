@@ -1,0 +1,84 @@
+"""Which variables an index, a role's name or a list of them stands for."""
+
+import logging
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from advae_jax.errors import UserError
+from advae_jax.evaluation.caveats import role_caveats
+from advae_jax.evaluation.parsers import load_parser
+from advae_jax.evaluation.protocol import Options, score_decoder
+from advae_jax.evaluation.records import Scores
+from advae_jax.evaluation.roles import ROLES
+from advae_jax.inference.measures import protocol_model
+from advae_jax.inference.network import Chosen, Network
+from advae_jax.runs.workdir import Workdir
+
+log = logging.getLogger(__name__)
+
+Variables = int | str | Iterable[int | str]
+
+
+class Choice(NamedTuple):
+    mask: Chosen
+    label: str  # such as "subj (z0) + z3"
+    notes: tuple[str, ...] = ()  # doubts about its roles
+
+
+class RoleMap:
+    """A role's variable is the one with the largest Γ_dec at this step."""
+
+    def __init__(self, workdir: Workdir, step: int, network: Network) -> None:
+        self._workdir, self._step, self._network = workdir, step, network
+        self._scores: Scores | None = None
+
+    def known_scores(self) -> Scores | None:
+        """Γ_dec, if it has been saved or worked out."""
+        if not self._scores and (metrics := self._workdir.metrics(self._step)):
+            self._scores = metrics["decoder"]
+        return self._scores
+
+    def scores(self) -> Scores:
+        self._scores = self.known_scores() or self._work_out()
+        return self._scores
+
+    def _work_out(self) -> Scores:
+        step, config = self._step, self._network.settings.eval
+        command = f"python -m advae_jax.evaluate --workdir={self._workdir.path} --step={step}"
+        try:
+            parser = load_parser(config.parser)
+        except UserError as error:
+            raise UserError(
+                f"Step {step} has no role map. {error} Then run `{command}`; "
+                "or name variables by index."
+            ) from error
+        log.warning(f"Step {step} has no saved role map: working it out. `{command}` saves it.")
+        model = protocol_model(self._network)
+        return score_decoder(model, parser, Options(config.samples))["decoder"]
+
+    def choose(self, variable: Variables) -> Choice:
+        count = self._network.settings.model.latent_shape[0]
+        valid = (
+            f"Give an index from 0 to {count - 1}, one of {', '.join(ROLES)}, or a list of them."
+        )
+        alone = isinstance(variable, str) or not isinstance(variable, Iterable)
+        mask, labels, notes = np.zeros(count, bool), [], []
+        for item in [variable] if alone else variable:  # type: ignore[union-attr]
+            if isinstance(item, str) and item in ROLES:
+                if (index := self.scores()["variable"][item]) is None:
+                    raise UserError(
+                        f"No variable moves {item}. Give an index from 0 to {count - 1}."
+                    )
+                labels.append(f"{item} (z{index})")
+                notes += role_caveats(self.scores(), item)
+            elif (digits := str(item).removeprefix("z")).isdecimal() and int(digits) < count:
+                index = int(digits)
+                labels.append(f"z{index}")
+            else:
+                raise UserError(f"There is no variable or role {item!r}. {valid}")
+            mask[index] = True
+        if not labels:
+            raise UserError(f"No variable was named. {valid}")
+        return Choice(mask, " + ".join(labels), tuple(notes))

@@ -1,0 +1,145 @@
+"""The scores as typed records. Each is a dictionary, and `Metrics` is metrics.json.
+
+What is undefined is None. docs/evaluation.md defines each score.
+"""
+
+from collections.abc import Mapping
+from typing import Any, Literal, NotRequired, TypedDict
+
+Interval = list[float] | None  # the two ends of a 95% interval
+Side = Literal["encoder", "decoder"]
+SIDES: tuple[Side, Side] = ("encoder", "decoder")
+
+
+class Scores(TypedDict):
+    """One influence matrix. Its dictionaries go by role or label, and their lists by variable."""
+
+    D: float | None
+    D_interval: Interval
+    N: int | None
+    undefined: list[str]
+    influence: dict[str, list[float | None]]
+    influence_interval: dict[str, list[Interval]]
+    cases: dict[str, list[int]]
+    gap: dict[str, float | None]
+    gap_interval: dict[str, Interval]
+    variable: dict[str, int | None]
+    certainty: dict[str, float | None]
+    positions: NotRequired[dict[str, int]]  # of the position baseline's pointers
+
+
+class TrueSpanScores(TypedDict):
+    encoder: Scores | None
+    position_baseline: Scores
+    parser_agreement: dict[str, float]
+
+
+class EncoderSide(TypedDict):
+    encoder: Scores | None
+    position_baseline: Scores
+    true_spans: NotRequired[TrueSpanScores]
+    encoder_by_layer: NotRequired[list[Scores]]
+    encoder_labels: NotRequired[Scores]
+    encoder_tags: NotRequired[Scores]
+
+
+class Resampling(TypedDict):
+    decoder: Scores
+    structure: NotRequired[Scores]
+    decoder_labels: NotRequired[Scores]
+    decoder_tags: NotRequired[Scores]
+    root_dep_appear: NotRequired[Scores]
+    dep_appear: NotRequired[Scores]
+    dep_alter: NotRequired[Scores]
+    oie_appear: NotRequired[Scores]
+    oie_alter: NotRequired[Scores]
+
+
+class Samples(TypedDict):
+    count: int
+    resamplings: int
+    distinct: float
+    empty: float
+    unknown_rate: float | None
+
+
+class DecoderSide(Resampling):
+    samples: Samples
+
+
+class SwapRates(TypedDict):
+    cases: int
+    transfer: float | None
+    transfer_interval: Interval
+    clean: float | None
+    clean_interval: Interval
+
+
+class Reconstruction(TypedDict):
+    exact: float | None
+    exact_interval: Interval
+
+
+class SwapSide(TypedDict):
+    swap: dict[str, SwapRates]
+    reconstruction: Reconstruction
+
+
+class Control(TypedDict):
+    encoder: Scores | None
+    decoder: Scores
+
+
+class ProtocolScores(EncoderSide, DecoderSide, SwapSide):
+    """What `protocol.evaluate` returns."""
+
+    untrained: NotRequired[Control]
+    sentences: int
+    parser: str
+    encoder_parser: str
+    seed: int
+
+
+class Fit(TypedDict):
+    nll: float
+    kl: float
+    kl_per_variable: list[float]
+    kl_per_level: list[float]
+    nll_bound: float
+    perplexity_bound: float | None
+    importance_samples: int
+
+
+class Information(TypedDict):
+    mutual_information: float
+    mutual_information_ceiling: float
+    active_units: int
+    units: int
+
+
+class Likelihood(Fit, Information):
+    pass
+
+
+class Context(TypedDict):
+    """What the scores were measured on, and with."""
+
+    step: int
+    family: str
+    phrases: bool
+    num_variables: int
+    vocabulary_size: int
+    unknown_rate: float
+    evaluated_on: str
+    sentences_fingerprint: str
+    too_long: int
+    too_long_were: str
+    data: Mapping[str, Any]  # the summary in run.json
+    versions: dict[str, str]
+    trained_with: dict[str, str]
+
+
+class Metrics(ProtocolScores, Context):
+    likelihood: Likelihood
+    redraw_below: bool
+    warnings: list[str]

@@ -1,0 +1,1 @@
+"""A model with its weights, as compiled and batched functions over NumPy arrays."""

@@ -1,0 +1,133 @@
+"""A trained model, behind NumPy functions that take any number of rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+import jax
+import numpy as np
+from jaxtyping import Bool, Float
+
+from advae_jax.batching import BATCH_SIZE, in_batches
+from advae_jax.cutting.interface import Cutter, cut_batch
+from advae_jax.data.batches import Batch, HostIds
+from advae_jax.data.vocabulary import Vocabulary
+from advae_jax.models import build_model, generation
+from advae_jax.models.gaussian import Latents
+from advae_jax.models.interface import (
+    Encoding,
+    Ids,
+    Params,
+    SentenceVAE,
+    untrained_params,
+    whole_sentences,
+)
+from advae_jax.models.likelihood import undamaged_terms
+from advae_jax.settings import Settings
+
+HostLatents = Float[np.ndarray, "rows variables size"]
+Chosen = Bool[np.ndarray, " variables"]
+T = TypeVar("T")
+
+
+@partial(jax.jit, static_argnums=0)
+def _encode(model: SentenceVAE, params: Params, batch: Batch, noise: Latents) -> Encoding:
+    tokens = whole_sentences(batch.ids, model.settings.mask_padding)
+    return model.bind({"params": params}).encode_with_phrases(tokens, batch.phrases, noise)
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _generate(
+    model: SentenceVAE,
+    max_length: int,
+    params: Params,
+    sampling: tuple[Any, Any, Any] | None,
+    ban_unknown: Any,
+    z: Latents,
+    rows: Any,
+) -> Ids:
+    rule: generation.Rule = generation.greedy
+    if sampling is not None:
+        seed, temperature, top_p = sampling
+        keys = jax.vmap(jax.random.fold_in, (None, 0))(jax.random.key(seed), rows)
+        rule = generation.nucleus(keys, temperature, top_p)
+    return generation.generate(model, params, z, max_length, rule, ban_unknown)
+
+
+_redraw = jax.jit(generation.redraw, static_argnums=0)
+
+
+@dataclass(frozen=True)
+class Network:
+    settings: Settings
+    vocabulary: Vocabulary
+    cutter: Cutter | None
+    params: Params
+    batch_size: int = BATCH_SIZE
+
+    @cached_property
+    def model(self) -> SentenceVAE:
+        return build_model(self.settings.model, len(self.vocabulary))
+
+    @property
+    def max_length(self) -> int:
+        return self.settings.data.max_length
+
+    def untrained(self, seed: int) -> "Network":
+        """As it was at step 0, when a cutter had been fitted already."""
+        return replace(self, params=untrained_params(self.model, seed))
+
+    def batch(self, sentences: Sequence[str]) -> Batch:
+        """From tokens joined by spaces."""
+        return cut_batch(sentences, self.cutter, self.vocabulary, self.settings)
+
+    def _encoded(self, part: Callable[[Encoding], T], batch: Batch, noise: HostLatents | None) -> T:
+        """Keeps one part of each batch's encoding, since attention takes a lot of memory."""
+        if noise is None:
+            shape = (len(batch.ids), *self.settings.model.latent_shape)
+            noise = np.broadcast_to(np.float32(0), shape)
+        encode = partial(_encode, self.model, self.params)
+        return in_batches(lambda *x: part(encode(*x)), batch, noise, size=self.batch_size)
+
+    def posterior(self, batch: Batch) -> tuple[HostLatents, HostLatents]:
+        """Means and deviations. A level that reads other variables reads their means."""
+        mean, std = self._encoded(lambda encoding: encoding.posterior, batch, None)
+        return np.asarray(mean), np.asarray(std)
+
+    def posterior_sample(self, batch: Batch, noise: HostLatents) -> HostLatents:
+        return np.asarray(self._encoded(lambda encoding: encoding.z, batch, noise))
+
+    def attention(self, batch: Batch) -> Float[np.ndarray, "rows layers heads variables length"]:
+        return np.asarray(self._encoded(lambda encoding: encoding.attention, batch, None))
+
+    def terms(self, batch: Batch, noise: HostLatents) -> Any:
+        """`Terms` of NumPy arrays."""
+        function = partial(undamaged_terms, self.model, self.params)
+        return in_batches(function, batch, noise, size=self.batch_size)
+
+    def with_levels_below(self, chosen: Chosen) -> Chosen:
+        level = np.arange(len(chosen)) // self.settings.model.num_variables
+        return np.asarray(chosen | (level > level[chosen].min()))
+
+    def redraw(self, z: HostLatents, noise: HostLatents, chosen: Chosen) -> HostLatents:
+        function = partial(_redraw, self.model, self.params, chosen=chosen)
+        return np.asarray(in_batches(function, z, noise, size=self.batch_size))
+
+    def prior_sample(self, noise: HostLatents) -> HostLatents:
+        return self.redraw(noise, noise, np.ones(noise.shape[1], bool))
+
+    def generate(
+        self,
+        z: HostLatents,
+        temperature: float = 0.0,
+        top_p: float = 1.0,
+        ban_unknown: bool = False,
+        seed: int = 0,
+    ) -> HostIds:
+        """Greedy at temperature 0. A row's random numbers depend on `seed` and its number."""
+        sampling = (np.uint32(seed), float(temperature), float(top_p)) if temperature else None
+        function = partial(
+            _generate, self.model, self.max_length, self.params, sampling, ban_unknown
+        )
+        return np.asarray(in_batches(function, z, np.arange(len(z)), size=self.batch_size))

@@ -1,0 +1,90 @@
+"""Our model: an ADVAE in which each variable reads and writes one phrase of the sentence.
+
+A cutter (`advae_jax.cutting`) gives each token its phrase number. The decoder opens every phrase
+with a start marker, so the markers so far say whose turn it is:
+
+    <s> two dogs <s> are running <s> <s> on the beach . </s>
+
+It still sees all the words that it has written, so that a verb can agree with a new subject.
+With `read_phrases` or `write_phrases` off, that half is the paper's.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float
+
+from advae_jax.data.vocabulary import START
+from advae_jax.models.advae import ADVAE
+from advae_jax.models.gaussian import Latents
+from advae_jax.models.interface import Cache, Encoding, Ids, Logits, Tokens
+from advae_jax.models.tokens import DecoderCache
+
+
+def places_in_phrase(phrases: Ids) -> Ids:
+    """Positions that start again at 0 in each phrase."""
+    positions = jnp.arange(phrases.shape[1])
+    opens = jnp.diff(phrases, axis=1, prepend=-1) != 0
+    return positions - jax.lax.cummax(jnp.where(opens, positions, 0), axis=1)
+
+
+def readable(
+    phrases: Ids, visible: Bool[Array, "batch length"], count: int
+) -> Bool[Array, "batch variables length"]:
+    """A variable's own phrase or, if that is empty, the end marker."""
+    own = (phrases[:, None, :] == jnp.arange(count)[:, None]) & visible[:, None, :]
+    end_marker = (phrases == count) & visible
+    return jnp.where(own.any(axis=-1, keepdims=True), own, end_marker[:, None, :])
+
+
+class PhraseCache(NamedTuple):
+    tokens: DecoderCache
+    sources: Float[Array, "batch variables width"]
+    opens: Bool[Array, "batch length"]  # where the inputs so far have a start marker
+
+
+class PhraseADVAE(ADVAE):
+    def encode_with_phrases(self, tokens: Tokens, phrases: Ids, noise: Latents) -> Encoding:
+        """Nothing outside its phrase reaches a variable, not even where the phrase stands."""
+        if not self.settings.read_phrases:
+            return self.encode(tokens, noise)
+        tokens = tokens._replace(positions=places_in_phrase(phrases))
+        together = phrases[:, :, None] == phrases[:, None, :]
+        encoded = self.token_encoder(self.embedding(tokens.ids), tokens, together)
+        mask = readable(phrases, tokens.visible, self.settings.num_variables)
+        posterior, attention = self.latent_reader(encoded, mask)
+        return Encoding(posterior, posterior.sample(noise), attention)
+
+    @property
+    def breaks(self) -> int:
+        return self.settings.num_variables - 1 if self.settings.write_phrases else 0
+
+    def targets_with_phrases(self, ids: Ids, phrases: Ids) -> Ids:
+        """The sentence, with a start marker between its phrases."""
+        rows, length = ids.shape
+        places = jnp.arange(length) + jnp.minimum(phrases, self.breaks)
+        markers = jnp.full((rows, length + self.breaks), START)
+        return markers.at[jnp.arange(rows)[:, None], places].set(ids)
+
+    def start(self, z: Latents, length: int) -> Cache:
+        if not self.settings.write_phrases:
+            return super().start(z, length)
+        tokens = self.token_decoder.start(len(z), length, None)
+        return PhraseCache(tokens, self.latent_encoder(z), jnp.zeros((len(z), length), bool))
+
+    def advance(self, cache: Cache, inputs: Ids, position: Array | int) -> tuple[Logits, Cache]:
+        """In place of cross-attention, each input has its own phrase's variable added to it."""
+        if not self.settings.write_phrases:
+            return super().advance(cache, inputs, position)
+        opens = jax.lax.dynamic_update_slice_in_dim(cache.opens, inputs == START, position, 1)
+        phrases = jnp.clip(opens.cumsum(axis=1) - 1, 0, self.breaks)
+        phrases, places = (
+            jax.lax.dynamic_slice_in_dim(x, position, inputs.shape[1], 1)
+            for x in (phrases, places_in_phrase(phrases))
+        )
+        decoder = self.token_decoder
+        x = decoder.input(self.embedding.with_word_dropout(inputs))
+        x += jnp.take_along_axis(cache.sources, phrases[..., None], 1)
+        x, tokens = decoder.through_layers(cache.tokens, x, places, position)
+        return self.embedding.logits(x), PhraseCache(tokens, cache.sources, opens)

@@ -1,0 +1,1 @@
+"""A run and the protocol → a record of scores, on disk."""

@@ -1,0 +1,58 @@
+"""Scores every checkpoint of a run: when do the roles separate?"""
+
+import logging
+from pathlib import Path
+
+from tqdm import tqdm
+
+from advae_jax.editing.run import load_run
+from advae_jax.errors import UserError
+from advae_jax.evaluation.parses import ParseOnce, Parser
+from advae_jax.evaluation.protocol import Options, score_decoder, score_encoder
+from advae_jax.evaluation.records import SIDES
+from advae_jax.files import write_text
+from advae_jax.inference.measures import likelihood_of, protocol_model
+from advae_jax.report.figures import history_curves
+from advae_jax.report.page import save_figure
+from advae_jax.runs.workdir import Workdir, saved_steps
+from advae_jax.scoring.assessment import Text
+from advae_jax.tables import csv_line
+
+log = logging.getLogger(__name__)
+
+
+def score_history(
+    workdir: Workdir, text: Text, parser: Parser, samples: int, seed: int, output: Path
+) -> list[dict[str, float | None]]:
+    """Writes history.csv, and its plot as figures/history.png and .pdf."""
+    (output / "figures").mkdir(parents=True, exist_ok=True)
+    parser, options = ParseOnce(parser), Options(samples, seed=seed)
+    parses = (text.gold or parser).parse(text.sentences)
+    history = []
+    for step in tqdm(saved_steps(workdir.checkpoints), desc="Checkpoints"):
+        try:
+            run = load_run(workdir.path, step)
+        except UserError as error:  # damaged, or a live trainer has since removed it
+            log.warning("Step %d is left out. %s", step, error)
+            continue
+        model = protocol_model(run.network)
+        encoder = score_encoder(model, parses, options)
+        sides = encoder["encoder"], score_decoder(model, parser, options)["decoder"]
+        fit = likelihood_of(run.network, run.network.batch(text.sentences), 1, seed)
+        row: dict[str, float | None] = {"step": step, "nll": fit["nll"], "kl": fit["kl"]}
+        for side, found in zip(SIDES, sides, strict=True):
+            name = side[:3]
+            low, high = (found["D_interval"] if found else None) or (None, None)
+            row |= {f"D_{name}": found["D"] if found else None}
+            row |= {f"D_{name}_low": low, f"D_{name}_high": high}
+            row[f"N_{name}"] = found["N"] if found else None
+        history.append(row | {"D_position": encoder["position_baseline"]["D"]})
+
+    if not history:
+        raise UserError(f"{workdir.path} has no checkpoint that can be scored.")
+    lines = map(csv_line, [history[0], *(row.values() for row in history)])
+    write_text(output / "history.csv", "".join(lines))
+    figure = history_curves(history, workdir.info()["data"]["synthetic"])
+    save_figure(figure, output / "figures" / "history")
+    log.info("Scores: %s. Plot: %s", output / "history.csv", output / "figures" / "history.png")
+    return history

@@ -1,0 +1,93 @@
+"""Rewrites docs/api.md from the signatures and docstrings of what is public.
+
+python docs/api.py
+"""
+
+import ast
+import inspect
+import pkgutil
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+
+PAGE = Path(__file__).with_suffix(".md")
+INTRODUCTION = """\
+# API reference
+
+What is on this page is public, as are the commands' flags, the config keys, the keys of
+`metrics.json` and [what a new model or cutter is written with](adding-a-model.md). Later releases
+keep all of it working, and a module that moves can still be imported by its old name. Anything else
+may change. `python docs/api.py` makes this page from the docstrings.
+"""
+PUBLIC = {
+    "Loading and editing": [
+        "advae_jax:load",
+        "advae_jax.editing.run:Run",
+        "advae_jax.editing.results:Edit",
+        "advae_jax.editing.results:Edits",
+        "advae_jax.editing.results:Attention",
+        "advae_jax.editing.results:Attentions",
+        "advae_jax.editing.results:Posterior",
+        "advae_jax:UserError",
+    ],
+    "Training": [
+        "advae_jax.config:load_config",
+        "advae_jax.train:train_and_evaluate",
+        "advae_jax.runtime:prepare_process",
+    ],
+    "The protocol": [
+        "advae_jax.evaluation.protocol:evaluate",
+        "advae_jax.evaluation.protocol:Options",
+        "advae_jax.evaluation.model:Model",
+        "advae_jax.evaluation.protocol:encoder_scores",
+        "advae_jax.evaluation.protocol:decoder_scores",
+        "advae_jax.evaluation.parsers:load_parser",
+        "advae_jax.data.tokenizer:tokenize",
+    ],
+}
+
+
+def _signature(node: ast.FunctionDef) -> str:
+    returns = f" -> {ast.unparse(node.returns)}" if node.returns else ""
+    if any(ast.unparse(decorator) == "property" for decorator in node.decorator_list):
+        return node.name + returns.replace(" ->", ":")
+    arguments = ast.unparse(node.args).removeprefix("self").removeprefix(", ")
+    return "\n    ".join(textwrap.wrap(f"{node.name}({arguments}){returns}", 92))
+
+
+def _fields(node: ast.ClassDef, lines: list[str]) -> Iterator[str]:
+    """As the source has them, with their comments."""
+    for field in node.body:
+        if isinstance(field, ast.AnnAssign):
+            first = field.lineno - 1
+            while lines[first - 1].lstrip().startswith("#"):
+                first -= 1
+            yield textwrap.dedent("\n".join(lines[first : field.end_lineno]))
+
+
+def _entry(path: str) -> Iterator[str]:
+    source = textwrap.dedent(inspect.getsource(pkgutil.resolve_name(path)))
+    (node,) = ast.parse(source).body
+    assert isinstance(node, ast.ClassDef | ast.FunctionDef)
+    yield f"### `{path.replace(':', '.')}`"
+    if isinstance(node, ast.FunctionDef):
+        yield f"```python\n{_signature(node)}\n```"
+    yield ast.get_docstring(node) or ""
+    if isinstance(node, ast.FunctionDef):
+        return
+    if fields := "\n".join(_fields(node, source.splitlines())):
+        yield f"```python\n{fields}\n```"
+    for method in node.body:
+        if isinstance(method, ast.FunctionDef) and (text := ast.get_docstring(method)):
+            yield f"```python\n{node.name}.{_signature(method)}\n```\n\n{text}"
+
+
+def page() -> str:
+    parts = [INTRODUCTION.rstrip()]
+    for heading, paths in PUBLIC.items():
+        parts += [f"## {heading}", *(part for path in paths for part in _entry(path) if part)]
+    return "\n\n".join(parts) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), "utf-8")
