@@ -10,7 +10,7 @@ from ml_collections import ConfigDict
 
 from advae_jax.cutting import cutter_class
 from advae_jax.errors import UserError, first_line, unknown_name
-from advae_jax.settings import Settings, flatten, from_dict
+from advae_jax.settings import DataSettings, Settings, flatten, from_dict
 
 _PACKAGE = Path(__file__).parent
 # Inside the package in a wheel; beside it in a checkout.
@@ -23,8 +23,8 @@ def to_config(settings: Settings) -> ConfigDict:
 
 
 def base_config() -> ConfigDict:
-    """Every key, at the default that `settings.py` gives it."""
-    return to_config(Settings())
+    """Every key, at the default that `settings.py` gives it; but new runs read files better."""
+    return to_config(Settings(data=DataSettings(format="detect", unknown_word="<unk>")))
 
 
 def to_settings(config: ConfigDict) -> Settings:

@@ -28,12 +28,18 @@ def _choice(*choices: str) -> Any:
 @dataclass(frozen=True)
 class DataSettings:
     path: str = ""  # a file, or a folder with train, valid and test files; wins over `source`
-    source: str = _choice(*SOURCES)
+    source: str = _choice(*SOURCES)  # the dataset to use when there is no `path`
     archive: str = ""  # tfds_snli: a local snli_1.0.zip, in place of the download
-    column: str = ""  # tables and JSON Lines: the column with the sentences, or several with commas
-    encoding: str = ""  # empty: UTF-8, UTF-16 or Windows-1252, whichever fits
+    # detect: a table is known by its content; text: each line is a sentence, whatever it holds;
+    # by_name: a table is a .csv or .tsv file, as in the first release
+    format: str = _choice("by_name", "detect", "text")
+    column: str = ""  # tables and JSON: a name, a number from 1 or a.nested.key; commas for several
+    encoding: str = ""  # empty: UTF-8, UTF-16, UTF-32 or Windows-1252, whichever fits
+    split_sentences: bool = False  # lines or cells are paragraphs, to be split into sentences
+    tokenizer: str = _choice("penn", "spaces")  # spaces: for text that is tokenised already
+    unknown_word: str = ""  # the corpus's own marker for an unknown word, such as <unk> or [UNK]
     max_length: int = _number(16, low=2, high=MAX_POSITIONS)  # the words and the end marker
-    too_long: str = _choice("cut", "drop")
+    too_long: str = _choice("cut", "drop")  # what becomes of a sentence over `max_length`
     min_count: int = _number(5, low=1)  # rarer training words become the unknown word
     split_seed: int = _number(0)  # apart from `seed`, so that all seeds share one test split
     synthetic_size: int = _number(30_000, low=1)  # sentences in the built-in corpus
@@ -55,6 +61,7 @@ class ModelSettings:
     decoder_layers: int = _number(2, low=1)  # also of each level's learned prior
     embedding_size: int = _number(128, low=1)  # of a word's vector
     embedding_scale: float = _number(0.3, low=1e-6)  # embeddings start uniform in ± this
+    frequent_words: int = _number(0)  # in the first of two levels of softmax; 0: one level
     identifier_size: int = _number(64, low=1)  # of the vector that tells variables apart
     reader_mlp_factor: int = _number(2)  # hidden size over width; 0: the number of variables
     # Either of the next two makes the model ours, `PhraseADVAE`.
@@ -83,6 +90,7 @@ class ModelSettings:
 @dataclass(frozen=True)
 class TrainSettings:
     steps: int = _number(4000, low=1)  # optimiser steps in all; raise it to train on
+    init_from: str = ""  # fine-tune a run, an export or a shipped model: its folder or name
     batch_size: int = _number(128, low=1)  # sentences a step, over all devices and hosts
     objective: str = _choice("beta_vae", "max_kl")  # the paper's, or the forerunner's
     beta: float = _number(0.3)  # beta_vae: the KL's weight; max_kl: its first divisor
@@ -136,7 +144,7 @@ class Settings:
 # These say where things are, how far to go or what to record, never what a step computes.
 # (The data may move: its fingerprint is compared in place of its path.)
 SAFE_TO_CHANGE = frozenset(
-    {f"data.{name}" for name in ("path", "source", "archive", "column", "encoding")}
+    {f"data.{name}" for name in ("path", "source", "archive", "format", "column", "encoding")}
     | {f"train.{name}_every" for name in ("log", "validate", "checkpoint", "keep")}
     | {f"eval.{field.name}" for field in dataclasses.fields(EvalSettings)}
     | {"name", "train.steps", "train.profile_steps"}

@@ -163,7 +163,6 @@ def test_any_bytes_are_read_or_refused_by_name(tmp_path_factory, content, suffix
         ("a.csv", "text,notes\nyes,a long note\n", "several columns"),
         ("a.csv", "n,text,x\n1,a b,\n2,yes, a dog,\n3,a b,\n", "line 3: 4 cells"),
         ("a.txt", ("the café isn’t open\n" * 9).encode() + b"caf\xe9", "neither UTF-8"),
-        ("a.csv", "1,a dog runs\n2,a cat sits\n", "a.csv, line 1: expected a header"),
         ("a.csv", "n,text\n1,a dog\n2,a cat, a dog\n3,a cow\n", "a.csv, line 3: 3 cells"),
         ("a.csv", 'n,text\n1,a dog\n2,"a cat\n3,a cow\n', "a.csv, line 3: broken quotes"),
         ("a.jsonl", '{"text": "a dog"}\n{"text": \n', "a.jsonl, line 2: not a JSON object"),
@@ -182,7 +181,7 @@ def test_refusals_name_file_line_and_cause(tmp_path, name, content, message):
 
 def test_a_named_column_is_never_ignored(tmp_path):
     assert read(tmp_path, "stdin", '"n","said"\n1,a dog\n', column="said") == ["a dog"]
-    with pytest.raises(UserError, match="no header names a column 'said'"):
+    with pytest.raises(UserError, match="no column 'said'"):
         read(tmp_path, "a.txt", "a dog runs\n", column="said")
 
 

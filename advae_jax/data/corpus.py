@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from advae_jax.data import downloads, synthetic
 from advae_jax.data.readers import read_splits
 from advae_jax.data.tfds_snli import read_tfds_snli
+from advae_jax.data.tokenizer import unknown_marker
 from advae_jax.data.vocabulary import Vocabulary
 from advae_jax.errors import UserError
 from advae_jax.settings import DataSettings
@@ -21,6 +23,11 @@ HELD_OUT = ("valid", "test")
 MIN_SENTENCES = 100  # distinct, in training
 MIN_WORDS = 10
 MOST_HELD_OUT = 5000  # in a split that we make; a tenth of a smaller corpus
+_LIKE_A_MARKER = re.compile(r"[<\[_@]*(unk|oov)[>\]_@]*|<unknown>")
+_IF_PARAGRAPHS = (
+    "If they are paragraphs, split them with --config.data.split_sentences; otherwise raise "
+    "data.max_length."
+)
 
 
 @dataclass(frozen=True)
@@ -67,13 +74,14 @@ def _with_held_out(splits: dict[str, list[str]], seed: int) -> dict[str, list[st
 def _read(settings: DataSettings) -> tuple[dict[str, list[str]], dict[str, synthetic.Spans]]:
     if settings.path:
         path = Path(settings.path).expanduser()
-        return read_splits(path, settings.column, settings.encoding), {}
+        column, encoding, format = settings.column, settings.encoding, settings.format
+        return read_splits(path, column, encoding, format=format, settings=settings), {}
     if settings.source == "synthetic":
         spans = dict(synthetic.generate(settings.synthetic_size, settings.split_seed))
         return {"train": list(spans)}, spans
     if settings.source == "tfds_snli":
-        return read_tfds_snli(settings.archive), {}
-    return read_splits(downloads.fetch(settings.source)), {}
+        return read_tfds_snli(settings.archive, settings), {}
+    return read_splits(downloads.fetch(settings.source), format="by_name", settings=settings), {}
 
 
 def load_corpus(settings: DataSettings) -> Corpus:
@@ -85,7 +93,14 @@ def load_corpus(settings: DataSettings) -> Corpus:
     )
     in_training = set(splits["train"])
     held_out = [sentence for split in HELD_OUT for sentence in splits[split]]
-    vocabulary = Vocabulary.from_sentences(splits["train"], settings.min_count)
+    vocabulary = Vocabulary.from_sentences(
+        splits["train"], settings.min_count, unknown_marker(settings)
+    )
+    if marker := next(filter(_LIKE_A_MARKER.fullmatch, vocabulary.words), ""):
+        log.warning(
+            f"'{marker}' is read as an ordinary word. If it marks unknown words, pass the marker "
+            f"as {name} spells it: --config.data.unknown_word=MARKER."
+        )
     summary = {
         "name": name,
         "synthetic": bool(spans),
@@ -108,6 +123,7 @@ def _check_enough(
     summary: dict[str, Any], distinct: int, words: int, settings: DataSettings
 ) -> None:
     if distinct < MIN_SENTENCES:
+        warn_if_many_are_long(summary["too_long"], summary["read"], settings)
         raise UserError(
             f"{summary['name']} is too small: {distinct} distinct training sentences of "
             f"{summary['read']} read ({summary['too_long']} over data.max_length). Training needs "
@@ -125,6 +141,19 @@ def _check_enough(
         )
 
 
+def warn_if_many_are_long(too_long: int, read: int, settings: DataSettings) -> None:
+    if too_long > read / 4:
+        log.warning(
+            f"{'Most' if too_long > read / 2 else 'Many'} lines are too long and were "
+            f"{'dropped' if settings.too_long == 'drop' else 'cut'} ({too_long:,} of {read:,}). "
+            + (
+                "Raise data.max_length to keep them."
+                if settings.split_sentences
+                else _IF_PARAGRAPHS
+            )
+        )
+
+
 def log_summary(summary: dict[str, Any], settings: DataSettings) -> None:
     fate = "dropped" if settings.too_long == "drop" else "cut"
     sizes = ", ".join(f"{count:,} {split}" for split, count in summary["sentences"].items())
@@ -136,10 +165,6 @@ def log_summary(summary: dict[str, Any], settings: DataSettings) -> None:
         f"Vocabulary: {summary['vocabulary_size']:,}; "
         f"{summary['unknown_rate']:.1%} of held-out words are unknown."
     )
-    if summary["too_long"] > summary["read"] / 2:
-        log.warning(
-            f"Most lines are too long and were {fate}. If they are paragraphs, put one sentence "
-            "on each line; otherwise raise data.max_length."
-        )
+    warn_if_many_are_long(summary["too_long"], summary["read"], settings)
     if summary["unknown_rate"] > 0.1:
         log.warning("Samples will be full of <unk>. Lower data.min_count, or use more text.")

@@ -98,13 +98,15 @@ def _check_size(source: Source, stream: IO[bytes]) -> None:
     stream.seek(0)
 
 
-def read_lines(source: Source, encoding: str = "") -> Iterator[str]:
+def read_lines(
+    source: Source, encoding: str = "", longest: int = MAX_LINE_CHARACTERS
+) -> Iterator[str]:
     """Every line, blank ones too, each with its line end as a newline."""
     with source.open() as stream:
         _check_size(source, stream)
         encoding = encoding or _detect_encoding(source, stream)
         try:
-            for line in _bounded_lines(source, io.TextIOWrapper(stream, encoding)):
+            for line in _bounded_lines(source, io.TextIOWrapper(stream, encoding), longest):
                 yield line.removeprefix("\ufeff")
         except (UnicodeError, LookupError) as error:
             raise UserError(
@@ -112,11 +114,11 @@ def read_lines(source: Source, encoding: str = "") -> Iterator[str]:
             ) from error
 
 
-def _bounded_lines(source: Source, text: IO[str]) -> Iterator[str]:
-    for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS + 2), ""), 1):
-        if len(line.rstrip("\n")) > MAX_LINE_CHARACTERS:
+def _bounded_lines(source: Source, text: IO[str], longest: int) -> Iterator[str]:
+    for number, line in enumerate(iter(lambda: text.readline(longest + 2), ""), 1):
+        if len(line.rstrip("\n")) > longest:
             raise UserError(
-                f"{source}, line {number}: longer than {MAX_LINE_CHARACTERS:,} characters. "
+                f"{source}, line {number}: longer than {longest:,} characters. "
                 "Put one sentence on each line."
             )
         if "\0" in line:

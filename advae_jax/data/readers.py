@@ -1,122 +1,140 @@
-"""The one reader of users' files, for `train`, `evaluate` and `perturb`."""
+"""The one reader of users' files, for `train`, `evaluate` and `perturb`.
 
+`column`, `encoding` and `format` describe the file. `settings` are a run's: they say how text is
+split into sentences and tokens, and what they say of the run's own training file is ignored.
+"""
+
+import dataclasses
 import itertools
 import logging
 import re
-import zipfile
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
+from advae_jax.data.columns import AS_TEXT, SAMPLE_ROWS
 from advae_jax.data.conllu import FORM, conllu_sentences
-from advae_jax.data.lines import Source, read_lines
-from advae_jax.data.tables import json_lines_texts, table_texts
-from advae_jax.data.tokenizer import tokenize
-from advae_jax.errors import UserError
+from advae_jax.data.folders import find_splits, joined
+from advae_jax.data.json_records import MAX_JSON_CHARACTERS, json_texts
+from advae_jax.data.lines import MAX_LINE_CHARACTERS, Source, read_lines
+from advae_jax.data.paragraphs import split_paragraphs
+from advae_jax.data.tables import looks_like_table, plain_separator, table_texts
+from advae_jax.data.tokenizer import broken_token, normalize, tokenize_as
+from advae_jax.errors import UserError, printable, unknown_name
+from advae_jax.settings import DataSettings
 
 log = logging.getLogger(__name__)
 
-_SPLIT_WORDS = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("valid", "validation", "val", "dev"), "valid"),
-    **dict.fromkeys(("test", "testing"), "test"),
-}
-_JSON_LINES = (".jsonl", ".ndjson", ".json")
+FORMATS = ("detect", "text", "by_name")
+_DEFAULTS = DataSettings()
 _CONLLU_ROW = re.compile(r"1(-\d+)?(\t[^\t]+){9}")
+_JSON_OBJECT = re.compile(r'\s*\{\s*"')
+_JSON_START = re.compile(r'\s*([\[{]\s*$|\[\s*\{\s*"|\[.*"\s*\]\s*$)')
 
 
-def _texts(source: Source, column: str, encoding: str) -> Iterator[str]:
+def _texts(source: Source, how: DataSettings) -> Iterator[str]:
     """The name decides the format; where it says nothing, the first lines do."""
-    lines = read_lines(source, encoding)
-    head = list(itertools.islice(lines, 50))
+    longest = MAX_JSON_CHARACTERS if source.name.endswith(".json") else MAX_LINE_CHARACTERS
+    rest = read_lines(source, how.encoding, longest)
+    if how.format == "text":
+        if how.column:
+            raise UserError(f"{source}: plain text has no columns. Drop the column or the format.")
+        return rest
+    head, name = list(itertools.islice(rest, SAMPLE_ROWS)), str(source)
     first = next((line for line in head if line.strip() and not line.startswith("#")), "")
-    lines = itertools.chain(head, lines)
+    detect = how.format == "detect"
     if source.name.endswith(".conllu") or _CONLLU_ROW.match(first):
-        return (
-            " ".join(row[FORM] for row in rows) for rows in conllu_sentences(lines, str(source))
-        )
-    if source.name.endswith(_JSON_LINES) or re.match(r'\s*\{\s*"', first):
-        return json_lines_texts(lines, str(source), column)
+        sentences = conllu_sentences(itertools.chain(head, rest), name)
+        return (" ".join(row[FORM] for row in rows) for rows in sentences)
+    is_json = _JSON_OBJECT.match(first) or (detect and _JSON_START.match(first))
+    if source.name.endswith((".jsonl", ".ndjson", ".json")) or is_json:
+        return json_texts(head, rest, name, how)
     is_snli = any("sentence1\t" in line for line in head[:5])
-    if source.name.endswith((".csv", ".tsv")) or is_snli or column:
-        return table_texts(lines, str(source), column)
-    return lines
+    is_named = source.name.endswith((".csv", ".tsv")) or is_snli or how.column
+    if is_named or (detect and looks_like_table(head)):
+        return table_texts(head, rest, name, how)
+    if separator := plain_separator(head):
+        log.warning(
+            f"{name}: most lines contain {separator!r}, but each is read whole. If it is a table, "
+            f"name a column with --config.data.column (--column elsewhere). {AS_TEXT}"
+        )
+    return itertools.chain(head, rest)
 
 
-def read_sentences(source: Source, column: str = "", encoding: str = "") -> list[str]:
-    """The tokenised sentences of one file, in order. Blank ones are no sentences."""
-    return [tokens for text in _texts(source, column, encoding) if (tokens := tokenize(text))]
+def _sentences(source: Source, how: DataSettings) -> Iterator[str]:
+    texts = _texts(source, how)
+    for text in split_paragraphs(texts) if how.split_sentences else texts:
+        text = text.strip().replace("\n", " ")  # a cell may run over several lines
+        if text[:1].isalnum() or normalize(text).strip():
+            yield text
 
 
-def files_in(path: Path) -> list[Source]:
-    if path.is_dir():
-        found = [Source(file) for file in sorted(path.iterdir()) if file.is_file()]
-    else:
-        try:
-            with zipfile.ZipFile(path) as archive:
-                members = sorted(archive.namelist())
-        except (OSError, zipfile.BadZipFile) as error:
-            raise UserError(f"{path} isn't a whole zip archive. Download it again.") from error
-        found = [
-            Source(path, member)
-            for member in members
-            if not member.endswith("/") and "__MACOSX" not in PurePosixPath(member).parts
-        ]
-    return [file for file in found if not file.name.startswith((".", "readme", "license"))]
-
-
-def find_splits(path: Path) -> dict[str, list[Source]]:
-    """The files of each split that `path` has. A lone file is all "train"."""
-    if not path.exists():
-        raise UserError(f"{path} doesn't exist. Give the path of a text file or a folder of them.")
-    if not path.is_dir() and path.suffix.lower() != ".zip":
-        return {"train": [Source(path)]}
-    files = files_in(path)
+def _split(files: list[Source], how: DataSettings) -> Iterator[str]:
     if len(files) == 1:
-        return {"train": files}
-    splits: dict[str, list[Source]] = {}
-    for file in files:
-        named = {_SPLIT_WORDS.get(word) for word in re.split(r"[^a-z]+", file.name)} - {None}
-        if len(named) == 1:
-            splits.setdefault(str(named.pop()), []).append(file)
-    if "train" not in splits:
-        raise UserError(
-            f"{path} has no file with 'train' in its name (it has: "
-            f"{', '.join(file.name for file in files[:8]) or 'nothing'}). Name the files "
-            "train, valid and test, or give the path of one file."
+        return _sentences(files[0], how)
+    return joined(((file, _sentences(file, how)) for file in files), how.format != "by_name")
+
+
+def _how(settings: DataSettings, column: str, encoding: str, format: str) -> DataSettings:
+    if format not in FORMATS:
+        raise unknown_name("format", format, FORMATS)
+    return dataclasses.replace(settings, column=column, encoding=encoding, format=format)
+
+
+def _tokenized(texts: Iterator[str], name: object, settings: DataSettings) -> list[str]:
+    head = list(itertools.islice(texts, 1000))
+    if token := broken_token(head, settings):
+        log.warning(
+            f"{name} looks tokenised already, and tokens such as '{printable(token)}' are split "
+            "again. To keep them, train with --config.data.tokenizer=spaces."
         )
-    splits = {split: _parts_of_one_split(parts) for split, parts in splits.items()}
-    used = (f"{split}: {' + '.join(f.name for f in parts)}" for split, parts in splits.items())
-    unused = [file.name for file in files if not any(file in parts for parts in splits.values())]
-    if unused or len(files) > len(splits):
-        log.info(f"In {path}, {'; '.join(used)}; not used: {', '.join(unused[:8]) or 'nothing'}.")
-    return splits
+    return [tokenize_as(text, settings) for text in itertools.chain(head, texts)]
 
 
-def _parts_of_one_split(files: list[Source]) -> list[Source]:
-    """Numbered parts (Yelp's `sentiment.train.0` and `.1`) are joined; nothing else is guessed."""
-    if all(file.name.startswith("snli_1.0_") for file in files):  # the same pairs in two formats
-        return files[:1]
-    names = [file.name for file in files]
-    if len({re.sub(r"\d+", "0", name) for name in names}) > 1 or len(set(names)) < len(names):
-        raise UserError(
-            f"{files[0]} and {files[-1]} both look like the same split. "
-            "Move one away, or give the path of one file."
-        )
-    return files
+def raw_sentences(
+    path: Path,
+    column: str = "",
+    encoding: str = "",
+    *,
+    format: str = "detect",
+    settings: DataSettings = _DEFAULTS,
+) -> Iterator[str]:
+    """The sentences of one file as they were written, but for the space around them.
 
-
-def read_splits(path: Path, column: str = "", encoding: str = "") -> dict[str, list[str]]:
-    return {
-        split: [line for file in files for line in read_sentences(file, column, encoding)]
-        for split, files in find_splits(path).items()
-    }
-
-
-def read_file(path: Path, column: str = "", encoding: str = "") -> list[str]:
-    """The sentences of a path that must hold one file's worth, and at least one sentence."""
-    sentences, *others = read_splits(path, column, encoding).values()
+    None is blank. The file is read as the iterator advances, so a fault may be raised at any point.
+    """
+    files, *others = find_splits(path).values()
     if others:
         raise UserError(f"{path} holds several splits. Give the path of one file.")
-    if not sentences:
+    sentences = _split(files, _how(settings, column, encoding, format))
+    if not (first := next(sentences, "")):
         raise UserError(f"{path} holds no sentences. Give a file with one sentence a line.")
-    return sentences
+    return itertools.chain([first], sentences)
+
+
+def read_file(
+    path: Path,
+    column: str = "",
+    encoding: str = "",
+    *,
+    format: str = "detect",
+    settings: DataSettings = _DEFAULTS,
+) -> list[str]:
+    """The tokenised sentences of a path that must hold one file's worth, and at least one."""
+    texts = raw_sentences(path, column, encoding, format=format, settings=settings)
+    return _tokenized(texts, path, settings)
+
+
+def read_splits(
+    path: Path,
+    column: str = "",
+    encoding: str = "",
+    *,
+    format: str = "detect",
+    settings: DataSettings = _DEFAULTS,
+) -> dict[str, list[str]]:
+    """The tokenised sentences of each split that `path` has."""
+    how = _how(settings, column, encoding, format)
+    return {
+        split: _tokenized(_split(files, how), files[0], settings)
+        for split, files in find_splits(path).items()
+    }

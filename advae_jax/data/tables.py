@@ -1,253 +1,189 @@
-"""The sentence column of CSV, TSV and JSON Lines files."""
+"""Delimited text as rows. The separator is the one that splits the most rows alike."""
 
-import collections
 import contextlib
 import csv
 import itertools
-import json
-import logging
+import re
 import statistics
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator
 
+from advae_jax.data.columns import AS_TEXT, Record, column_texts, is_prose, is_usual_name
 from advae_jax.errors import UserError
+from advae_jax.settings import DataSettings
 
-log = logging.getLogger(__name__)
+Row = tuple[int, list[str]]  # the line that it starts on, and its cells
 
-MOST_LINES_IN_A_CELL = 100
-SAMPLE_ROWS = 200  # looked at to find the separator, the header and the column
-_SNLI_COLUMNS = ["sentence1", "sentence2"]
-_USUAL_NAMES = {"text", "sentence", "sentences", "caption", "review"}
-_HOW_TO_NAME = "with --config.data.column=NAME (--column=NAME in evaluate and perturb)"
-
-
-def _is_prose(values: Iterable[Any]) -> bool:
-    """Whether most values that aren't blank are strings of two words or more."""
-    filled = [value for value in values if value is not None and str(value).strip()]
-    wordy = sum(
-        isinstance(value, str) and sum(any(map(str.isalpha, word)) for word in value.split()) > 1
-        for value in filled
-    )
-    return wordy > len(filled) / 2
+_SEPARATORS = "\t;,|"
+_NO_SEPARATOR = "\x1f"  # for one column
+_TITLE_ROWS = 5
+_QUOTED_CELL = re.compile(r'(?<![^\n\t;,|])"(?:[^"]|"")*+"(?![^\n\t;,|])')
+_NUMBER = re.compile(r"\s*[-+]?\d[\d.,]*\s*")
 
 
-def _choose_columns(
-    names: Sequence[str], sample: Sequence[Mapping[str, Any]], wanted: str, where: str
-) -> list[str]:
-    by_key = {name.strip().lower(): name for name in names}
-    if wanted:
-        keys = [wanted] if wanted.strip().lower() in by_key else wanted.split(",")
-        if missing := [key for key in keys if key.strip().lower() not in by_key]:
-            raise UserError(f"{where}: no column '{missing[0]}'. It has: {', '.join(names)}.")
-        return [by_key[key.strip().lower()] for key in keys]
-    if set(_SNLI_COLUMNS) <= by_key.keys():
-        return [by_key[key] for key in _SNLI_COLUMNS]
-    candidates = [
-        name
-        for name in names
-        if _is_prose(row.get(name) for row in sample)
-        or (_is_name(name, "") and any(isinstance(row.get(name), str) for row in sample))
-    ]
-    if len(candidates) != 1:
-        found = "several columns hold sentences" if candidates else "no column holds sentences"
+def _rows(lines: Iterable[str], separator: str, name: str, how: DataSettings) -> Iterator[Row]:
+    """Rows that aren't blank. A quotation mark inside a cell is doubled, or follows a backslash."""
+    rest, number = itertools.tee(lines, 1)[0], 1
+    tabs = separator == "\t"
+
+    def quoted(line: str) -> tuple[list[str], int]:
+        for escape in (None, "\\")[: 1 if how.format == "by_name" else 2]:
+            ahead = itertools.chain([line], itertools.tee(rest)[1])
+            reader = csv.reader(
+                ahead if tabs else (text.rstrip() + "\n" for text in ahead),
+                delimiter=separator,
+                escapechar=escape,
+                skipinitialspace=not tabs,
+                strict=True,
+            )
+            with contextlib.suppress(csv.Error):
+                cells = next(reader)
+                if not (tabs and reader.line_num > 1 and "\t" in "".join(cells)):
+                    return cells, reader.line_num
+        if tabs:  # such files seldom quote, so a mark that isn't closed properly is text
+            return line.rstrip("\n").split("\t"), 1
         raise UserError(
-            f"{where}: {found}. Choose from {', '.join(candidates or names)} {_HOW_TO_NAME}."
+            f"{name}, line {number}: broken quotes. Close the quotes, and double those inside a "
+            f"cell. {AS_TEXT}"
         )
-    return candidates
+
+    for line in rest:
+        cells, used = quoted(line) if '"' in line else (line.rstrip("\n").split(separator), 1)
+        if _filled(cells):
+            yield number, cells
+        number += 1 + len(list(itertools.islice(rest, used - 1)))
 
 
-def _texts(
-    records: Iterator[tuple[int, Mapping[str, Any]]], wanted: str, name: str, header_line: int
-) -> Iterator[str]:
-    sample = list(itertools.islice(records, SAMPLE_ROWS))
-    if not sample:
-        return
-    rows = [row for _, row in sample]
-    names = list(dict.fromkeys(key for row in rows for key in row))
-    columns = _choose_columns(names, rows, wanted, f"{name}, line {header_line}")
-    # SNLI repeats each premise beside each of its hypotheses; that is layout, not frequency.
-    is_snli = {column.strip().lower() for column in columns} == set(_SNLI_COLUMNS)
-    previous, blank = None, 0
-    for number, row in itertools.chain(sample, records):
-        for column in columns:
-            value = row.get(column, False)
-            if not isinstance(value, str | None):
-                raise UserError(
-                    f"{name}, line {number}: '{column}' is missing or isn't text. "
-                    "Mend or remove that line."
-                )
-            blank += not (value or "").strip()
-            if not (is_snli and column == columns[0] and value == previous):
-                yield value or ""
-        previous = row[columns[0]]
-    if blank:
-        log.warning(f"{name}: {blank:,} cells of {', '.join(columns)} are empty, and were skipped.")
+def _sample(head: list[str], separator: str, how: DataSettings) -> list[Row]:
+    rows: list[Row] = []
+    with contextlib.suppress(UserError):  # the wrong separator, or a cell that goes on
+        rows.extend(_rows(head, separator, "", how))
+    return rows
 
 
-def json_lines_texts(lines: Iterable[str], name: str, column: str) -> Iterator[str]:
-    def records() -> Iterator[tuple[int, Mapping[str, Any]]]:
-        for number, line in enumerate(lines, 1):
-            if not line.strip():
-                continue
-            try:
-                record = json.loads(line, strict=False)
-            except (ValueError, RecursionError):
-                record = None
-            if not isinstance(record, dict | str):
-                raise UserError(
-                    f"{name}, line {number}: not a JSON object. JSON Lines has one whole object "
-                    'a line, like {"text": "a dog runs"}.'
-                )
-            yield number, record if isinstance(record, dict) else {column or "text": record}
-
-    return _texts(records(), column, name, 1)
-
-
-def _rows(lines: Iterable[str], separator: str, name: str) -> Iterator[tuple[int, list[str]]]:
-    """Rows that aren't blank, with their line numbers."""
-    rows = _tab_rows(lines) if separator == "\t" else _quoted_rows(lines, separator, name)
-    return ((number, cells) for number, cells in rows if any(map(str.strip, cells)))
-
-
-def _tab_rows(lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
-    """Tab-separated files seldom quote, so a quotation mark counts only if it is closed properly,
-    and a cell goes on over several lines only if it has no tab. Otherwise the mark is text.
-    """
-    rest, number = iter(lines), 1
-    ahead: collections.deque[str] = collections.deque()
-    while True:
-        ahead.extend(itertools.islice(rest, MOST_LINES_IN_A_CELL - len(ahead)))
-        if not ahead:
-            return
-        cells, used = ahead[0].rstrip("\n").split("\t"), 1
-        with contextlib.suppress(csv.Error):
-            reader = csv.reader(ahead, delimiter="\t", strict=True)
-            quoted = next(reader)
-            if reader.line_num == 1 or "\t" not in "".join(quoted):
-                cells, used = quoted, reader.line_num
-        yield number, cells
-        number += used
-        for _ in range(used):
-            ahead.popleft()
-
-
-def _quoted_rows(
-    lines: Iterable[str], separator: str, name: str
-) -> Iterator[tuple[int, list[str]]]:
-    trimmed = (line.rstrip() + "\n" for line in lines)
-    reader = csv.reader(trimmed, delimiter=separator, strict=True, skipinitialspace=True)
-    start = 1
-    try:
-        for cells in reader:
-            yield start, cells
-            start = reader.line_num + 1
-    except csv.Error as error:
-        raise UserError(
-            f"{name}, line {start}: broken quotes ({error}). Close the quotes and double those "
-            "inside a cell, or name the file .txt if it holds one sentence a line."
-        ) from error
-
-
-def _filled(cells: Sequence[str]) -> int:
+def _filled(cells: list[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
-def _layout(head: list[str], name: str, column: str) -> tuple[str, list[tuple[int, list[str]]]]:
-    """The separator that splits the most rows alike, and those rows from the header on."""
-    best: tuple[float, str, list[tuple[int, list[str]]]] | None = None
-    for separator in "\t;,|":
-        rows: list[tuple[int, list[str]]] = []
-        with contextlib.suppress(UserError):  # the wrong separator, or a cell that goes on
-            rows.extend(_rows(head, separator, name))
-        widths = [len(cells) for _, cells in rows]
-        width = max(set(widths), key=lambda w: (widths.count(w), w), default=1)
-        share = widths.count(width) / len(widths) if widths else 0
-        if (
-            width > 1
-            and share > 0.5
-            and (len(rows) > 1 or separator == "\t")
-            and (best is None or share > best[0])
-        ):
-            best = share, separator, rows
-    if best is None:
-        return "", []
-    _, separator, rows = best
-    return separator, rows[_header_index([cells for _, cells in rows], column) :]
+def _columns(rows: Iterable[list[str]]) -> list[list[str]]:
+    return [[cell for cell in cells if cell and cell.strip()]
+            for cells in itertools.zip_longest(*rows)]  # fmt: skip
 
 
-def _header_index(rows: list[list[str]], column: str) -> int:
-    """A title may come first. It names no text column, and fills fewer cells than a row."""
-    for index, cells in enumerate(rows[:5]):
-        if _filled(cells) > 1 and any(_is_name(cell, column) for cell in cells):
-            return index
-    usual = sorted(map(_filled, rows))[len(rows) // 2]
-    return next(
-        index
-        for index, cells in enumerate(rows)
-        if _filled(cells) + (not cells[0].strip()) >= usual  # an index column may have no name
-    )
+def plain_separator(head: list[str], fewest_lines: int = 2) -> str:
+    """A separator that most lines use as prose doesn't: a tab, or a mark with no space after it."""
+    lines = [line.strip() for line in _QUOTED_CELL.sub("x", "".join(head)).split("\n")]
+    for separator in _SEPARATORS:
+        mark = re.escape(separator)
+        bare = mark if separator == "\t" else rf"(?!(?<=\d),\d){mark}\"?[^\s\"'”’)@]"
+        uses = [bool(re.search(bare, line)) for line in lines if line.strip(_SEPARATORS)]
+        title = uses.index(True) if True in uses[: _TITLE_ROWS + 1] else 0
+        if sum(uses) >= max(fewest_lines, title + 1, 0.75 * (len(uses) - title)):
+            return separator
+    return ""
 
 
-def table_texts(lines: Iterator[str], name: str, column: str) -> Iterator[str]:
-    head = list(itertools.islice(lines, SAMPLE_ROWS))
-    separator, sample = _layout(head, name, column)
-    lines = itertools.chain(head, lines)
-    if not separator:
-        return _single_column(lines, head, name, column)
-    (header_line, header), below = sample[0], [cells for _, cells in sample[1:]]
-    has_header = _is_header(header, below, column)
-    lone_name = any(_is_name(line, column) for line in head[: header_line - 1])
-    if lone_name and not (has_header and all(len(cells) > 1 for cells in below)):
-        return _single_column(lines, head, name, column)  # the separators belong to the text
-    if not has_header:
-        raise UserError(
-            f"{name}, line {header_line}: expected a header that names the columns. Add one, or "
-            "name the file .txt if it holds one sentence a line."
-        )
+def looks_like_table(head: list[str]) -> bool:
+    separator = plain_separator(head)
+    lines = (line.split(separator) for line in head)
+    return bool(separator) and any(map(is_prose, _columns(lines)))
+
+
+def _separator(head: list[str], how: DataSettings) -> str:
+    def share_alike(separator: str) -> float:
+        widths = [len(cells) for _, cells in _sample(head, separator, how)]
+        if len(widths) < (1 if separator in ("\t", plain) else 2):
+            return 0
+        width = max(statistics.multimode(widths))
+        return widths.count(width) / len(widths) if width > 1 else 0
+
+    plain = "" if how.format == "by_name" else plain_separator(head, fewest_lines=1)
+    best = max(_SEPARATORS, key=lambda separator: (share_alike(separator), separator == plain))
+    if share_alike(best) <= 0.5:
+        return plain or _NO_SEPARATOR
+    # Under a lone name such as "text", the separators may all belong to the sentences.
+    rows = [cells for _, cells in _sample(head, best, how)]
+    start, has_header = _start(rows, how)
+    if not plain and any(_is_name(best.join(cells), how) for cells in rows[:start]):
+        return best if has_header and min(map(len, rows[start:])) > 1 else _NO_SEPARATOR
+    return best
+
+
+def _is_name(cell: str, how: DataSettings) -> bool:
+    wanted = how.column.strip().lower()
+    return is_usual_name(cell) or (cell.strip().lower() == wanted != "" and not wanted.isdigit())
+
+
+def _start(rows: list[list[str]], how: DataSettings) -> tuple[int, bool]:
+    """The first row below any title, which fills fewer cells, and whether it is a header."""
+    usual = statistics.median_high(map(_filled, rows))
+    lone = max(map(len, rows)) == 1
+    for index, cells in enumerate(rows[:_TITLE_ROWS]):
+        if (lone or _filled(cells) > 1) and any(_is_name(cell, how) for cell in cells):
+            return index, True
+    if lone:
+        *before, last = rows[0][0].split()
+        return 0, not before or (len(before) == 1 and is_usual_name(last))
+    # An index column may have no name.
+    index = next(i for i, cells in enumerate(rows) if _filled(cells) + (not cells[0]) >= usual)
+    if _is_header(rows[index], [cells for cells in rows[index:] if cells != rows[index]], how):
+        return index, True
+    return next((i for i, cells in enumerate(rows[:index]) if _filled(cells) > 1), index), False
+
+
+def _kind(cell: str) -> str:
+    if _NUMBER.fullmatch(cell):
+        return "number"
+    return "id" if re.fullmatch(r"\S*\d\S*", cell) else "words"
+
+
+def _is_header(first: list[str], below: list[list[str]], how: DataSettings) -> bool:
+    """A header is unlike the rows below it. The signs are tried from the surest to the least."""
+    pairs = [(cell, column) for cell, column in zip(first, _columns(below), strict=False) if column]
+    is_long = any(len(cell.split()) > 2 and is_prose(column) for cell, column in pairs)
+    if how.format == "by_name" and not (is_long or any(cell.strip().isdigit() for cell in first)):
+        return True
+    if any(cell.rstrip().endswith((".", "!")) and is_prose(column) for cell, column in pairs):
+        return False
+    if any(_kind(cell) not in map(_kind, column) for cell, column in pairs):
+        return True
+    labels = [(cell, column) for cell, column in pairs if not is_prose(column)]
+    if any(_kind(cell) != "words" or cell in column for cell, column in labels):
+        return False
+    if any(min(map(column.count, column)) > 1 for _, column in labels):
+        return True  # every label recurs, except the one in this row
+    return not is_long and not (is_prose(first[-1:]) and first[-1].endswith("."))
+
+
+def table_texts(
+    head: list[str], rest: Iterator[str], name: str, how: DataSettings
+) -> Iterator[str]:
+    separator = _separator(head, how)
+    sample = _sample(head, separator, how) or [(0, ["text"])]  # reading the rows will say why
+    start, has_header = _start([cells for _, cells in sample], how)
+    (first_line, first), below = sample[start], sample[start + has_header :]
+    widest = statistics.mode(len(cells) for _, cells in below or sample[start:])
+    header = first if has_header else [""] * widest
     names = [
         cell if cell.strip() and cell not in header[:index] else f"column {index + 1}"
         for index, cell in enumerate(header)
     ]
+    spaced = (number for number, cells in below if any(cell[:1] == " " for cell in cells[1:]))
+    if not (has_header or how.column or separator in "\t|") and (number := next(spaced, 0)):
+        raise UserError(
+            f"{name}, line {number}: {separator!r} may be a separator or part of a sentence. "
+            f"Add a header, and put quotes around text that contains it. {AS_TEXT}"
+        )
 
-    widest = max(len(names), statistics.mode(map(len, below or [header])))
-
-    def records() -> Iterator[tuple[int, Mapping[str, Any]]]:
-        for number, cells in _rows(lines, separator, name):
-            if number > header_line and (len(cells) > widest or _filled(cells[len(names) :])):
+    def records() -> Iterator[Record]:
+        for number, cells in _rows(itertools.chain(head, rest), separator, name, how):
+            is_header = has_header and cells == first and len(first) > 1  # files were joined
+            if number < first_line + has_header or is_header:
+                continue
+            if len(cells) > max(widest, len(names)) or _filled(cells[len(names) :]):
                 raise UserError(
-                    f"{name}, line {number}: {len(cells)} cells under a header of {len(names)}. "
-                    f"Put quotes around text that contains {separator!r}."
+                    f"{name}, line {number}: {len(cells)} cells in a table of {len(names)} "
+                    f"columns. Put quotes around text that contains {separator!r}. {AS_TEXT}"
                 )
-            if number > header_line and cells != header:
-                yield number, dict(itertools.zip_longest(names, cells[: len(names)]))
+            yield number, dict(itertools.zip_longest(names, cells[: len(names)]))
 
-    return _texts(records(), column, name, header_line)
-
-
-def _is_name(cell: str, column: str) -> bool:
-    return cell.strip().strip('"').lower() in {*_USUAL_NAMES, column.strip().lower()} - {""}
-
-
-def _is_header(cells: list[str], below: list[list[str]], column: str) -> bool:
-    """A row is data, not a header, if it has a number, or a sentence above other sentences."""
-    if any(_is_name(cell, column) for cell in cells):
-        return True
-    return not any(
-        cell.strip().isdigit()
-        or (len(cell.split()) > 2 and _is_prose(row[index] for row in below if index < len(row)))
-        for index, cell in enumerate(cells)
-    )
-
-
-def _single_column(lines: Iterator[str], head: list[str], name: str, column: str) -> Iterator[str]:
-    filled = [number for number, line in enumerate(head, 1) if line.strip()][:5]
-    header_line = next((number for number in filled if _is_name(head[number - 1], column)), 0)
-    if filled and not header_line:
-        if column:
-            raise UserError(f"{name}, line {filled[0]}: no header names a column '{column}'.")
-        words = head[filled[0] - 1].split()
-        if len(words) == 1 or (len(words) == 2 and _is_name(words[1], "")):
-            header_line = filled[0]
-    # No separator is in use, so one that can't occur keeps each row whole.
-    return (cells[0] for number, cells in _quoted_rows(lines, "\x1f", name)
-            if number > header_line and cells)  # fmt: skip
+    return column_texts(records(), name, how, first_line)

@@ -1,7 +1,11 @@
 """Raw text → lower-case Penn-style tokens. Text that is already so passes unchanged."""
 
+import functools
 import re
 import unicodedata
+from collections.abc import Sequence
+
+from advae_jax.settings import DataSettings
 
 _PLAIN_FORMS = str.maketrans(
     dict.fromkeys("‘’‚‛ʼ′´", "'")
@@ -20,6 +24,8 @@ _CLITIC = re.compile(r"(.*[^'])(n't|'s|'re|'ve|'ll|'d|'m)")
 _WITH_APOSTROPHE = re.compile(r"'(s|t|re|ve|ll|d|m|em|n'?|til|cause|\d\ds?)")
 _ABBREVIATION = re.compile(r"([^\W\d]\.)+|(mrs?|ms|dr|st|vs|jr|sr|mt|prof|etc|inc|ave)\.")
 _CLOSERS = {'"', "'", "''", ")", "]", "}"}
+_DETACHED = re.compile(r" ([.,!?]|n't|'s|&apos;s|@.@)( |$)")
+_ATTACHED = re.compile(r"\w[.!?]$")
 
 
 def normalize(text: str) -> str:
@@ -27,14 +33,21 @@ def normalize(text: str) -> str:
     return unicodedata.normalize("NFC", _COLOUR.sub("", text).translate(_PLAIN_FORMS).lower())
 
 
-def tokenize(text: str) -> str:
-    """The tokens of one sentence, joined by single spaces."""
+@functools.cache
+def _marks(whole: str) -> re.Pattern[str]:
+    if not _MARK.search(whole):
+        return _MARK
+    return re.compile(f"({re.escape(whole)}|{_MARK.pattern[1:]}")
+
+
+def tokenize(text: str, whole: str = "") -> str:
+    """The tokens of one sentence, joined by single spaces. `whole` is a token not to break up."""
     tokens = []
     for chunk in normalize(text).split():
         if chunk.isalnum():
             tokens.append(chunk)
             continue
-        for index, piece in enumerate(_MARK.split(chunk)):
+        for index, piece in enumerate(_marks(whole).split(chunk)):
             tokens += [piece] if index % 2 else _split_word(piece)
 
     # An abbreviation keeps its full stop, unless that also ends the sentence.
@@ -44,6 +57,37 @@ def tokenize(text: str) -> str:
     if tokens and _ABBREVIATION.fullmatch(tokens[last]):
         tokens[last : last + 1] = [tokens[last][:-1], "."]
     return " ".join(tokens)
+
+
+def unknown_marker(settings: DataSettings) -> str:
+    """The corpus's own unknown word, as a token; empty if it has none."""
+    return "".join(normalize(settings.unknown_word).split()) if settings.unknown_word else ""
+
+
+def tokenize_as(text: str, settings: DataSettings) -> str:
+    """The tokens of one sentence for a run with these settings, joined by single spaces.
+
+    Spaces apart, they are the characters of `normalize(text)`, in order.
+    """
+    if settings.tokenizer == "penn":
+        return tokenize(text, unknown_marker(settings))
+    tokens = ("".join(normalize(chunk).split()) for chunk in text.split())
+    return " ".join(filter(None, tokens))
+
+
+def broken_token(texts: Sequence[str], settings: DataSettings) -> str:
+    """If the texts look tokenised already, and these settings often split a token: such a token."""
+    detached = sum(bool(_DETACHED.search(text)) for text in texts)
+    attached = sum(bool(_ATTACHED.search(text)) for text in texts)
+    if detached <= max(attached, len(texts) / 4):
+        return ""
+    broken = []
+    for text in texts:
+        tokens = set(tokenize_as(text, settings).split())
+        # A full stop that ends the sentence is split off on purpose.
+        words = (word for word in text.removesuffix(".").split() if not word.isalnum())
+        broken += [word for word in words if "".join(normalize(word).split()) not in tokens][:1]
+    return broken[0] if len(broken) > len(texts) / 50 else ""
 
 
 def _split_word(word: str) -> list[str]:

@@ -22,8 +22,13 @@ class Vocabulary:
         self._spellings = MARKERS + self.words
 
     @classmethod
-    def from_sentences(cls, sentences: Iterable[str], min_count: int) -> "Vocabulary":
+    def from_sentences(
+        cls, sentences: Iterable[str], min_count: int, unknown_word: str = ""
+    ) -> "Vocabulary":
+        """`unknown_word` is the corpus's own marker. Being no word, it is read as unknown."""
         counts = Counter(word for sentence in sentences for word in sentence.split())
+        if unknown_word:  # ours too, so that what the model writes can be read back
+            del counts[unknown_word], counts[MARKERS[UNKNOWN]]
         kept = (word for word, count in counts.items() if count >= min_count)
         return cls(sorted(kept, key=lambda word: (-counts[word], word)))
 
