@@ -10,6 +10,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from advae_jax.data.vocabulary import END, PAD
 from advae_jax.models.gaussian import Gaussian, Latents, standard_normal
+from advae_jax.models.softmax import nll_from_logits
 from advae_jax.settings import ModelSettings
 
 Ids = Int[Array, "batch length"]
@@ -86,6 +87,10 @@ class SentenceVAE(nn.Module):
     def decode(self, z: Latents, inputs: Ids) -> Logits:
         """p(x | z) for all positions at once."""
         return self.advance(self.start(z, inputs.shape[1]), inputs, 0)[0]
+
+    def nll(self, z: Latents, inputs: Ids, targets: Ids) -> Float[Array, "batch length"]:
+        """−log p of each target. A family may have a cheaper way than through all the logits."""
+        return nll_from_logits(self.decode(z, inputs), targets)
 
     def __call__(
         self, tokens: Tokens, noise: Latents, inputs: Ids, phrases: Ids | None = None

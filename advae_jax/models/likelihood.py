@@ -10,7 +10,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from advae_jax.data.batches import Batch
 from advae_jax.data.vocabulary import PAD, START
 from advae_jax.models.gaussian import Latents, PerVariable, kl_divergence
-from advae_jax.models.interface import Ids, Logits, Params, SentenceVAE, Tokens, whole_sentences
+from advae_jax.models.interface import Ids, Params, SentenceVAE, Tokens, whole_sentences
 
 
 class Terms(NamedTuple):
@@ -25,11 +25,6 @@ def decoder_inputs(targets: Ids) -> Ids:
     return jnp.pad(targets[:, :-1], ((0, 0), (1, 0)), constant_values=START)
 
 
-def token_nll(logits: Logits, targets: Ids) -> Float[Array, "batch length"]:
-    chosen = jnp.take_along_axis(logits, targets[..., None], axis=-1)[..., 0]
-    return jnp.where(targets != PAD, jax.nn.logsumexp(logits, axis=-1) - chosen, 0)
-
-
 def likelihood_terms(
     model: SentenceVAE,
     params: Params,
@@ -42,10 +37,9 @@ def likelihood_terms(
     rngs = None if dropout_key is None else {"dropout": dropout_key}
     network = model.bind({"params": params}, rngs=rngs)
     targets = network.targets_with_phrases(*batch)
-    (posterior, z, _), prior, logits = network(
-        tokens, noise, decoder_inputs(targets), batch.phrases
-    )
-    nll = token_nll(logits, targets)
+    posterior, z, _ = network.encode_with_phrases(tokens, batch.phrases, noise)
+    prior = network.prior(z)
+    nll = jnp.where(targets != PAD, network.nll(z, decoder_inputs(targets), targets), 0)
     sampled_kl = posterior.log_density(z) - prior.log_density(z)
     closed_form = kl_divergence(posterior, prior)
     kl = closed_form if model.closed_form_kl_is_exact else sampled_kl

@@ -18,7 +18,8 @@ from jaxtyping import Array, Bool, Float
 from advae_jax.data.vocabulary import START
 from advae_jax.models.advae import ADVAE
 from advae_jax.models.gaussian import Latents
-from advae_jax.models.interface import Cache, Encoding, Ids, Logits, Tokens
+from advae_jax.models.interface import Cache, Encoding, Ids, Tokens
+from advae_jax.models.layers import States
 from advae_jax.models.tokens import DecoderCache
 
 
@@ -73,10 +74,10 @@ class PhraseADVAE(ADVAE):
         tokens = self.token_decoder.start(len(z), length, None)
         return PhraseCache(tokens, self.latent_encoder(z), jnp.zeros((len(z), length), bool))
 
-    def advance(self, cache: Cache, inputs: Ids, position: Array | int) -> tuple[Logits, Cache]:
+    def read(self, cache: Cache, inputs: Ids, position: Array | int) -> tuple[States, Cache]:
         """In place of cross-attention, each input has its own phrase's variable added to it."""
         if not self.settings.write_phrases:
-            return super().advance(cache, inputs, position)
+            return super().read(cache, inputs, position)
         opens = jax.lax.dynamic_update_slice_in_dim(cache.opens, inputs == START, position, 1)
         phrases = jnp.clip(opens.cumsum(axis=1) - 1, 0, self.breaks)
         phrases, places = (
@@ -87,4 +88,4 @@ class PhraseADVAE(ADVAE):
         x = decoder.input(self.embedding.with_word_dropout(inputs))
         x += jnp.take_along_axis(cache.sources, phrases[..., None], 1)
         x, tokens = decoder.through_layers(cache.tokens, x, places, position)
-        return self.embedding.logits(x), PhraseCache(tokens, cache.sources, opens)
+        return x, PhraseCache(tokens, cache.sources, opens)

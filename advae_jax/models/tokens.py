@@ -1,5 +1,6 @@
 """The token side of the networks: embeddings, the token encoder and the token decoder."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -9,6 +10,7 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 
 from advae_jax.data.vocabulary import START, UNKNOWN
+from advae_jax.models import softmax
 from advae_jax.models.interface import Ids, Logits, Tokens
 from advae_jax.models.layers import KeysValues, Layer, Mask, Sizes, States, dense
 from advae_jax.settings import MAX_POSITIONS, ModelSettings
@@ -37,12 +39,11 @@ class Embedding(nn.Module):
     dtype: Any
 
     def setup(self) -> None:
-        scale = self.settings.embedding_scale
-        self.table = self.param(
-            "table",
-            lambda key, shape: jax.random.uniform(key, shape, minval=-scale, maxval=scale),
-            (self.vocabulary_size, self.settings.embedding_size),
-        )
+        scale, size = self.settings.embedding_scale, self.settings.embedding_size
+        uniform = partial(jax.random.uniform, dtype=jnp.float32, minval=-scale, maxval=scale)
+        self.table = self.param("table", uniform, (self.vocabulary_size, size))
+        if self.settings.frequent_words:
+            self.any_rare_word = self.param("any_rare_word", uniform, (1, size))
 
     def __call__(self, ids: Ids) -> States:
         return (self.table[ids] / self.settings.embedding_scale).astype(self.dtype)
@@ -57,10 +58,22 @@ class Embedding(nn.Module):
             return jnp.where(dropped[..., None], 0, self(ids))
         return self(jnp.where(dropped & (ids != START), UNKNOWN, ids))
 
+    def _levels(self) -> tuple[softmax.Table, softmax.Table] | None:
+        """The tables of a softmax in two levels. Words are numbered from the most frequent."""
+        count = self.settings.frequent_words
+        if not 0 < count < self.vocabulary_size:
+            return None
+        return jnp.concatenate([self.table[:count], self.any_rare_word]), self.table[count:]
+
     def logits(self, x: States) -> Logits:
-        return jnp.einsum(
-            "ble,ve->blv", x, self.table.astype(self.dtype), preferred_element_type=jnp.float32
-        )
+        levels = self._levels()
+        return softmax.two_level_logits(x, *levels) if levels else softmax.logits(x, self.table)
+
+    def nll(self, x: States, words: Ids) -> Float[Array, "batch length"]:
+        if not (levels := self._levels()):
+            return softmax.nll_from_logits(self.logits(x), words)
+        flat = softmax.two_level_nll(x.reshape(words.size, -1), *levels, words.ravel())
+        return flat.reshape(words.shape)
 
 
 class TokenEncoder(nn.Module):

@@ -1,0 +1,86 @@
+"""The output softmax, in one level or in two.
+
+With two, the first level chooses among the frequent words and "a rare word", and the second
+chooses which. It is still an exact likelihood, and only a rare word pays for the whole vocabulary.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
+
+Rows = Float[Array, "rows size"]
+Table = Float[Array, "words size"]
+Words = Int[Array, " rows"]
+Wanted = Bool[Array, " rows"]
+NLL = Float[Array, " rows"]
+T = TypeVar("T")
+
+_ROWS_AT_ONCE = 64
+
+
+def logits(x: Float[Array, "*rows size"], table: Table) -> Float[Array, "*rows words"]:
+    return jnp.einsum("...e,ve->...v", x, table.astype(x.dtype), preferred_element_type=jnp.float32)
+
+
+def nll_from_logits(scores: Float[Array, "*rows words"], words: Int[Array, "*rows"]) -> Array:
+    chosen = jnp.take_along_axis(scores, words[..., None], axis=-1)[..., 0]
+    return jax.nn.logsumexp(scores, axis=-1) - chosen
+
+
+def _nll(x: Rows, table: Table, words: Words, wanted: Wanted) -> NLL:
+    return jnp.where(wanted, nll_from_logits(logits(x, table), words), 0)
+
+
+def _over_wanted(wanted: Wanted, add: Callable[[Array, Wanted, T], T], total: T) -> T:
+    """Calls `add(rows, which of them are wanted, total)` on chunks that cover the wanted rows."""
+    count = wanted.sum()
+    (order,) = jnp.nonzero(wanted, size=len(wanted) + _ROWS_AT_ONCE)
+
+    def of_chunk(index: Array, total: T) -> T:
+        places = index * _ROWS_AT_ONCE + jnp.arange(_ROWS_AT_ONCE)
+        return add(order[places], places < count, total)
+
+    result: T = jax.lax.fori_loop(0, -(-count // _ROWS_AT_ONCE), of_chunk, total)
+    return result
+
+
+@jax.custom_vjp  # JAX can't differentiate a loop whose length depends on the data
+def _sparse_nll(x: Rows, table: Table, words: Words, wanted: Wanted) -> NLL:
+    """`_nll`, with no work done for the other rows."""
+
+    def add(rows: Array, real: Wanted, nll: NLL) -> NLL:
+        return nll.at[rows].add(_nll(x[rows], table, words[rows], real))
+
+    return _over_wanted(wanted, add, jnp.zeros(len(x), jnp.float32))
+
+
+def _sparse_gradients(arguments: tuple[Rows, Table, Words, Wanted], weights: NLL) -> Any:
+    x, table, words, wanted = arguments
+
+    def add(rows: Array, real: Wanted, sums: tuple[Rows, Table]) -> tuple[Rows, Table]:
+        _, pull_back = jax.vjp(lambda x, table: _nll(x, table, words[rows], real), x[rows], table)
+        of_x, of_table = pull_back(weights[rows])
+        return sums[0].at[rows].add(of_x), sums[1] + of_table
+
+    return *_over_wanted(wanted, add, (jnp.zeros_like(x), jnp.zeros_like(table))), None, None
+
+
+_sparse_nll.defvjp(lambda *arguments: (_sparse_nll(*arguments), arguments), _sparse_gradients)
+
+
+def two_level_logits(x: Float[Array, "*rows size"], first: Table, rare: Table) -> Array:
+    """Of every word. The last row of `first` stands for all those of `rare`."""
+    scores = logits(x, first)
+    among_rare = jax.nn.log_softmax(logits(x, rare))
+    return jnp.concatenate([scores[..., :-1], scores[..., -1:] + among_rare], axis=-1)
+
+
+def two_level_nll(x: Rows, first: Table, rare: Table, words: Words) -> NLL:
+    frequent = len(first) - 1
+    arguments = x, rare, jnp.maximum(words - frequent, 0), words >= frequent
+    # An accelerator is quicker to do every row than to wait on a loop.
+    among_rare = jax.lax.platform_dependent(*arguments, cpu=_sparse_nll, default=_nll)
+    return nll_from_logits(logits(x, first), jnp.minimum(words, frequent)) + among_rare
