@@ -15,6 +15,8 @@ def get_config() -> ConfigDict:
     config.model.update(
         read_phrases=True,
         write_phrases=True,
+        cutter="automaton",
+        frequent_words=384,
         encoder_layers=1,
         embedding_size=64,
         dropout=0.0,

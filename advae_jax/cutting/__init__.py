@@ -1,12 +1,16 @@
 """Sentence → a phrase number for each token. One interface, several cutters; no JAX."""
 
+from advae_jax.cutting.automaton import AutomatonCutter
 from advae_jax.cutting.chain import ChainCutter
 from advae_jax.cutting.interface import Cutter
+from advae_jax.cutting.parsed import ParsedCutter
 from advae_jax.errors import unknown_name
 
 # By the name that `model.cutter` gives.
 CUTTERS: dict[str, type[Cutter]] = {
+    "automaton": AutomatonCutter,
     "chain": ChainCutter,
+    "parser": ParsedCutter,
 }
 
 

@@ -1,0 +1,166 @@
+"""The automaton cutter: a hidden Markov model whose states form a small grammar of English.
+
+`grammar.py` has the states and moves, and `lexicon.py` the counts from which the fit starts. The
+fit is expectation maximisation on the training text alone, and draws no random number.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from advae_jax.cutting.grammar import EDGE, PHRASES, REST, Assumptions, sentence_moves
+from advae_jax.cutting.hmm import Lattice, forward_backward
+from advae_jax.cutting.interface import Cut
+from advae_jax.cutting.lexicon import FAMILIES, Lexicon, Usage
+from advae_jax.settings import Settings
+
+Group = tuple[list[int], Int[np.ndarray, "length sentences"]]  # rows, and their entries
+
+ROUNDS = 25
+MOST_TOKENS = 300_000  # fitted to; three times as many add 0.03 at most to a splice rate
+TOKENS_AT_ONCE = 8192
+LEANING = 0.6  # the power of its family's count by which a word's count in a kind is multiplied
+GUESS_FLOOR, WORD_SMOOTHING, MOVE_SMOOTHING = 0.003, 0.04, 0.1
+ALL_ASSUMPTIONS = Assumptions()
+JOINING = {"link", "noun link", "conjunction", "infinitive"}  # kinds that begin a part of the rest
+
+
+class Automaton(NamedTuple):
+    """All that cutting needs, so a saved cutter doesn't depend on today's grammar."""
+
+    moves: Float[np.ndarray, "states+1 states+1"]  # the last state is the sentence's edge
+    words: Float[np.ndarray, "entries kinds"]
+    kinds: Int[np.ndarray, " states"]
+    phrases: Int[np.ndarray, " states"]
+    joining: Bool[np.ndarray, " states"]
+
+    def read(self, groups: Sequence[Group]) -> Iterator[tuple[Lattice, np.ndarray]]:
+        """For each group, its tokens' posteriors over the states, and its expected moves."""
+        words, moves = self.words[:, self.kinds].astype(np.float32), self.moves.astype(np.float32)
+        for _, entries in groups:
+            lattice = words[entries]
+            lattice[-1] *= moves[:-1, -1]
+            posterior, inner = forward_backward(moves[-1, :-1], moves[:-1, :-1], lattice)
+            moved = np.pad(inner, (0, 1))
+            moved[-1, :-1], moved[:-1, -1] = posterior[0].sum(axis=0), posterior[-1].sum(axis=0)
+            yield posterior, moved
+
+
+def _groups(rows: Sequence[Sequence[int]]) -> list[Group]:
+    """Sentences of one length go together, so that none needs padding."""
+    by_length = defaultdict(list)
+    for index, row in enumerate(rows):
+        if row:
+            by_length[len(row)].append(index)
+    groups = []
+    for length, indices in by_length.items():
+        size = math.ceil(TOKENS_AT_ONCE / length)
+        for start in range(0, len(indices), size):
+            chosen = indices[start : start + size]
+            groups.append((chosen, np.array([rows[index] for index in chosen]).T))
+    return groups
+
+
+def _shares(counts: np.ndarray, axis: int) -> np.ndarray:
+    return np.asarray(counts / counts.sum(axis=axis, keepdims=True))
+
+
+def _expected_counts(
+    automaton: Automaton, groups: Sequence[Group]
+) -> tuple[np.ndarray, np.ndarray]:
+    """How often each move is made, and how often each entry is each kind of word."""
+    moves, words = np.zeros(automaton.moves.shape), np.zeros(automaton.words.shape)
+    kind_of_state = np.eye(words.shape[1], dtype=np.float32)[automaton.kinds]
+    for (_, entries), (posterior, moved) in zip(groups, automaton.read(groups), strict=True):
+        moves += moved
+        by_kind = kind_of_state.T @ posterior.reshape(entries.size, -1).T
+        for kind, weights in enumerate(by_kind):
+            words[:, kind] += np.bincount(entries.ravel(), weights, len(words))
+    return moves, words
+
+
+def _fit(rows: Sequence[Sequence[int]], usage: Usage, assume: Assumptions) -> Automaton:
+    grammar = sentence_moves(assume)
+    states = sorted({state for move in grammar for state in move} - {EDGE})
+    nodes = [*states, EDGE]
+    first_moves = np.array([[grammar.get((a, b), 0) for b in nodes] for a in nodes])
+    names = [state.kind for state in states]
+    kinds = sorted(set(names)) if assume.shared_words else names
+    kind_of_state = list(map(kinds.index, names)) if assume.shared_words else range(len(names))
+    related = np.array(
+        [[a == b or any({a, b} <= family for family in FAMILIES) for a in kinds] for b in kinds]
+    )
+    guess = usage.first_guess()
+    suits = np.column_stack([guess[kind] + GUESS_FLOOR for kind in kinds]) ** assume.first_guess
+    limits = np.column_stack([usage.limit(kind) for kind in kinds]) ** assume.closed_kinds
+
+    automaton = Automaton(
+        _shares(first_moves, 1),
+        _shares(suits * usage.uses[:, None], 0) * limits,
+        np.array(kind_of_state),
+        np.array([state.phrase for state in states]),
+        np.array([name in JOINING for name in names]),
+    )
+    groups = _groups(rows)
+    for _ in range(ROUNDS):
+        moves, words = _expected_counts(automaton, groups)
+        if assume.one_family:  # likelihood alone would lend spare kinds to any frequent word
+            words += 1e-9
+            words = _shares(words * (words @ related) ** LEANING, 1) * words.sum(1, keepdims=True)
+        words += WORD_SMOOTHING * _shares(words.sum(axis=0) + 1, 0)
+        automaton = automaton._replace(
+            moves=_shares(moves + MOVE_SMOOTHING * first_moves, 1),
+            words=(_shares(words, 0) * limits).astype(np.float32),
+        )
+    return automaton
+
+
+@dataclass(frozen=True)
+class AutomatonCutter:
+    lexicon: Lexicon
+    automaton: Automaton
+    count: int  # of phrases
+
+    @classmethod
+    def fit(
+        cls, sentences: Sequence[str], settings: Settings, assume: Assumptions = ALL_ASSUMPTIONS
+    ) -> Self:
+        tokens = sum(sentence.count(" ") + 1 for sentence in sentences)
+        sentences = sentences[:: 1 + tokens // MOST_TOKENS]
+        lexicon = Lexicon.from_sentences(sentences, assume.endings)
+        rows = lexicon.encode(sentences)
+        return cls(lexicon, _fit(rows, Usage(rows, lexicon), assume), settings.model.num_variables)
+
+    def _phrases(self, posterior: Lattice) -> Int[np.ndarray, "length sentences"]:
+        """Each token's median phrase. Spare variables take the further parts of the rest."""
+        up_to = posterior @ (self.automaton.phrases[:, None] <= np.array(PHRASES[:-1]))
+        phrases = np.maximum.accumulate((up_to < 0.5).sum(axis=-1))  # rounding can't lower it
+        joins = posterior @ self.automaton.joining > 0.5
+        phrases[1:] += np.cumsum(joins[1:] & ~joins[:-1] & (phrases[:-1] == REST), axis=0)
+        return np.asarray(np.minimum(phrases, self.count - 1))
+
+    def cut(self, sentences: Sequence[str]) -> list[Cut]:
+        """The closing marks join the last phrase."""
+        groups = _groups(self.lexicon.encode(sentences))
+        cuts = [[self.count - 1] * len(sentence.split()) for sentence in sentences]
+        for (rows, _), (posterior, _) in zip(groups, self.automaton.read(groups), strict=True):
+            for row, phrases in zip(rows, self._phrases(posterior).T.tolist(), strict=True):
+                cuts[row][: len(phrases)] = phrases
+        return list(cuts)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        lists = {f"lexicon_{name}": " ".join(words) for name, words in vars(self.lexicon).items()}
+        return {name: np.array(text) for name, text in lists.items()} | self.automaton._asdict()
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], settings: Settings) -> Self:
+        lists = (
+            arrays[f"lexicon_{name}"].item().split() for name in ("words", "endings", "letters")
+        )
+        automaton = Automaton(*(arrays[name] for name in Automaton._fields))
+        return cls(Lexicon(*lists), automaton, settings.model.num_variables)

@@ -1,0 +1,106 @@
+"""The cutter of `guided`: phrases from spaCy's dependency parse. It is supervised."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from advae_jax.cutting.interface import Cut
+from advae_jax.evaluation.parsers import SpacyParser
+from advae_jax.evaluation.parses import ROOT, Parse
+from advae_jax.settings import Settings
+
+# spaCy's labels, then those of Universal Dependencies, so that a treebank can be cut too.
+_SUBJECTS = ("nsubj", "nsubjpass", "csubj", "expl", "nsubj:pass")
+_HELPERS = ("aux", "auxpass", "aux:pass", "cop")
+_PARTICLES = ("prt", "compound:prt")
+_OBJECTS = ("dobj", "attr", "acomp", "obj")
+_ADDITIONS = ("prep", "relcl", "acl", "nmod", "obl", "acl:relcl")
+_CLAUSES = ("advcl", "conj", "parataxis", "punct")
+
+
+def _is_verb(parse: Parse, index: int) -> bool:
+    return parse.tags[index] in ("VERB", "AUX")
+
+
+def _main_word(parse: Parse) -> int:
+    """The root or, in a caption such as "a man riding a horse", its participle."""
+    root = parse.first(ROOT) or 0
+    if _is_verb(parse, root) or parse.children(root, "cop"):
+        return root
+    return next((i for i in parse.children(root, "acl") if i > root and _is_verb(parse, i)), root)
+
+
+def _past_verb(parse: Parse, verb: int) -> tuple[int, int]:
+    """The end of "is not", "picks up" or "tries to catch", and the last verb in it."""
+    end = verb + 1
+    while end < len(parse.words) and (
+        end in parse.children(verb, *_PARTICLES) or parse.words[end] in ("not", "n't")
+    ):
+        end += 1
+    for chained in parse.children(verb, "xcomp"):
+        follows = parse.subtree(chained)[0] == end and not parse.children(chained, *_SUBJECTS)
+        if follows and _is_verb(parse, chained):
+            return _past_verb(parse, chained)
+    return end, verb
+
+
+def _past_noun(parse: Parse, head: int) -> int:
+    """The end of a noun phrase, before whatever is added to it; but "of tea" stays with "cup"."""
+    span = parse.subtree(head)
+    added = [i for i in span if i > head and parse.labels[i] in _ADDITIONS]
+    added += [
+        i for i in parse.children(head, *_CLAUSES) if i > head and parse.children(head, "cop")
+    ]
+    starts = (parse.subtree(index)[0] for index in added)
+    return min((start for start in starts if parse.words[start] != "of"), default=span[-1] + 1)
+
+
+def boundaries(parse: Parse) -> list[int]:
+    """Where the verb group, the object or complement, and the rest begin.
+
+    An auxiliary before the subject, as in a question, stays with the subject.
+    """
+    main = _main_word(parse)
+    subject = max((i for i in parse.children(main, *_SUBJECTS) if i < main), default=-1)
+    helpers = [index for index in parse.children(main, *_HELPERS) if subject < index < main]
+    if copulas := [index for index in helpers if parse.labels[index] == "cop"]:
+        end, _ = _past_verb(parse, copulas[-1])  # in UD, the main word is then the complement
+        return [helpers[0], end, end if parse.children(main, "case") else _past_noun(parse, main)]
+    if not _is_verb(parse, main):
+        return [_past_noun(parse, main)] * 3
+    end, verb = _past_verb(parse, main)
+    objects = [index for index in parse.children(verb, *_OBJECTS) if index >= end]
+    return [min(helpers, default=main), end, _past_noun(parse, objects[0]) if objects else end]
+
+
+def phrases_of(parse: Parse, count: int = 4) -> Cut:
+    ends = np.maximum.accumulate(boundaries(parse))
+    numbers = np.searchsorted(ends, range(len(parse.words)), side="right")
+    return list(np.minimum(numbers, count - 1).tolist())
+
+
+@dataclass(frozen=True)
+class ParsedCutter:
+    count: int  # of phrases
+
+    @cached_property
+    def _parser(self) -> SpacyParser:
+        return SpacyParser()
+
+    @classmethod
+    def fit(cls, sentences: Sequence[str], settings: Settings) -> Self:
+        """There is nothing to learn."""
+        return cls(settings.model.num_variables)
+
+    def cut(self, sentences: Sequence[str]) -> list[Cut]:
+        return [phrases_of(p, self.count) if p.words else [] for p in self._parser.parse(sentences)]
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], settings: Settings) -> Self:
+        return cls(settings.model.num_variables)
