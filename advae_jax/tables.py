@@ -5,8 +5,8 @@ import difflib
 import html
 import io
 import re
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
 from rich import box
 from rich.console import Console
@@ -16,10 +16,14 @@ from rich.text import Text
 from advae_jax.errors import printable
 
 
+Mark = bool | Literal["removed", "mended"]  # True: new or changed
+
+
 class Marked(NamedTuple):
     """A cell in which some runs of words stand out."""
 
-    parts: list[tuple[str, bool]]
+    parts: Sequence[tuple[str, Mark]]
+    glue: str = " "
 
 
 Cell = str | Marked
@@ -32,27 +36,43 @@ class Table(NamedTuple):
 
 
 def changes(before: str, after: str) -> Marked:
-    """`after`, with the words that `before` doesn't have there marked."""
-    words = after.split()
-    steps = difflib.SequenceMatcher(None, before.split(), words, autojunk=False).get_opcodes()
-    return Marked([(" ".join(words[a:b]), kind != "equal") for kind, _, _, a, b in steps if a < b])
-
-
-def _render(cell: Cell, escape: Callable[[str], str], opening: str, closing: str) -> str:
-    parts = [(cell, False)] if isinstance(cell, str) else cell.parts
-    return " ".join(
-        f"{opening}{escape(text)}{closing}" if marked else escape(text) for text, marked in parts
+    """`after`, with its new words marked, and those of `before` that nothing replaces."""
+    old, new = before.split(), after.split()
+    steps = difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    return Marked(
+        [
+            (" ".join(new[c:d]), kind != "equal") if c < d else (" ".join(old[a:b]), "removed")
+            for kind, a, b, c, d in steps
+        ]
     )
 
 
+# How each format shows each mark.
+Forms = Mapping[Mark, str]
+_PLAIN: Forms = {True: "[{}]", "removed": "[-{}-]", "mended": "{{{}}}"}
+_COLORS: Forms = {True: "bold yellow", "removed": "red strike", "mended": "cyan underline"}
+_HTML: Forms = {True: "<mark>{}</mark>", "removed": "<del>{}</del>", "mended": "<ins>{}</ins>"}
+_MARKDOWN: Forms = {True: "**{}**", "removed": "~~{}~~", "mended": "*{}*"}
+_TEX: Forms = {True: r"\textbf{{{}}}", "removed": "{{[}}-{}-]", "mended": r"\emph{{{}}}"}
+
+
+def _render(cell: Cell, escape: Callable[[str], str], forms: Forms) -> str:
+    parts, glue = Marked([(cell, False)]) if isinstance(cell, str) else cell
+    return glue.join(forms.get(mark, "{}").format(escape(text)) for text, mark in parts)
+
+
+def cell_html(cell: Cell) -> str:
+    return _render(cell, html.escape, _HTML)
+
+
 def to_text(table: Table, color: bool = False, width: int = 10_000) -> str:
-    """For a terminal. Without colour, marked words are in square brackets."""
+    """For a terminal. Without colour, words are [changed], [-removed-] or {mended}."""
 
     def text(cell: Cell) -> Text:  # a Text is never read as Rich's markup
         if color and isinstance(cell, Marked):
-            styled = (Text(printable(t), "bold yellow" if mark else "") for t, mark in cell.parts)
-            return Text(" ").join(styled)
-        return Text(_render(cell, printable, "[", "]"))
+            styled = (Text(printable(t), _COLORS.get(mark, "")) for t, mark in cell.parts)
+            return Text(cell.glue).join(styled)
+        return Text(_render(cell, printable, _PLAIN))
 
     grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for header in table.headers:
@@ -71,7 +91,7 @@ def notes_html(notes: Iterable[str]) -> str:
 
 def to_html(table: Table) -> str:
     def row(cells: Sequence[Cell], tag: str) -> str:
-        inner = (_render(cell, html.escape, "<mark>", "</mark>") for cell in cells)
+        inner = map(cell_html, cells)
         return f"<tr>{''.join(f'<{tag}>{cell}</{tag}>' for cell in inner)}</tr>"
 
     body = "\n".join(row(cells, "td") for cells in table.rows)
@@ -84,7 +104,7 @@ def to_markdown(table: Table) -> str:
         return re.sub(r"([\\|*`<>\[\]$&~]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", printable(text))
 
     rows = [table.headers, ["---"] * len(table.headers), *table.rows]
-    lines = [f"| {' | '.join(_render(cell, escape, '**', '**') for cell in row)} |" for row in rows]
+    lines = [f"| {' | '.join(_render(cell, escape, _MARKDOWN) for cell in row)} |" for row in rows]
     return "\n".join([*lines, *(f"\n{escape(note)}" for note in table.notes)])
 
 
@@ -98,9 +118,7 @@ _LATEX = str.maketrans(
 
 def to_latex(table: Table) -> str:
     def row(cells: Sequence[Cell]) -> str:
-        inner = (
-            _render(c, lambda t: printable(t).translate(_LATEX), r"\textbf{", "}") for c in cells
-        )
+        inner = (_render(c, lambda t: printable(t).translate(_LATEX), _TEX) for c in cells)
         return " & ".join(inner) + r" \\"
 
     lines = [rf"\begin{{tabular}}{{{'l' * len(table.headers)}}}", r"\hline", row(table.headers)]
@@ -120,7 +138,8 @@ def csv_line(cells: Iterable[Any]) -> str:
 
 def to_csv(table: Table) -> str:
     """The notes are left out: print them elsewhere."""
-    rows = ([_render(cell, str, "", "") for cell in row] for row in [table.headers, *table.rows])
+    forms: Forms = {"removed": ""}
+    rows = ([_render(cell, str, forms) for cell in row] for row in [table.headers, *table.rows])
     return "".join(map(csv_line, rows)).removesuffix("\n")
 
 

@@ -8,7 +8,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -122,6 +122,7 @@ def _fit(rows: Sequence[Sequence[int]], usage: Usage, assume: Assumptions) -> Au
 
 @dataclass(frozen=True)
 class AutomatonCutter:
+    in_role_order: ClassVar[bool] = True
     lexicon: Lexicon
     automaton: Automaton
     count: int  # of phrases

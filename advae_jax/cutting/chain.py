@@ -15,7 +15,7 @@ They name no word and no role, but they were chosen for English, where the verb 
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -130,6 +130,7 @@ def _expected_counts(weights: Weights, groups: Sequence[HostIds]) -> Weights:
 
 @dataclass(frozen=True)
 class ChainCutter:
+    in_role_order: ClassVar[bool] = False
     vocabulary: Vocabulary
     weights: Weights
 

@@ -1,7 +1,7 @@
 """What every cutter offers. Sentences are tokens joined by spaces."""
 
 from collections.abc import Mapping, Sequence
-from typing import Protocol, Self
+from typing import ClassVar, Protocol, Self
 
 import numpy as np
 
@@ -14,6 +14,8 @@ Cut = Sequence[int]  # a phrase number for each token
 
 class Cutter(Protocol):
     """Cuts sentences into consecutive phrases, one for each variable. Some may be empty."""
+
+    in_role_order: ClassVar[bool]  # phrases 0 to 3 are meant as subj, verb, dobj and pobj
 
     @classmethod
     def fit(cls, sentences: Sequence[str], settings: Settings) -> Self:

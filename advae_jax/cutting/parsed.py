@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -84,6 +84,7 @@ def phrases_of(parse: Parse, count: int = 4) -> Cut:
 
 @dataclass(frozen=True)
 class ParsedCutter:
+    in_role_order: ClassVar[bool] = True
     count: int  # of phrases
 
     @cached_property

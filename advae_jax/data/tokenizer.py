@@ -17,12 +17,12 @@ _PLAIN_FORMS = str.maketrans(
     | dict.fromkeys(map(chr, range(0xD800, 0xE000)), "\ufffd")  # half an emoji can't be saved
 )
 
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # left by copying from a terminal
+COLOUR = re.compile(r"\x1b\[[\d;]*m")  # left by copying from a terminal
 # Marks that never stand inside a word; a comma or colon between digits is inside a number.
 _MARK = re.compile(r"""(\.{2,}|-{2,}|``|''|[!?;"`()\[\]{}$%#]|(?<!\d)[,:]|[,:](?!\d))""")
 _CLITIC = re.compile(r"(.*[^'])(n't|'s|'re|'ve|'ll|'d|'m)")
 _WITH_APOSTROPHE = re.compile(r"'(s|t|re|ve|ll|d|m|em|n'?|til|cause|\d\ds?)")
-_ABBREVIATION = re.compile(r"([^\W\d]\.)+|(mrs?|ms|dr|st|vs|jr|sr|mt|prof|etc|inc|ave)\.")
+ABBREVIATION = re.compile(r"([^\W\d]\.)+|(mrs?|ms|dr|st|vs|jr|sr|mt|prof|etc|inc|ave)\.")
 _CLOSERS = {'"', "'", "''", ")", "]", "}"}
 _DETACHED = re.compile(r" ([.,!?]|n't|'s|&apos;s|@.@)( |$)")
 _ATTACHED = re.compile(r"\w[.!?]$")
@@ -30,7 +30,7 @@ _ATTACHED = re.compile(r"\w[.!?]$")
 
 def normalize(text: str) -> str:
     """Lower case, plain quotes and composed accents."""
-    return unicodedata.normalize("NFC", _COLOUR.sub("", text).translate(_PLAIN_FORMS).lower())
+    return unicodedata.normalize("NFC", COLOUR.sub("", text).translate(_PLAIN_FORMS).lower())
 
 
 @functools.cache
@@ -54,7 +54,7 @@ def tokenize(text: str, whole: str = "") -> str:
     last = len(tokens) - 1
     while last > 0 and tokens[last] in _CLOSERS:
         last -= 1
-    if tokens and _ABBREVIATION.fullmatch(tokens[last]):
+    if tokens and ABBREVIATION.fullmatch(tokens[last]):
         tokens[last : last + 1] = [tokens[last][:-1], "."]
     return " ".join(tokens)
 
@@ -93,7 +93,7 @@ def broken_token(texts: Sequence[str], settings: DataSettings) -> str:
 def _split_word(word: str) -> list[str]:
     """Peels quotes, a full stop and clitics off a word."""
     before, after = [], []
-    while len(word) > 1 and not (_WITH_APOSTROPHE.fullmatch(word) or _ABBREVIATION.fullmatch(word)):
+    while len(word) > 1 and not (_WITH_APOSTROPHE.fullmatch(word) or ABBREVIATION.fullmatch(word)):
         if word[-1] in ".'":
             word, mark = word[:-1], word[-1]
             after.append(mark)

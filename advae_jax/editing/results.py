@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float
 
 from advae_jax.editing import views
-from advae_jax.tables import Table, to_html, to_text
+from advae_jax.tables import Marked, Table, changes, to_html, to_text
 
 
 class Shown:
@@ -35,7 +35,7 @@ class Edit(Shown):
     """One edit. It prints as a table."""
 
     text: str  # the edited sentence
-    sentence: str  # the input, as tokens
+    sentence: str  # the input: as tokens or, in a faithful edit, as it was written
     reconstruction: str  # the model's output without the edit; its errors aren't the edit's
     change: str  # what was done, such as "swap subj (z2)"
     variables: tuple[int, ...]
@@ -43,8 +43,33 @@ class Edit(Shown):
     notes: tuple[str, ...]  # unknown words, cut sentences, doubtful roles
     z: Float[np.ndarray, "variables size"] = field(compare=False)  # what `text` was decoded from
 
+    def marked(self) -> Marked:
+        return changes(self.reconstruction, self.text)
+
     def table(self) -> Table:
         return views.edit_table([self])
+
+
+class Change(NamedTuple):
+    """A phrase that was replaced, or a word that was mended. Spans count characters."""
+
+    variable: int
+    old: str  # "" if the phrase was absent
+    new: str  # "" if it was removed
+    span: tuple[int, int]  # of `new` in the result
+    old_span: tuple[int, int] | None  # of `old` in the input; None for a word that came with `new`
+
+
+@dataclass(frozen=True, repr=False)
+class FaithfulEdit(Edit):
+    """An edit of the user's own string. Nothing else changes, so `reconstruction` is the input."""
+
+    replaced: tuple[Change, ...]  # phrases
+    mended: tuple[Change, ...]  # words that the model changed to fit them
+    warnings: tuple[str, ...]  # empty if the result cuts back into the phrases intended
+
+    def marked(self) -> Marked:
+        return views.marked_changes(self)
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -18,6 +18,8 @@ from advae_jax.runs.workdir import Workdir
 
 log = logging.getLogger(__name__)
 
+ENOUGH_SAMPLES = 200  # a trial with fewer may give a role the wrong variable
+
 Variables = int | str | Iterable[int | str]
 
 
@@ -25,6 +27,10 @@ class Choice(NamedTuple):
     mask: Chosen
     label: str  # such as "subj (z0) + z3"
     notes: tuple[str, ...] = ()  # doubts about its roles
+
+    @property
+    def variables(self) -> tuple[int, ...]:
+        return tuple(np.flatnonzero(self.mask).tolist())
 
 
 class RoleMap:
@@ -37,7 +43,8 @@ class RoleMap:
     def known_scores(self) -> Scores | None:
         """Γ_dec, if it has been saved or worked out."""
         if not self._scores and (metrics := self._workdir.metrics(self._step)):
-            self._scores = metrics["decoder"]
+            enough = min(ENOUGH_SAMPLES, self._network.settings.eval.samples)
+            self._scores = metrics["decoder"] if metrics["samples"]["count"] >= enough else None
         return self._scores
 
     def scores(self) -> Scores:
@@ -58,7 +65,20 @@ class RoleMap:
         model = protocol_model(self._network)
         return score_decoder(model, parser, Options(config.samples))["decoder"]
 
-    def choose(self, variable: Variables) -> Choice:
+    def in_role_order(self) -> bool:
+        """Whether the cutter itself says which phrase is which role."""
+        cutter, count = self._network.cutter, self._network.settings.model.num_variables
+        return bool(cutter and cutter.in_role_order and count >= len(ROLES))
+
+    def places(self) -> dict[str, int | None]:
+        """Each role's phrase, for faithful edits."""
+        if self.in_role_order():
+            return {role: index for index, role in enumerate(ROLES)}
+        return self.scores()["variable"]
+
+    def choose(self, variable: Variables, faithful: bool = False) -> Choice:
+        """A faithful edit doesn't go through the decoder, so it takes the cutter's word."""
+        by_place = faithful and self.in_role_order()
         count = self._network.settings.model.latent_shape[0]
         valid = (
             f"Give an index from 0 to {count - 1}, one of {', '.join(ROLES)}, or a list of them."
@@ -66,7 +86,11 @@ class RoleMap:
         alone = isinstance(variable, str) or not isinstance(variable, Iterable)
         mask, labels, notes = np.zeros(count, bool), [], []
         for item in [variable] if alone else variable:  # type: ignore[union-attr]
-            if isinstance(item, str) and item in ROLES:
+            index: int | None
+            if isinstance(item, str) and item in ROLES and by_place:
+                index = ROLES.index(item)
+                labels.append(item)
+            elif isinstance(item, str) and item in ROLES:
                 if (index := self.scores()["variable"][item]) is None:
                     raise UserError(
                         f"No variable moves {item}. Give an index from 0 to {count - 1}."

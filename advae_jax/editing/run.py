@@ -3,24 +3,33 @@
 import logging
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TypedDict, Unpack, overload
+from typing import Any, Literal, TypedDict, Unpack, overload
 
 import jax
 import numpy as np
+from jaxtyping import Float
 from numpy.typing import ArrayLike
 
 from advae_jax.cutting import Cutter
 from advae_jax.data.vocabulary import END, MARKERS, PAD
-from advae_jax.editing import checks
+from advae_jax.editing import candidates, checks
 from advae_jax.editing.checks import Sentences
+from advae_jax.editing.faithful import (
+    Request,
+    cut_up,
+    drawn_requests,
+    faithful_edits,
+    swap_requests,
+)
+from advae_jax.editing.latent import latent_edits, notes_on
+from advae_jax.editing.pasting import NewPhrase
 from advae_jax.editing.results import Attention, Attentions, Edit, Edits, Posterior
 from advae_jax.editing.roles import Choice, RoleMap, Variables
-from advae_jax.errors import UserError
-from advae_jax.evaluation.roles import variable_names
+from advae_jax.errors import UserError, unknown_name
+from advae_jax.evaluation.roles import ROLES, variable_names
+from advae_jax.inference.measures import log_probabilities
 from advae_jax.inference.network import HostLatents, Network
-from advae_jax.models import build_model
-from advae_jax.models.interface import Params, param_shapes
-from advae_jax.runs import state
+from advae_jax.runs import exports, state
 from advae_jax.runs.workdir import Workdir
 
 log = logging.getLogger(__name__)
@@ -32,17 +41,16 @@ class Decoding(TypedDict, total=False):
     temperature: float
     top_p: float
     ban_unknown: bool
+    beam: int
 
 
-def _restore(workdir: Workdir, step: int | None) -> tuple[int, Params, Cutter | None]:
-    model = build_model(workdir.settings().model, len(workdir.vocabulary()))
-    checkpoint, cutter = state.restore(workdir, {"params": param_shapes(model)}, step)
-    return checkpoint.step, checkpoint.trees["params"], cutter
+Prior = Literal["standard", "learned"]
+PRIORS = ("standard", "learned")
 
 
-def load_run(path: Path, step: int | None = None) -> "Run":
-    workdir = Workdir(path)
-    return Run(workdir, *_restore(workdir, step))
+def load_run(path: Path, step: int | str | None = None) -> "Run":
+    workdir = exports.open_folder(path)
+    return Run(workdir, *state.restore_weights(workdir, step))
 
 
 class Run:
@@ -51,29 +59,31 @@ class Run:
     """
 
     def __init__(
-        self, workdir: Workdir, step: int, params: Params, cutter: Cutter | None = None
+        self, workdir: Workdir, step: int, params: Any, cutter: Cutter | None = None
     ) -> None:
         self.workdir, self.step = workdir, step
         self.settings, self.vocabulary = workdir.settings(), workdir.vocabulary()
         self.latent_shape = self.settings.model.latent_shape
         if self.settings.model.has_phrases and not cutter:
-            *_, cutter = _restore(workdir, None)
-        self.network = Network(self.settings, self.vocabulary, cutter, jax.device_put(params))
+            *_, cutter = state.restore_weights(workdir)
+        params, prior = jax.device_put((params, state.load_prior(workdir, step)))
+        self.network = Network(self.settings, self.vocabulary, cutter, params, prior=prior)
         self._role_map = RoleMap(workdir, step, self.network)
 
     def __repr__(self) -> str:
         variables, size = self.latent_shape
         return (
             f"Run({str(self.workdir.path)!r}, step {self.step}: {self.settings.model.family}, "
-            f"{variables} variables of {size} dimensions, {len(self.vocabulary):,} words)"
+            f"{variables} variables of {size} dimensions, {len(self.vocabulary):,} words"
+            f"{'; supervised: a parser cuts its phrases' * self.settings.model.is_supervised})"
         )
 
     # Between text and z
 
     def posterior(self, sentences: Sentences) -> Posterior:
         """Means and deviations, each (sentences, variables, dimensions)."""
-        tokens = checks.tokenized(sentences)
-        if noted := [notes for sentence in tokens if (notes := self._notes(sentence))]:
+        tokens = self._tokens(sentences)
+        if noted := [notes for sentence in tokens if (notes := notes_on(self.network, sentence))]:
             more = f" {len(noted) - 1:,} more sentences are cut or have unknown words."
             log.warning("%s%s", " ".join(noted[0]), more if len(noted) > 1 else "")
         return Posterior(*self.network.posterior(self.network.batch(tokens)))
@@ -90,13 +100,27 @@ class Run:
         temperature: float = 0.0,
         top_p: float = 1.0,
         ban_unknown: bool = False,
+        beam: int = 1,
     ) -> list[str]:
-        """A sentence for each z. Greedy, unless `temperature` is above 0 or `top_p` below 1."""
-        checks.sampling(temperature, top_p)
-        temperature = temperature or float(top_p < 1)
+        """A sentence for each z. Greedy, unless `temperature` is above 0, `top_p` below 1 or
+        `beam`, the width of a beam search, above 1.
+        """
+        options = checks.decoding(seed, temperature, top_p, ban_unknown, beam)
         rows = checks.latents(z, self.latent_shape)
-        ids = self.network.generate(rows, temperature, top_p, bool(ban_unknown), checks.seed(seed))
-        return self.vocabulary.decode(ids)
+        return self.vocabulary.decode(self.network.generate(rows, **options))
+
+    def score(
+        self, sentences: Sentences, samples: int = 10, seed: int = 0
+    ) -> Float[np.ndarray, " sentences"]:
+        """Each sentence's log probability in nats; higher is likelier.
+
+        It is the importance-weighted lower bound, log mean p(x, z) / q(z | x) over `samples` draws
+        of z, under the model's own prior. Unknown words count as `<unk>`, and words past the
+        length limit don't count.
+        """
+        batch = self.network.batch(self._tokens(sentences))
+        samples = checks.whole_number("samples", samples, 1, checks.MOST_STEPS)
+        return log_probabilities(self.network, batch, samples, checks.whole_seed(seed))
 
     @overload
     def attention(self, sentences: str) -> Attention: ...  # type: ignore[overload-overlap]
@@ -109,23 +133,67 @@ class Run:
                 f"A {self.settings.model.family} has no attention from variables to words. "
                 "The families advae, hierarchical and structured have."
             )
-        tokens, names, maps = checks.tokenized(sentences), self.variable_names(), Attentions()
+        tokens, names, maps = self._tokens(sentences), self.variable_names(), Attentions()
         batch = self.network.batch(tokens)
         attention = self.network.attention(batch)
         for sentence, row, weights in zip(tokens, batch.ids, attention, strict=True):
             shown = [*sentence.split()[: len(row) - 1], MARKERS[END]]
             if not self.settings.model.mask_padding:
                 shown += [MARKERS[PAD]] * (len(row) - len(shown))
-            notes = self._notes(sentence)
+            notes = notes_on(self.network, sentence)
             maps.append(Attention(sentence, tuple(shown), weights[..., : len(shown)], names, notes))
         return maps[0] if isinstance(sentences, str) else maps
 
-    def sample(self, count: int = 1, seed: int = 0, **decoding: Unpack[Decoding]) -> list[str]:
-        """Sentences from the prior."""
-        noise = self._noise(checks.whole_number("count", count, 0), seed)
-        return self.decode(self.network.prior_sample(noise), seed=seed, **decoding)
+    def sample(
+        self,
+        count: int = 1,
+        seed: int = 0,
+        *,
+        prior: Prior = "standard",
+        **decoding: Unpack[Decoding],
+    ) -> list[str]:
+        """Sentences from the model's own prior, or from the one learned after training."""
+        noise = self._noise(checks.whole_number("count", count, 0, checks.MOST_SAMPLES), seed)
+        draw = self.network.learned_sample if self._is_learned(prior) else self.network.prior_sample
+        return self.decode(draw(noise), seed=seed, **decoding)
 
     # Edits
+
+    @overload
+    def phrases(self, sentences: str) -> dict[str, str]: ...  # type: ignore[overload-overlap]
+    @overload
+    def phrases(self, sentences: Iterable[str]) -> list[dict[str, str]]: ...
+    def phrases(self, sentences: Sentences) -> dict[str, str] | list[dict[str, str]]:
+        """Each role's phrase as it is written, or "" if it is absent. The last has the final mark."""
+        cut = cut_up(self.network, checks.written(sentences, self.settings.data))
+        places = self._role_map.places()
+        found = [{r: "" if v is None else one.shown(v) for r, v in places.items()} for one in cut]
+        return found[0] if isinstance(sentences, str) else found
+
+    def edit(self, sentences: Sentences, **phrases: Sentences | None) -> Any:
+        """A faithful edit with the phrases given, as in `edit(sentence, subj="Two engineers")`.
+
+        "" removes a phrase. Each role takes a string or a list. What you type is never mended.
+        It returns a `FaithfulEdit` or, if any argument is a list, `Edits` of them.
+        """
+        given = {role: new for role, new in phrases.items() if new is not None}
+        if not given:
+            raise UserError(f"Give a new phrase for at least one of {', '.join(ROLES)}.")
+        listed = [checks.texts(new, f"Phrase for {role}, number") for role, new in given.items()]
+        arguments = [sentences, *given.values()]
+        texts, *columns = checks.paired(
+            arguments, [checks.written(sentences, self.settings.data), *listed]
+        )
+        cut, choice = cut_up(self.network, texts), self._role_map.choose(given, faithful=True)
+        if len(choice.variables) < len(given):
+            raise UserError(f"{choice.label}: these share a variable. Edit one at a time.")
+        variables = [self._role_map.choose(role, faithful=True).variables[0] for role in given]
+        requests = [
+            Request(sentence, dict(zip(variables, map(NewPhrase, new), strict=True)))
+            for sentence, *new in zip(cut, *columns, strict=True)
+        ]
+        edits = faithful_edits(self.network, requests, f"edit {choice.label}", choice)
+        return edits[0] if all(isinstance(x, str) for x in arguments) else edits
 
     @overload
     def resample(  # type: ignore[overload-overlap]
@@ -134,76 +202,93 @@ class Run:
         variable: Variables,
         seed: int = 0,
         *,
-        redraw_below: bool = False,
-        **decoding: Unpack[Decoding],
+        count: None = None,
+        **options: Any,
     ) -> Edit: ...
     @overload
     def resample(
-        self,
-        sentences: Iterable[str],
-        variable: Variables,
-        seed: int = 0,
-        *,
-        redraw_below: bool = False,
-        **decoding: Unpack[Decoding],
+        self, sentences: Sentences, variable: Variables, seed: int = 0, **options: Any
     ) -> Edits: ...
-    def resample(
+    def resample(  # type: ignore[misc]
         self,
         sentences: Sentences,
         variable: Variables,
         seed: int = 0,
         *,
         redraw_below: bool = False,
+        faithful: bool = False,
+        prior: Prior = "standard",
+        count: int | None = None,
+        fill: bool = False,
         **decoding: Unpack[Decoding],
     ) -> Edit | Edits:
-        """Draws `variable` from its prior and keeps all others; `redraw_below` also redraws the
-        levels below it.
+        """Draws `variable` from `prior` and keeps all others; `redraw_below` also redraws the
+        levels below it. With `faithful`, the drawn phrase goes into your own string.
+
+        The learned prior gives a phrase that is there another one, and may leave an absent one
+        absent, unless you `fill` it. With `count`, the result is a list: up to that many distinct
+        candidates for each sentence in turn, likeliest first by `score`.
         """
-        tokens, choice = checks.tokenized(sentences), self._role_map.choose(variable)
+        options, learned = checks.decoding(seed, **decoding), self._is_learned(prior)
+        if fill and not learned:
+            raise UserError('Only the learned prior can fill a phrase. Pass prior="learned".')
+        texts = self._given(sentences, faithful)
+        choice = self._role_map.choose(variable, faithful)
         if redraw_below:
             choice = choice._replace(mask=self.network.with_levels_below(choice.mask))
-        z = self._means(tokens)
-        edited = self.network.redraw(z, self._noise(len(z), seed), choice.mask)
-        changes = [f"resample {choice.label}"] * len(z)
-        edits = self._edits(tokens, None, z, edited, changes, choice, seed, decoding)
+        draws = 1
+        if count is not None:
+            draws = candidates.DRAWS * checks.whole_number("count", count, 1, checks.MOST_CANDIDATES)
+        z = np.repeat(self._means(self._tokens(texts) if faithful else texts), draws, axis=0)
+        texts, noise = [text for text in texts for _ in range(draws)], self._noise(len(z), seed)
+        if learned:
+            edited = self.network.learned_redraw(z, noise, choice.mask, bool(fill))
+        else:
+            edited = self.network.redraw(z, noise, choice.mask)
+        change = f"resample {choice.label}"
+        if faithful:
+            requests = drawn_requests(self.network, texts, edited, choice.variables, **options)
+            edits = faithful_edits(self.network, requests, change, choice)
+        else:
+            changes = [change] * len(z)
+            edits = latent_edits(self.network, texts, None, z, edited, changes, choice, options)
+        if count is not None:
+            return candidates.ranked(edits, count, self.score)
         return edits[0] if isinstance(sentences, str) else edits
 
     @overload
     def swap(  # type: ignore[overload-overlap]
-        self, a: str, b: str, variable: Variables, seed: int = 0, **decoding: Unpack[Decoding]
+        self, a: str, b: str, variable: Variables, seed: int = 0, **options: Any
     ) -> Edit: ...
     @overload
     def swap(
-        self,
-        a: Sentences,
-        b: Sentences,
-        variable: Variables,
-        seed: int = 0,
-        **decoding: Unpack[Decoding],
+        self, a: Sentences, b: Sentences, variable: Variables, seed: int = 0, **options: Any
     ) -> Edits: ...
-    def swap(
+    def swap(  # type: ignore[misc]
         self,
         a: Sentences,
         b: Sentences,
         variable: Variables,
         seed: int = 0,
+        *,
+        faithful: bool = False,
         **decoding: Unpack[Decoding],
     ) -> Edit | Edits:
-        """a, with b's value of `variable`. Lists are paired in order; a lone string is paired
-        with every sentence of the other side.
+        """a, with b's value of `variable`; with `faithful`, a's own string with b's phrase.
+
+        Lists are paired in order; a lone string is paired with every sentence of the other side.
         """
-        first, second = checks.tokenized(a), checks.tokenized(b)
-        first *= len(second) if isinstance(a, str) else 1
-        second *= len(first) if isinstance(b, str) else 1
-        if len(first) != len(second):
-            raise UserError(
-                f"Can't pair {len(first)} sentences with {len(second)}. "
-                "Give lists of one length, or one string."
-            )
-        choice, z = self._role_map.choose(variable), self._means(first)
-        edited = np.where(choice.mask[:, None], self._means(second), z)
-        changes = [f"swap {choice.label}"] * len(z)
-        edits = self._edits(first, second, z, edited, changes, choice, seed, decoding)
+        options = checks.decoding(seed, **decoding)
+        first, second = checks.paired([a, b], [self._given(x, faithful) for x in (a, b)])
+        choice = self._role_map.choose(variable, faithful)
+        change = f"swap {choice.label}"
+        if faithful:
+            requests = swap_requests(self.network, first, second, choice.variables)
+            edits = faithful_edits(self.network, requests, change, choice)
+        else:
+            z, changes = self._means(first), [change] * len(first)
+            edited = np.where(choice.mask[:, None], self._means(second), z)
+            edits = latent_edits(self.network, first, second, z, edited, changes, choice, options)
         return edits[0] if isinstance(a, str) and isinstance(b, str) else edits
 
     def interpolate(
@@ -216,8 +301,9 @@ class Run:
         **decoding: Unpack[Decoding],
     ) -> Edits:
         """`steps` points on the line from a to b, both ends included, in all variables or some."""
-        first, second = checks.tokenized([a, b])
-        shares = np.linspace(0, 1, checks.whole_number("steps", steps, 2), dtype=np.float32)
+        first, second = self._tokens([a, b])
+        steps = checks.whole_number("steps", steps, 2, checks.MOST_STEPS)
+        shares = np.linspace(0, 1, steps, dtype=np.float32)
         everything = Choice(np.ones(self.latent_shape[0], bool), "all variables")
         choice = everything if variable is None else self._role_map.choose(variable)
         start, end = self._means([first, second])
@@ -225,7 +311,8 @@ class Run:
         edited = (1 - weights) * start + weights * end
         changes = [f"{share:.0%} of {choice.label}" for share in shares]
         z, firsts, seconds = np.stack([start] * steps), [first] * steps, [second] * steps
-        return self._edits(firsts, seconds, z, edited, changes, choice, seed, decoding)
+        options = checks.decoding(seed, **decoding)
+        return latent_edits(self.network, firsts, seconds, z, edited, changes, choice, options)
 
     # Roles
 
@@ -236,62 +323,43 @@ class Run:
 
     def variables(self, variable: Variables) -> list[int]:
         """The indices that an index, a role's name or a list of them stands for."""
-        return [int(index) for index in np.flatnonzero(self._role_map.choose(variable).mask)]
+        return list(self._role_map.choose(variable).variables)
 
     def variable_names(self) -> tuple[str, ...]:
         """`z0`, `z1 (subj)` and so on. Roles are named only if they are known already."""
         known = self._role_map.known_scores()
         return variable_names(self.latent_shape[0], known["variable"] if known else {})
 
+    def export(self, folder: str | Path, credit: str = "") -> Path:
+        """Writes a small model for inference, which `load` opens, into a new or empty folder.
+
+        `credit` goes on its card: where the training text is from, and what its licence asks.
+        """
+        network = self.network
+        learned = exports.Learned(self.step, network.params, network.cutter, network.prior)
+        return exports.write(Path(folder), self.workdir, learned, self._role_map.scores(), credit)
+
     # Shared by the above
+
+    def _tokens(self, sentences: Sentences) -> list[str]:
+        return checks.tokenized(sentences, self.settings.data)
+
+    def _given(self, sentences: Sentences, faithful: bool) -> list[str]:
+        if not faithful:
+            return self._tokens(sentences)
+        cut_up(self.network, [])  # refuses a model without phrases, before any role is looked up
+        return checks.written(sentences, self.settings.data)
 
     def _means(self, tokens: Sequence[str]) -> HostLatents:
         return self.network.posterior(self.network.batch(tokens))[0]
 
     def _noise(self, count: int, seed: int) -> HostLatents:
-        rng = np.random.default_rng(checks.seed(seed))
+        rng = np.random.default_rng(checks.whole_seed(seed))
         return rng.standard_normal((count, *self.latent_shape), np.float32)
 
-    def _notes(self, sentence: str) -> tuple[str, ...]:
-        words, most = sentence.split(), self.network.max_length - 1
-        notes = []
-        if unknown := [word for word in dict.fromkeys(words[:most]) if word not in self.vocabulary]:
-            notes.append(f"The model doesn't know: {', '.join(unknown)}.")
-        if len(words) > most:
-            notes.append(
-                f"A sentence of {len(words)} words was cut to {most}, at '{words[most - 1]}'."
-            )
-        return tuple(notes)
-
-    def _edits(
-        self,
-        sentences: list[str],
-        others: list[str] | None,
-        z: HostLatents,
-        edited: HostLatents,
-        changes: list[str],
-        choice: Choice,
-        seed: int,
-        decoding: Decoding,
-    ) -> Edits:
-        # One seed for both, so that with sampling too they differ only through the edit.
-        plain, texts = (self.decode(x, seed=seed, **decoding) for x in (z, edited))
-        variables, edits = tuple(np.flatnonzero(choice.mask).tolist()), Edits()
-        for row, sentence in enumerate(sentences):
-            other = others[row] if others else None
-            notes = dict.fromkeys(
-                (*self._notes(sentence), *self._notes(other or ""), *choice.notes)
-            )
-            edits.append(
-                Edit(
-                    texts[row],
-                    sentence,
-                    plain[row],
-                    changes[row],
-                    variables,
-                    other,
-                    tuple(notes),
-                    edited[row],
-                )
-            )
-        return edits
+    def _is_learned(self, prior: str) -> bool:
+        if prior not in PRIORS:
+            raise unknown_name("prior", prior, PRIORS)
+        if prior == "learned" and not self.network.prior:
+            raise UserError(self.workdir.how_to_get_a_prior(self.step))
+        return prior == "learned"

@@ -3,40 +3,64 @@
 from __future__ import annotations
 
 import html
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from advae_jax.tables import Cell, Marked, Table, changes, notes_html
+from advae_jax.tables import Cell, Mark, Marked, Table, notes_html
 
 if TYPE_CHECKING:
-    from advae_jax.editing.results import Attention, Edit
+    from advae_jax.editing.results import Attention, Change, Edit, FaithfulEdit
 
 
 def _notes(results: Iterable[Edit | Attention]) -> list[str]:
     return list(dict.fromkeys(note for result in results for note in result.notes))
 
 
+def marked_changes(edit: FaithfulEdit) -> Marked:
+    marks: list[Mark] = [False] * len(edit.text)
+    kinds: dict[Mark, Sequence[Change]] = {True: edit.replaced, "mended": edit.mended}
+    for mark, found in kinds.items():
+        for start, end in (change.span for change in found):
+            marks[start:end] = [mark] * (end - start)
+    pieces = list(zip(edit.text, marks, strict=True))
+    for change in reversed(edit.replaced):
+        if not change.new:
+            at, gone = change.span[0], (change.old, "removed")
+            pieces[at:at] = [(" ", False), gone] if at else [gone, (" ", False)]
+    runs = itertools.groupby(pieces, key=lambda piece: piece[1])
+    return Marked([("".join(text for text, _ in run), mark) for mark, run in runs], glue="")
+
+
+def _warnings(edit: Edit) -> str:
+    return " ".join(getattr(edit, "warnings", ()))
+
+
+def _without_idle_columns(edits: Sequence[Edit], table: Table) -> Table:
+    idle = {
+        "other": not any(edit.other for edit in edits),
+        "reconstruction": any(hasattr(edit, "mended") for edit in edits),
+        "warning": not any(map(_warnings, edits)),
+    }
+    kept = [not idle.get(header) for header in table.headers]
+    rows = [list(itertools.compress(row, kept)) for row in table.rows]
+    return Table(list(itertools.compress(table.headers, kept)), rows, _notes(edits))
+
+
 def edit_table(edits: Sequence[Edit]) -> Table:
     """A row an edit. Marked words differ from the reconstruction, so the edit caused them."""
-    has_other = any(edit.other for edit in edits)
     rows: list[list[Cell]] = [
-        [
-            edit.sentence,
-            *([edit.other or ""] * has_other),
-            edit.reconstruction,
-            edit.change,
-            changes(edit.reconstruction, edit.text),
-        ]
-        for edit in edits
+        [e.sentence, e.other or "", e.reconstruction, e.change, e.marked(), _warnings(e)]
+        for e in edits
     ]
-    headers = ["sentence", *(["other"] * has_other), "reconstruction", "edit", "result"]
-    return Table(headers, rows, _notes(edits))
+    headers = ["sentence", "other", "reconstruction", "edit", "result", "warning"]
+    return _without_idle_columns(edits, Table(headers, rows))
 
 
 def wide_table(columns: Sequence[Sequence[Edit]]) -> Table:
     """The paper's Table 2: a row a sentence, and a column for each edit of it."""
     rows: list[list[Cell]] = [
-        [row[0].sentence, row[0].reconstruction, *(changes(e.reconstruction, e.text) for e in row)]
+        [row[0].sentence, row[0].reconstruction, *(edit.marked() for edit in row)]
         for row in zip(*columns, strict=True)
     ]
     headers = ["sentence", "reconstruction", *(column[0].change for column in columns)]

@@ -52,6 +52,20 @@ def likelihood_of(
     )
 
 
+def log_probabilities(network: Network, batch: Batch, samples: int, seed: int) -> np.ndarray:
+    """The importance-weighted bound on each sentence's log p(x).
+
+    All sentences get the same noise, so that a score doesn't depend on the others in its list.
+    """
+    shape = network.settings.model.latent_shape
+    noises = np.random.default_rng(seed).standard_normal((samples, *shape), np.float32)
+    weights = [
+        network.terms(batch, np.broadcast_to(noise, (len(batch.ids), *shape))).log_weight
+        for noise in noises
+    ]
+    return np.asarray(np.logaddexp.reduce(weights, axis=0, dtype=float) - np.log(samples))
+
+
 def information_in(network: Network, batch: Batch, seed: int) -> Information:
     """How much z says about the sentence."""
     rng = np.random.default_rng(seed)

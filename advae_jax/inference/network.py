@@ -12,8 +12,10 @@ from jaxtyping import Bool, Float
 from advae_jax.batching import BATCH_SIZE, in_batches
 from advae_jax.cutting.interface import Cutter, cut_batch
 from advae_jax.data.batches import Batch, HostIds
-from advae_jax.data.vocabulary import Vocabulary
+from advae_jax.data.vocabulary import END, START, Vocabulary
 from advae_jax.models import build_model, generation
+from advae_jax.models import prior as learned
+from advae_jax.models.beam import beam_search
 from advae_jax.models.gaussian import Latents
 from advae_jax.models.interface import (
     Encoding,
@@ -23,7 +25,8 @@ from advae_jax.models.interface import (
     untrained_params,
     whole_sentences,
 )
-from advae_jax.models.likelihood import undamaged_terms
+from advae_jax.models.likelihood import proofread, undamaged_terms
+from advae_jax.models.precision import exactly_compiled
 from advae_jax.settings import Settings
 
 HostLatents = Float[np.ndarray, "rows variables size"]
@@ -31,31 +34,35 @@ Chosen = Bool[np.ndarray, " variables"]
 T = TypeVar("T")
 
 
-@partial(jax.jit, static_argnums=0)
+@exactly_compiled
 def _encode(model: SentenceVAE, params: Params, batch: Batch, noise: Latents) -> Encoding:
     tokens = whole_sentences(batch.ids, model.settings.mask_padding)
     return model.bind({"params": params}).encode_with_phrases(tokens, batch.phrases, noise)
 
 
-@partial(jax.jit, static_argnums=(0, 1))
-def _generate(
+@partial(exactly_compiled, static=(0, 1, 2))
+def _write(
     model: SentenceVAE,
     max_length: int,
+    beams: int,
     params: Params,
     sampling: tuple[Any, Any, Any] | None,
     ban_unknown: Any,
     z: Latents,
     rows: Any,
 ) -> Ids:
+    if beams > 1:
+        return beam_search(model, params, z, max_length, beams, ban_unknown)
     rule: generation.Rule = generation.greedy
     if sampling is not None:
         seed, temperature, top_p = sampling
         keys = jax.vmap(jax.random.fold_in, (None, 0))(jax.random.key(seed), rows)
         rule = generation.nucleus(keys, temperature, top_p)
-    return generation.generate(model, params, z, max_length, rule, ban_unknown)
+    return generation.write(model, params, z, max_length, rule, ban_unknown)
 
 
-_redraw = jax.jit(generation.redraw, static_argnums=0)
+_redraw = exactly_compiled(generation.redraw)
+_redraw_learned = exactly_compiled(learned.redraw, static=())
 
 
 @dataclass(frozen=True)
@@ -65,6 +72,7 @@ class Network:
     cutter: Cutter | None
     params: Params
     batch_size: int = BATCH_SIZE
+    prior: learned.LearnedPrior | None = None
 
     @cached_property
     def model(self) -> SentenceVAE:
@@ -76,7 +84,7 @@ class Network:
 
     def untrained(self, seed: int) -> "Network":
         """As it was at step 0, when a cutter had been fitted already."""
-        return replace(self, params=untrained_params(self.model, seed))
+        return replace(self, params=untrained_params(self.model, seed), prior=None)
 
     def batch(self, sentences: Sequence[str]) -> Batch:
         """From tokens joined by spaces."""
@@ -106,6 +114,11 @@ class Network:
         function = partial(undamaged_terms, self.model, self.params)
         return in_batches(function, batch, noise, size=self.batch_size)
 
+    def proofread(self, batch: Batch) -> Any:
+        """`Proofread` of NumPy arrays."""
+        function = partial(proofread, self.model, self.params)
+        return in_batches(function, batch, size=self.batch_size // 4 or 1)  # it holds all logits
+
     def with_levels_below(self, chosen: Chosen) -> Chosen:
         level = np.arange(len(chosen)) // self.settings.model.num_variables
         return np.asarray(chosen | (level > level[chosen].min()))
@@ -117,17 +130,49 @@ class Network:
     def prior_sample(self, noise: HostLatents) -> HostLatents:
         return self.redraw(noise, noise, np.ones(noise.shape[1], bool))
 
-    def generate(
+    def learned_redraw(
+        self, z: HostLatents, noise: HostLatents, chosen: Chosen, fill: bool = False
+    ) -> HostLatents:
+        function = partial(_redraw_learned, self.prior, chosen=chosen, differ=True, fill=fill)
+        return np.asarray(in_batches(function, z, noise, size=self.batch_size))
+
+    def learned_sample(self, noise: HostLatents) -> HostLatents:
+        chosen = np.ones(noise.shape[1], bool)
+        function = partial(_redraw_learned, self.prior, chosen=chosen, differ=False, fill=False)
+        return np.asarray(in_batches(function, noise, noise, size=self.batch_size))
+
+    def write(
         self,
         z: HostLatents,
         temperature: float = 0.0,
         top_p: float = 1.0,
         ban_unknown: bool = False,
         seed: int = 0,
+        beam: int = 1,
     ) -> HostIds:
-        """Greedy at temperature 0. A row's random numbers depend on `seed` and its number."""
+        """Greedy at temperature 0. A row's random numbers depend on `seed` and its number.
+
+        A phrase model's start markers are still between its phrases.
+        """
         sampling = (np.uint32(seed), float(temperature), float(top_p)) if temperature else None
         function = partial(
-            _generate, self.model, self.max_length, self.params, sampling, ban_unknown
+            _write, self.model, self.max_length, beam, self.params, sampling, ban_unknown
         )
-        return np.asarray(in_batches(function, z, np.arange(len(z)), size=self.batch_size))
+        size = self.batch_size // beam or 1
+        return np.asarray(in_batches(function, z, np.arange(len(z)), size=size))
+
+    def generate(self, z: HostLatents, *options: Any, **named: Any) -> HostIds:
+        """`write`, less those markers: up to `max_length - 1` words for each z."""
+        ids = self.write(z, *options, **named)
+        words_first = np.argsort(ids == START, axis=1, kind="stable")
+        ids = np.take_along_axis(np.where(ids == START, END, ids), words_first, axis=1)
+        return ids[:, : self.max_length - 1]
+
+    def generate_phrases(self, z: HostLatents, **options: Any) -> list[tuple[list[str], list[int]]]:
+        """For each z, its tokens and the variable that wrote each."""
+        found = []
+        for ids in self.write(z, **options):
+            ids = ids[np.cumsum(ids == END) == 0]
+            cut = np.minimum(np.cumsum(ids == START), self.model.breaks)[ids != START]
+            found.append((self.vocabulary.decode(ids[None, ids != START])[0].split(), cut.tolist()))
+        return found

@@ -57,6 +57,12 @@ def nucleus(row_keys: PRNGKeyArray, temperature: Array, top_p: Array) -> Rule:
     return rule
 
 
+def banned_words(model: SentenceVAE, ban_unknown: Array | bool) -> Bool[Array, " vocabulary"]:
+    words = jnp.arange(model.vocabulary_size)
+    markers = (words == PAD) | ((words == START) & (not model.breaks))
+    return markers | ((words == UNKNOWN) & ban_unknown)
+
+
 class _Decoding(NamedTuple):
     position: Int[Array, ""]
     ids: Ids  # the start marker, then what has been written
@@ -64,7 +70,7 @@ class _Decoding(NamedTuple):
     cache: Cache
 
 
-def generate(
+def write(
     model: SentenceVAE,
     params: Params,
     z: Latents,
@@ -72,12 +78,9 @@ def generate(
     rule: Rule = greedy,
     ban_unknown: Array | bool = False,
 ) -> Ids:
-    """Up to `max_length - 1` words for each z. End markers fill the rest of its row."""
-    bound = model.bind({"params": params})
-    words = jnp.arange(model.vocabulary_size)
-    breaks = model.breaks
-    length = max_length + breaks
-    banned = (words == PAD) | ((words == START) & (not breaks)) | ((words == UNKNOWN) & ban_unknown)
+    """The decoder's targets for each z, breaks included. End markers fill the rest of its row."""
+    bound, length = model.bind({"params": params}), max_length + model.breaks
+    banned = banned_words(model, ban_unknown)
 
     def unfinished(state: _Decoding) -> Array:
         return (state.position < length - 1) & ~state.done.all()
@@ -91,16 +94,10 @@ def generate(
             method="advance",
         )
         token = rule(jnp.where(banned, -jnp.inf, logits[:, 0]), state.position)
-        token = jnp.where(state.done, END, token)
+        token = jnp.where(state.done, END, token).astype(jnp.int32)
         ids = state.ids.at[:, state.position + 1].set(token)
         return _Decoding(state.position + 1, ids, token == END, cache)
 
-    ids = jnp.full((len(z), length), END).at[:, 0].set(START)
+    ids = jnp.full((len(z), length), END, jnp.int32).at[:, 0].set(START)
     start = _Decoding(jnp.int32(0), ids, jnp.zeros(len(z), bool), bound.start(z, length - 1))
-    ids = jax.lax.while_loop(unfinished, write_one, start).ids[:, 1:]
-    return _without_breaks(ids)[:, : max_length - 1] if breaks else ids
-
-
-def _without_breaks(ids: Ids) -> Ids:
-    words_first = jnp.argsort(ids == START, axis=1, stable=True)
-    return jnp.take_along_axis(jnp.where(ids == START, END, ids), words_first, axis=1)
+    return jax.lax.while_loop(unfinished, write_one, start).ids[:, 1:]

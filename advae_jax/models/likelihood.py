@@ -1,16 +1,17 @@
 """The terms of the likelihood, for one sample of the posterior."""
 
-from functools import partial
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from advae_jax.data.batches import Batch
 from advae_jax.data.vocabulary import PAD, START
 from advae_jax.models.gaussian import Latents, PerVariable, kl_divergence
+from advae_jax.models.generation import greedy
 from advae_jax.models.interface import Ids, Params, SentenceVAE, Tokens, whole_sentences
+from advae_jax.models.precision import exactly_compiled
+from advae_jax.models.softmax import nll_from_logits
 
 
 class Terms(NamedTuple):
@@ -46,7 +47,30 @@ def likelihood_terms(
     return Terms(nll, kl, -sampled_kl.sum(axis=1) - nll.sum(axis=1), closed_form)
 
 
-@partial(jax.jit, static_argnums=0)
+class Proofread(NamedTuple):
+    """What the decoder makes of each word of a sentence, under the sentence's own z."""
+
+    z: Latents
+    log_p: Float[Array, "batch length"]
+    best: Ids  # the word that it would have written there
+    best_log_p: Float[Array, "batch length"]
+
+
+@exactly_compiled
+def proofread(model: SentenceVAE, params: Params, batch: Batch) -> Proofread:
+    network, (rows, length) = model.bind({"params": params}), batch.ids.shape
+    noise = jnp.zeros((rows, *model.settings.latent_shape), jnp.float32)
+    tokens = whole_sentences(batch.ids, model.settings.mask_padding)
+    z = network.encode_with_phrases(tokens, batch.phrases, noise).z
+    targets = network.targets_with_phrases(*batch)
+    logits = network.decode(z, decoder_inputs(targets))
+    best = greedy(logits.reshape(targets.size, -1), jnp.int32(0)).reshape(targets.shape)
+    by_target = -nll_from_logits(logits, targets), best, -nll_from_logits(logits, best)
+    places = jnp.arange(length) + jnp.minimum(batch.phrases, model.breaks)
+    return Proofread(z, *(jnp.take_along_axis(x, places, axis=1) for x in by_target))
+
+
+@exactly_compiled
 def undamaged_terms(model: SentenceVAE, params: Params, batch: Batch, noise: Latents) -> Terms:
     tokens = whole_sentences(batch.ids, model.settings.mask_padding)
     return likelihood_terms(model, params, tokens, batch, noise)

@@ -1,0 +1,98 @@
+"""Fits the learned prior to the training text, as the trained encoder reads it."""
+
+from collections import Counter
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from advae_jax.batching import in_batches
+from advae_jax.data.batches import Batch
+from advae_jax.data.vocabulary import MARKERS, UNKNOWN, Vocabulary
+from advae_jax.models.gaussian import Latents
+from advae_jax.models.interface import Params, SentenceVAE, whole_sentences
+from advae_jax.models.precision import exactly_compiled
+from advae_jax.models.prior import LearnedPrior, Towers
+
+MOST_CODES = 360_000  # sentences × variables that are learned from
+MOST_PHRASES = 10_000  # that can be drawn, over all variables
+EPOCHS, BATCH, LEARNING_RATE = 8, 256, 4e-3
+
+Phrase = tuple[int, ...]
+
+
+@exactly_compiled
+def _means(model: SentenceVAE, params: Params, batch: Batch) -> Latents:
+    tokens = whole_sentences(batch.ids, model.settings.mask_padding)
+    noise = jnp.zeros((len(batch.ids), *model.settings.latent_shape), jnp.float32)
+    return model.bind({"params": params}).encode_with_phrases(tokens, batch.phrases, noise).z
+
+
+def contrastive_loss(towers: Params, z: Latents, key: PRNGKeyArray) -> Float[Array, ""]:
+    """InfoNCE: from some of a sentence's variables, tell its others from the rest of the batch's."""
+    rate_key, mask_key = jax.random.split(key)
+    given = jax.random.bernoulli(mask_key, jax.random.uniform(rate_key, (len(z), 1)), z.shape[:2])
+    queries, keys = Towers(z.shape[1]).apply({"params": towers}, z, given)
+    scores = jnp.einsum("avm,bvm->vab", queries, keys)
+    losses = jax.nn.logsumexp(scores, axis=-1).T - (queries * keys).sum(axis=-1)
+    return jnp.where(given, 0, losses).mean()
+
+
+@jax.jit
+def _fit_towers(z: Latents, key: PRNGKeyArray) -> Params:
+    steps = EPOCHS * -(-len(z) // BATCH)
+    optimizer = optax.adamw(optax.cosine_onecycle_schedule(steps, LEARNING_RATE, 0.15))
+    first_key, key = jax.random.split(key)
+    towers = Towers(z.shape[1]).init(first_key, z[:1], jnp.ones(z[:1].shape[:2], bool))["params"]
+
+    def step(index: Array, state: tuple[Params, Params]) -> tuple[Params, Params]:
+        towers, moments = state
+        rows_key, mask_key = jax.random.split(jax.random.fold_in(key, index))
+        batch = z[jax.random.randint(rows_key, (BATCH,), 0, len(z))]
+        gradients = jax.grad(contrastive_loss)(towers, batch, mask_key)
+        updates, moments = optimizer.update(gradients, moments, towers)
+        return optax.apply_updates(towers, updates), moments
+
+    return jax.lax.fori_loop(0, steps, step, (towers, optimizer.init(towers)))[0]
+
+
+def _inventory(phrases: list[Phrase], most: int) -> tuple[list[int], list[float]]:
+    """The row of one use of each of the commonest phrases, and its share.
+
+    Common phrases are short, so the shares are scaled to give each length its share of the text.
+    """
+    uses, row_of = Counter(phrases), {phrase: row for row, phrase in enumerate(phrases)}
+    kept = [phrase for phrase, _ in uses.most_common() if UNKNOWN not in phrase] or list(uses)
+    kept = kept[:most]
+    in_text = Counter(map(len, phrases))
+    in_kept = np.bincount(list(map(len, kept)), [uses[phrase] for phrase in kept])
+    shares = [uses[p] / in_kept[len(p)] * in_text[len(p)] / len(phrases) for p in kept]
+    return [row_of[phrase] for phrase in kept], shares
+
+
+def fit_prior(
+    model: SentenceVAE, params: Params, sentences: Batch, vocabulary: Vocabulary, seed: int
+) -> LearnedPrior:
+    """Where a variable reads no phrase of its own, its whole sentence stands in for one."""
+    variables, size = model.settings.latent_shape
+    rows = np.random.default_rng(seed).permutation(len(sentences.ids))[: MOST_CODES // variables]
+    sentences = sentences.take(rows)
+    z = np.asarray(in_batches(partial(_means, model, jax.device_put(params)), sentences))
+
+    most = MOST_PHRASES // variables
+    codes, shares = np.zeros((most, variables, size), np.float32), np.zeros((most, variables))
+    absent = np.zeros((most, variables), bool)
+    is_word = [False] * len(MARKERS) + [any(map(str.isalnum, word)) for word in vocabulary.words]
+    for variable in range(variables):
+        own = (sentences.phrases == variable) | (not model.settings.read_phrases)
+        phrases = [tuple(ids[mask].tolist()) for ids, mask in zip(sentences.ids, own, strict=True)]
+        kept, kept_shares = _inventory(phrases, most)
+        column = slice(len(kept)), variable
+        codes[column], shares[column] = z[kept, variable], kept_shares
+        absent[column] = [not any(is_word[word] for word in phrases[row]) for row in kept]
+    used = shares.any(axis=1)
+    towers = _fit_towers(z, jax.random.key(seed))
+    return LearnedPrior(*map(jnp.asarray, (codes[used], shares[used], absent[used])), towers)
