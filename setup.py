@@ -14,6 +14,8 @@ EXTRAS = {
     "udpipe": ["ufal.udpipe>=1.3,<2"],
     "explore": ["gradio>=6,<7"],
     "slurm": ["submitit>=1.5,<2"],
+    "fluency": ["transformers>=5,<6", "torch>=2.13,<3"],
+    "gcs": ["gcsfs>=2025.1"],
     "benchmark": ["torch>=2.13,<3"],
 }
 EXTRAS["test"] = [
@@ -55,11 +57,14 @@ setup(
         "charset-normalizer>=3.4,<4",
         "pooch>=1.8,<2",
         "filelock>=4.7",
+        "etils[epath]>=1.13,<2",
+        "msgspec>=0.19,<1",
         "jaxtyping>=0.3.11,<0.4",
         "jinja2>=3.1.6,<4",
         "matplotlib>=3.11,<4",
         "rich>=15",
         "tensorboardX>=2.6.5,<3",
+        "threadpoolctl>=3.5,<4",
         "tqdm>=4.70,<5",
     ],
     extras_require=EXTRAS,

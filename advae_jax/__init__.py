@@ -11,13 +11,24 @@ if TYPE_CHECKING:
     from advae_jax.editing.run import Run
 
 __version__ = "0.1.0"
-__all__ = ["UserError", "__version__", "load"]
+__all__ = ["UserError", "__version__", "load", "pretrained"]
 
 sys.meta_path.append(OldNames())
 
 
-def load(workdir: str | Path, step: int | None = None) -> "Run":
-    """The trained model in `workdir`, at `step` or at its newest sound checkpoint."""
+def load(workdir: str | Path, step: int | str | None = None) -> "Run":
+    """The model in a workdir or an export: at `step`, which may be "best" by validation loss, or
+    at its newest sound checkpoint.
+    """
     from advae_jax.editing.run import load_run  # here, so that `--help` needn't wait for JAX
 
-    return load_run(Path(workdir), step)
+    return load_run(workdir, step)
+
+
+def pretrained(name: str = "snli") -> "Run":
+    """A model that comes with the package: "snli", the unsupervised default, or "guided", which is
+    supervised and needs spaCy's parser.
+    """
+    from advae_jax.runs.exports import shipped
+
+    return load(shipped(name))

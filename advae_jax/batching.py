@@ -17,6 +17,7 @@ def _padded(x: np.ndarray, start: int, size: int) -> np.ndarray:
     return np.concatenate([x, np.zeros((size - len(x), *x.shape[1:]), x.dtype)])
 
 
+@jax.enable_x64(False)  # the models are float32, whatever their caller's JAX is set to
 def in_batches(function: Callable[..., T], *arguments: Any, size: int = BATCH_SIZE) -> T:
     """Arguments and results are trees of arrays with rows first. Results come back in NumPy."""
     count = len(jax.tree.leaves(arguments)[0])

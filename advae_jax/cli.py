@@ -4,15 +4,21 @@ import argparse
 import errno
 import io
 import logging
+import math
 import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from tqdm import tqdm
 
-from advae_jax.errors import UserError, printable
+from advae_jax.errors import UserError, memory_advice, printable
+from advae_jax.files import as_path
+from advae_jax.runtime import prepare_process
+
+if TYPE_CHECKING:
+    from advae_jax.editing.run import Run
 
 
 class ArgumentParser(argparse.ArgumentParser):
@@ -28,12 +34,14 @@ class ArgumentParser(argparse.ArgumentParser):
         raise UserError(f"{message}. See {self.prog} --help.")
 
 
-def at_least(low: int) -> Callable[[str], int]:
+def at_least(low: int, high: float = math.inf) -> Callable[[str], int]:
     """An argparse type for whole numbers from `low` up."""
 
     def whole_number(text: str) -> int:
         if not text.isdecimal() or int(text) < low:
             raise argparse.ArgumentTypeError(f"'{text}' isn't a whole number of at least {low}")
+        if int(text) > high:
+            raise argparse.ArgumentTypeError(f"{text} is over the limit of {high:,}")
         return int(text)
 
     return whole_number
@@ -41,18 +49,43 @@ def at_least(low: int) -> Callable[[str], int]:
 
 def path(text: str) -> Path:
     """An argparse type. A shell leaves the `~` of `--flag=~/name` as it is."""
-    return Path(text).expanduser()
+    try:
+        return as_path(text)
+    except UserError as error:
+        raise argparse.ArgumentTypeError(str(error).rstrip(".")) from error
+
+
+def _step(text: str) -> int | str:
+    return text if text == "best" else at_least(0)(text)
 
 
 def add_run_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--workdir", required=True, help="the run's folder")
-    parser.add_argument("--step", type=at_least(0), help="a checkpoint (default: the newest)")
+    which = parser.add_mutually_exclusive_group(required=True)
+    which.add_argument("--workdir", help="the folder of a run or an export")
+    which.add_argument("--pretrained", metavar="NAME", help="or a shipped model: snli or guided")
+    parser.add_argument("--step", type=_step, help="a checkpoint, or best (default: the newest)")
+
+
+def open_run(args: argparse.Namespace) -> "Run":
+    """What `add_run_flags` names."""
+    prepare_process(trains=False)
+    from advae_jax.editing.run import load_run
+    from advae_jax.runs.exports import shipped
+
+    return load_run(args.workdir if args.pretrained is None else shipped(args.pretrained), args.step)
 
 
 def add_file_flags(parser: argparse.ArgumentParser, purpose: str) -> None:
-    parser.add_argument("--sentences", metavar="FILE", type=path, help=purpose)
-    parser.add_argument("--column", default="", help="the column of FILE, if it is a table")
-    parser.add_argument("--encoding", default="", help="the encoding of FILE (default: detected)")
+    add = parser.add_argument
+    add("--sentences", metavar="FILE", type=path, help=purpose)
+    add("--column", default="", help="the column of FILE, if it is a table")
+    add("--encoding", default="", help="the encoding of FILE (default: detected)")
+    add(
+        "--file_format",
+        choices=("detect", "text"),
+        default="detect",
+        help="text: each line of FILE is a sentence, even if it looks like a table's",
+    )
 
 
 class _AboveProgressBar(logging.Handler):
@@ -72,7 +105,8 @@ def run_command(main: Callable[[], int | None]) -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack a user's letters
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        sys.exit(main())
+        with memory_advice("Give fewer sentences or samples, or a lower --batch_size."):
+            sys.exit(main())
     except UserError as error:
         message = str(error)
     except BrokenPipeError:  # as under `| head`; Python would complain again as it leaves

@@ -1,7 +1,8 @@
 """The one error type for mistakes that a user can put right."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class UserError(ValueError):
@@ -19,6 +20,18 @@ def unknown_name(kind: str, name: object, valid: Iterable[str]) -> UserError:
 def first_line(error: BaseException) -> str:
     """A library's error, short enough to stand inside one of ours."""
     return (str(error).strip() or type(error).__name__).splitlines()[0][:200]
+
+
+@contextmanager
+def memory_advice(advice: str) -> Iterator[None]:
+    """Running out of memory, on the host or on a device, becomes an error that says what to do."""
+    try:
+        yield
+    except (MemoryError, RuntimeError, ValueError) as error:
+        said = "RESOURCE_EXHAUSTED" in str(error) or "Out of memory" in str(error)
+        if isinstance(error, UserError) or not (said or isinstance(error, MemoryError)):
+            raise
+        raise UserError(f"Out of memory ({first_line(error)}). {advice}") from error
 
 
 def printable(text: str) -> str:

@@ -1,14 +1,55 @@
-"""Writing files so that a crash or a full disk never leaves half of one in use."""
+"""Paths, here or in a bucket, and writing that never leaves half of a file in use."""
 
 import hashlib
 import json
 import os
+import re
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
+
+from advae_jax.errors import UserError
 
 PARTIAL = ".partial"
+_SCHEME = re.compile(r"([a-z][a-z0-9+.-]+):/+", re.IGNORECASE)  # pathlib makes one slash of two
+
+
+def as_path(text: str | os.PathLike[str]) -> Path:
+    """A local path or, for gs://, etils' path, which has the methods that we use."""
+    if not (scheme := _SCHEME.match(text := os.fspath(text))):
+        return Path(text).expanduser()
+    if scheme[1] != "gs":
+        raise UserError(
+            f"Can't use {scheme[1]}:// paths. Give a local path, such as a mount, or gs://."
+        )
+    import fsspec
+    from etils import epath
+
+    try:
+        fsspec.get_filesystem_class("gcs")
+    except ImportError as error:
+        raise UserError("gs:// paths need gcsfs. Run `pip install gcsfs`.") from error
+    return cast(Path, epath.Path(f"gs://{text[scheme.end() :]}"))
+
+
+def in_bucket(path: Path) -> bool:
+    return str(path).startswith("gs://")
+
+
+def absolute(path: Path) -> Path:
+    return path if in_bucket(path) else path.absolute()
+
+
+def copy_folder(source: Path, target: Path, last: str = "") -> None:
+    """To or from a bucket. What is named `last` arrives after everything else."""
+    target.mkdir(parents=True, exist_ok=True)
+    for entry in sorted(source.iterdir(), key=lambda entry: entry.name == last):
+        if entry.is_dir():
+            copy_folder(entry, target / entry.name)
+        else:
+            (target / entry.name).write_bytes(entry.read_bytes())
 
 
 def cache_dir() -> Path:
@@ -21,6 +62,12 @@ def cache_dir() -> Path:
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` only once it is whole."""
+    if in_bucket(path):  # where an object appears whole or not at all
+        with tempfile.TemporaryFile() as spool:
+            yield spool
+            spool.seek(0)
+            path.write_bytes(spool.read())
+        return
     partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")
     try:
         with partial.open("wb") as file:

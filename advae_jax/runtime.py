@@ -10,13 +10,16 @@ from advae_jax.files import cache_dir
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # glibc's malloc.h
 
 
-def prepare_process() -> None:
+def prepare_process(*, trains: bool = True, several_hosts: bool = False) -> None:
     """Call before the first computation."""
+    if not trains:  # JAX would take 75% of a GPU at once, and so fail beside a training run
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     _keep_freed_memory()
     gc.set_threshold(100_000)  # importing and tracing make many objects, and little garbage
     import jax
 
-    if not jax.config.values["jax_compilation_cache_dir"]:
+    # Only process 0 writes the cache. If it alone finds a program there, the others can hang.
+    if not (several_hosts or jax.config.values["jax_compilation_cache_dir"]):
         jax.config.update("jax_compilation_cache_dir", str(cache_dir() / "compiled"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
 

@@ -15,6 +15,8 @@ from advae_jax.errors import UserError, unknown_name
 FAMILIES = ("advae", "hierarchical", "structured", "sequence_vae", "transformer_vae")
 SOURCES = ("paper_snli", "paper_yelp", "tfds_snli", "synthetic")
 MAX_POSITIONS = 256
+# Limits far above real use, so that a slip of the finger is refused at once.
+MOST_UNITS, MOST_PARTS, MOST_SAMPLES = 16_384, 1024, 1_000_000
 
 
 def _number(default: float, low: float = 0, high: float = 1e18) -> Any:
@@ -42,28 +44,28 @@ class DataSettings:
     too_long: str = _choice("cut", "drop")  # what becomes of a sentence over `max_length`
     min_count: int = _number(5, low=1)  # rarer training words become the unknown word
     split_seed: int = _number(0)  # apart from `seed`, so that all seeds share one test split
-    synthetic_size: int = _number(30_000, low=1)  # sentences in the built-in corpus
+    synthetic_size: int = _number(30_000, 1, 10**7)  # sentences in the built-in corpus
 
 
 @dataclass(frozen=True)
 class ModelSettings:
     family: str = _choice(*FAMILIES)  # advae is the paper's model or, with phrases, ours
-    num_variables: int = _number(4, low=1)  # N_Z, in each level
-    levels: int = _number(1, low=1)  # of variables; 2 or more in hierarchical and structured
-    variable_size: int = _number(32)  # dimensions of one variable; 0 to use `latent_size`
-    latent_size: int = _number(0)  # dimensions of one level, shared out evenly, rounding down
-    width: int = _number(128, low=1)  # of the encoder's layers
-    decoder_width: int = _number(0)  # 0: `width`
+    num_variables: int = _number(4, 1, MOST_PARTS)  # N_Z, in each level
+    levels: int = _number(1, 1, MOST_PARTS)  # of variables; 2 or more in the two hierarchies
+    variable_size: int = _number(32, 0, MOST_UNITS)  # dimensions of each; 0: use `latent_size`
+    latent_size: int = _number(0, 0, MOST_UNITS)  # of one level, shared out evenly, rounding down
+    width: int = _number(128, 1, MOST_UNITS)  # of the encoder's layers
+    decoder_width: int = _number(0, 0, MOST_UNITS)  # 0: `width`
     heads: int = _number(4, low=1)  # of every attention; it must divide both widths
-    encoder_layers: int = _number(2, low=1)  # of self-attention over the tokens
-    reader_layers: int = _number(2, low=1)  # in which the variables' queries read the tokens
-    latent_layers: int = _number(0)  # layers that mix the variables before the decoder reads them
-    decoder_layers: int = _number(2, low=1)  # also of each level's learned prior
-    embedding_size: int = _number(128, low=1)  # of a word's vector
+    encoder_layers: int = _number(2, 1, MOST_PARTS)  # of self-attention over the tokens
+    reader_layers: int = _number(2, 1, MOST_PARTS)  # in which the variables' queries read the tokens
+    latent_layers: int = _number(0, 0, MOST_PARTS)  # that mix the variables for the decoder
+    decoder_layers: int = _number(2, 1, MOST_PARTS)  # also of each level's learned prior
+    embedding_size: int = _number(128, 1, MOST_UNITS)  # of a word's vector
     embedding_scale: float = _number(0.3, low=1e-6)  # embeddings start uniform in ± this
     frequent_words: int = _number(0)  # in the first of two levels of softmax; 0: one level
-    identifier_size: int = _number(64, low=1)  # of the vector that tells variables apart
-    reader_mlp_factor: int = _number(2)  # hidden size over width; 0: the number of variables
+    identifier_size: int = _number(64, 1, MOST_UNITS)  # of the vector that tells variables apart
+    reader_mlp_factor: int = _number(2, 0, 64)  # hidden size over width; 0: `num_variables`
     # Either of the next two makes the model ours, `PhraseADVAE`.
     read_phrases: bool = False  # each variable attends to its own phrase alone
     write_phrases: bool = False  # the decoder writes each phrase from that phrase's variable
@@ -81,6 +83,10 @@ class ModelSettings:
         return self.read_phrases or self.write_phrases
 
     @property
+    def is_supervised(self) -> bool:
+        return self.has_phrases and self.cutter == "parser"
+
+    @property
     def latent_shape(self) -> tuple[int, int]:
         """(variables in all levels, dimensions of each)."""
         size = self.variable_size or self.latent_size // self.num_variables
@@ -91,7 +97,7 @@ class ModelSettings:
 class TrainSettings:
     steps: int = _number(4000, low=1)  # optimiser steps in all; raise it to train on
     init_from: str = ""  # fine-tune a run, an export or a shipped model: its folder or name
-    batch_size: int = _number(128, low=1)  # sentences a step, over all devices and hosts
+    batch_size: int = _number(128, 1, MOST_SAMPLES)  # sentences a step, over all devices and hosts
     objective: str = _choice("beta_vae", "max_kl")  # the paper's, or the forerunner's
     beta: float = _number(0.3)  # beta_vae: the KL's weight; max_kl: its first divisor
     final_beta: float = _number(3.0, low=1e-6)  # max_kl: the last divisor
@@ -102,7 +108,8 @@ class TrainSettings:
     damage_per_batch: bool = False  # one draw for the whole batch
     edge_cues: bool = True  # the chain cutter learns from how sentences begin and end
     short_second_phrase: bool = True  # it gives the second variable at most two words
-    learning_rate: float = _number(1e-3)  # Adam's, between the warm-up and the decay
+    optimizer: str = _choice("adam", "muon")  # muon: for the dense layers; the rest keep Adam
+    learning_rate: float = _number(1e-3)  # between the warm-up and the decay
     warmup_steps: int = _number(150)  # over which the learning rate rises from 0
     decay_start: int = _number(2800)  # the step at which it begins to fall, linearly
     decay_steps: int = _number(1200)  # 0: no decay
@@ -112,7 +119,7 @@ class TrainSettings:
     clip_norm: float = _number(5.0, low=1e-6)  # a longer gradient is scaled down to this
     reset_adam_at_ramp: bool = False  # zero Adam's moments at `ramp_start`, as the authors do
     length_buckets: int = _number(4, low=1)  # batch shapes, each compiled once
-    steps_per_call: int = _number(1, low=1)  # steps under one lax.scan, for accelerators
+    steps_per_call: int = _number(1, 1, 10_000)  # steps under one lax.scan, for accelerators
     accumulate: int = _number(1, low=1)  # parts that a device's share of a batch is worked in
     precision: str = _choice("float32", "bfloat16")  # of the layers; weights stay float32
     log_every: int = _number(50, low=1)  # steps between records of the training log
@@ -120,15 +127,23 @@ class TrainSettings:
     checkpoint_every: int = _number(500, low=1)  # steps between saves; the newest three stay
     keep_every: int = _number(0)  # checkpoints at multiples of this stay for good; 0: none
     profile_steps: int = _number(0)  # trace this many steps into logs/tensorboard
+    learned_prior: bool = False  # after the last step, fit a prior whose samples are sentences
+
+    @property
+    def ramp_end(self) -> int:
+        """The step from which the KL term has its full weight."""
+        return self.ramp_start + self.ramp_steps
 
 
 @dataclass(frozen=True)
 class EvalSettings:
     split: str = _choice("test", "valid")  # choose settings on valid
-    samples: int = _number(2000, low=1)  # of the prior, behind Γ_dec
+    samples: int = _number(2000, 1, MOST_SAMPLES)  # of the prior, behind Γ_dec
     resamplings: int = _number(1, low=1, high=10_000)  # of each variable of each sample
     full: bool = False  # every other analysis of both papers
     parser: str = "en_core_web_sm"  # a spaCy pipeline, or a UDPipe model file
+    judge: str = "distilgpt2"  # of fluency: a causal language model's name or folder; empty: none
+    judged: int = _number(500, 1, MOST_SAMPLES)  # sentences of each kind that the judge reads
 
 
 @dataclass(frozen=True)
@@ -147,7 +162,7 @@ SAFE_TO_CHANGE = frozenset(
     {f"data.{name}" for name in ("path", "source", "archive", "format", "column", "encoding")}
     | {f"train.{name}_every" for name in ("log", "validate", "checkpoint", "keep")}
     | {f"eval.{field.name}" for field in dataclasses.fields(EvalSettings)}
-    | {"name", "train.steps", "train.profile_steps"}
+    | {"name", "train.steps", "train.profile_steps", "train.learned_prior"}
 )
 
 

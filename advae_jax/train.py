@@ -14,25 +14,34 @@ from ml_collections import ConfigDict
 
 from advae_jax import cli, load
 from advae_jax.config import load_config, parse_overrides, to_config, to_settings, with_overrides
-from advae_jax.errors import UserError
+from advae_jax.errors import UserError, memory_advice
 from advae_jax.evaluation.parsers import load_parser
 from advae_jax.evaluation.parses import Parser
 from advae_jax.runs.workdir import Workdir
 from advae_jax.runtime import prepare_process
 
+_IF_OUT_OF_MEMORY = "Raise train.accumulate, or lower train.batch_size or model.width."
+
 
 def train_and_evaluate(config: ConfigDict, workdir: str | Path, evaluate: bool = True) -> None:
-    """What the command does, for Python programs."""
-    settings, folder = to_settings(config), Workdir(Path(workdir))
+    """What the command does, for Python programs. It leaves `jax.distributed` as it finds it."""
+    _run(config, workdir, evaluate, joined_hosts=False)
+
+
+def _run(config: ConfigDict, workdir: str | Path, evaluate: bool, joined_hosts: bool) -> None:
+    settings, folder = to_settings(config), Workdir(workdir)
     # Imported late, so that --help and errors in settings are quick.
     from advae_jax.training import hosts
     from advae_jax.training.start import train
 
     with hosts.all_or_none():
         parser = _parser(settings.eval.parser) if evaluate and hosts.is_leader() else None
-    train(settings, folder)
-    run = load(workdir) if evaluate else None  # every host takes part in reading a checkpoint
-    hosts.leave_hosts()
+    with memory_advice(_IF_OUT_OF_MEMORY):
+        train(settings, folder)
+    with hosts.all_or_none():  # the others wait here for the last checkpoint and the prior
+        run = load(workdir) if parser else None
+    if joined_hosts:
+        hosts.leave_hosts()
     if run and parser:
         from advae_jax.scoring.assessment import evaluate_if_needed
 
@@ -50,7 +59,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     flags = cli.ArgumentParser("train", __doc__)
     add = flags.add_argument
     add("--config", help="a file or a shipped name (default: the workdir's own, or advae)")
-    add("--workdir", help="the run's folder: new, empty, or a run to resume")
+    add("--workdir", help="a folder or a gs:// path: new, empty, or a run to resume")
     add("--noevaluate", action="store_true", help="train only; needs no spaCy")
     add("--print_config", action="store_true", help="print every setting and leave")
     add = flags.add_argument_group("several hosts").add_argument
@@ -62,8 +71,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     args, rest = flags.parse_known_args(arguments)
     overrides = parse_overrides(rest)
 
-    if not args.config and args.workdir and Workdir(Path(args.workdir)).is_run():
-        config = to_config(Workdir(Path(args.workdir)).settings())
+    if not args.config and args.workdir and Workdir(args.workdir).is_run():
+        config = to_config(Workdir(args.workdir).settings())
     else:
         config = load_config(args.config or "advae")
     config = with_overrides(config, overrides)
@@ -73,12 +82,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if not args.workdir:
         flags.error("--workdir is required")
 
-    prepare_process()
-    if args.distributed or args.coordinator:
+    several_hosts = bool(args.distributed or args.coordinator)
+    prepare_process(several_hosts=several_hosts)
+    if several_hosts:
         from advae_jax.training.hosts import join_hosts
 
         join_hosts(args.coordinator, args.num_processes, args.process_id, args.host_timeout)
-    train_and_evaluate(config, args.workdir, not args.noevaluate)
+    _run(config, args.workdir, not args.noevaluate, several_hosts)
 
 
 if __name__ == "__main__":

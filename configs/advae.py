@@ -18,17 +18,23 @@ def get_config() -> ConfigDict:
         cutter="automaton",
         frequent_words=384,
         encoder_layers=1,
+        reader_layers=1,
         embedding_size=64,
         dropout=0.0,
         word_dropout=0.0,
     )
     config.train.update(
-        steps=2000,
+        steps=1500,
+        beta=0.32,
         damage=0.0,
         ramp_start=0,
-        ramp_steps=800,
-        learning_rate=3e-3,
-        decay_start=1200,
-        decay_steps=800,
+        ramp_steps=500,
+        optimizer="muon",
+        learning_rate=4e-3,
+        warmup_steps=50,
+        decay_start=600,
+        decay_steps=900,
+        length_buckets=3,
+        learned_prior=True,
     )
     return config

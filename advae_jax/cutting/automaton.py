@@ -14,7 +14,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from advae_jax.cutting.grammar import EDGE, PHRASES, REST, Assumptions, sentence_moves
-from advae_jax.cutting.hmm import Lattice, forward_backward
+from advae_jax.cutting.hmm import Lattice, forward_backward, one_thread
 from advae_jax.cutting.interface import Cut
 from advae_jax.cutting.lexicon import FAMILIES, Lexicon, Usage
 from advae_jax.settings import Settings
@@ -84,6 +84,7 @@ def _expected_counts(
     return moves, words
 
 
+@one_thread
 def _fit(rows: Sequence[Sequence[int]], usage: Usage, assume: Assumptions) -> Automaton:
     grammar = sentence_moves(assume)
     states = sorted({state for move in grammar for state in move} - {EDGE})
@@ -145,6 +146,7 @@ class AutomatonCutter:
         phrases[1:] += np.cumsum(joins[1:] & ~joins[:-1] & (phrases[:-1] == REST), axis=0)
         return np.asarray(np.minimum(phrases, self.count - 1))
 
+    @one_thread
     def cut(self, sentences: Sequence[str]) -> list[Cut]:
         """The closing marks join the last phrase."""
         groups = _groups(self.lexicon.encode(sentences))

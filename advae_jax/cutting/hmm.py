@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from jaxtyping import Float
+from threadpoolctl import ThreadpoolController
 
 Lattice = Float[np.ndarray, "length sentences states"]
 _FLOOR = 1e-20  # on every move, so that any text has a path
@@ -19,6 +20,9 @@ def by_length(sentences: Sequence[str]) -> Iterator[tuple[int, list[int]]]:
     for length, rows in groups.items():
         for start in range(0, len(rows), _AT_ONCE):
             yield length, rows[start : start + _AT_ONCE]
+
+# The products here are small. With more threads, BLAS is 20 times slower when a core is busy.
+one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
 def forward_backward(

@@ -32,6 +32,13 @@ class Cutter(Protocol):
         """The cutter that `arrays()` came from."""
 
 
+def show_cut(sentence: str, cut: Cut, count: int) -> str:
+    """As in `two dogs | are running | - | on the beach .`"""
+    tokens = list(zip(sentence.split(), cut, strict=True))
+    phrases = (" ".join(word for word, at in tokens if at == index) for index in range(count))
+    return " | ".join(phrase or "-" for phrase in phrases)
+
+
 def batch_of(
     sentences: Sequence[str], cuts: Sequence[Cut], vocabulary: Vocabulary, settings: Settings
 ) -> Batch:

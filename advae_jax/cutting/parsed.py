@@ -9,7 +9,7 @@ import numpy as np
 
 from advae_jax.cutting.interface import Cut
 from advae_jax.evaluation.parsers import SpacyParser
-from advae_jax.evaluation.parses import ROOT, Parse
+from advae_jax.evaluation.parses import ROOT, Parse, ParseOnce
 from advae_jax.settings import Settings
 
 # spaCy's labels, then those of Universal Dependencies, so that a treebank can be cut too.
@@ -19,6 +19,8 @@ _PARTICLES = ("prt", "compound:prt")
 _OBJECTS = ("dobj", "attr", "acomp", "obj")
 _ADDITIONS = ("prep", "relcl", "acl", "nmod", "obl", "acl:relcl")
 _CLAUSES = ("advcl", "conj", "parataxis", "punct")
+
+MOST_REMEMBERED = 50_000  # parses; an evaluation cuts the same sentences many times
 
 
 def _is_verb(parse: Parse, index: int) -> bool:
@@ -88,8 +90,8 @@ class ParsedCutter:
     count: int  # of phrases
 
     @cached_property
-    def _parser(self) -> SpacyParser:
-        return SpacyParser()
+    def _parser(self) -> ParseOnce:
+        return ParseOnce(SpacyParser(), most=MOST_REMEMBERED)
 
     @classmethod
     def fit(cls, sentences: Sequence[str], settings: Settings) -> Self:

@@ -3,11 +3,12 @@
 import hashlib
 import logging
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+from jaxtyping import UInt64
 
 from advae_jax.data import downloads, synthetic
 from advae_jax.data.readers import read_splits
@@ -15,6 +16,7 @@ from advae_jax.data.tfds_snli import read_tfds_snli
 from advae_jax.data.tokenizer import unknown_marker
 from advae_jax.data.vocabulary import Vocabulary
 from advae_jax.errors import UserError
+from advae_jax.files import as_path
 from advae_jax.settings import DataSettings
 
 log = logging.getLogger(__name__)
@@ -45,6 +47,12 @@ def fingerprint(*splits: list[str]) -> str:
     return digest.hexdigest()[:16]
 
 
+def sentence_hashes(sentences: Sequence[str]) -> UInt64[np.ndarray, " sentences"]:
+    """They tell whether a sentence is in the training text, which a workdir doesn't keep."""
+    digests = (hashlib.blake2b(text.encode(), digest_size=8).digest() for text in sentences)
+    return np.frombuffer(b"".join(digests), "<u8")
+
+
 def fit_length(sentences: list[str], settings: DataSettings) -> tuple[list[str], int]:
     """The sentences with the long ones cut or dropped, and how many were too long."""
     most = settings.max_length - 1
@@ -73,7 +81,7 @@ def _with_held_out(splits: dict[str, list[str]], seed: int) -> dict[str, list[st
 
 def _read(settings: DataSettings) -> tuple[dict[str, list[str]], dict[str, synthetic.Spans]]:
     if settings.path:
-        path = Path(settings.path).expanduser()
+        path = as_path(settings.path)
         column, encoding, format = settings.column, settings.encoding, settings.format
         return read_splits(path, column, encoding, format=format, settings=settings), {}
     if settings.source == "synthetic":
@@ -84,7 +92,8 @@ def _read(settings: DataSettings) -> tuple[dict[str, list[str]], dict[str, synth
     return read_splits(downloads.fetch(settings.source), format="by_name", settings=settings), {}
 
 
-def load_corpus(settings: DataSettings) -> Corpus:
+def load_corpus(settings: DataSettings, first_words: Sequence[str] = ()) -> Corpus:
+    """`first_words` begin the vocabulary: those of a model that is to be fine-tuned."""
     name = settings.path or settings.source
     raw, spans = _read(settings)
     fitted = {split: fit_length(sentences, settings) for split, sentences in raw.items()}
@@ -93,9 +102,8 @@ def load_corpus(settings: DataSettings) -> Corpus:
     )
     in_training = set(splits["train"])
     held_out = [sentence for split in HELD_OUT for sentence in splits[split]]
-    vocabulary = Vocabulary.from_sentences(
-        splits["train"], settings.min_count, unknown_marker(settings)
-    )
+    own = Vocabulary.from_sentences(splits["train"], settings.min_count, unknown_marker(settings))
+    vocabulary = Vocabulary(dict.fromkeys([*first_words, *own.words]))
     if marker := next(filter(_LIKE_A_MARKER.fullmatch, vocabulary.words), ""):
         log.warning(
             f"'{marker}' is read as an ordinary word. If it marks unknown words, pass the marker "

@@ -21,10 +21,10 @@ _SPLIT_WORDS = {
 
 def files_in(path: Path) -> list[Source]:
     if path.is_dir():
-        found = [Source(file) for file in sorted(path.iterdir()) if file.is_file()]
+        found = [Source(file) for file in sorted(path.iterdir()) if file.exists() and not file.is_dir()]
     else:
         try:
-            with zipfile.ZipFile(path) as archive:
+            with path.open("rb") as stream, zipfile.ZipFile(stream) as archive:
                 members = sorted(archive.namelist())
         except (OSError, zipfile.BadZipFile) as error:
             raise UserError(f"{path} isn't a whole zip archive. Download it again.") from error

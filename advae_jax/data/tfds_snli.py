@@ -5,12 +5,14 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import filelock
+
 from advae_jax.data.downloads import download
 from advae_jax.data.folders import files_in
 from advae_jax.data.lines import read_lines
 from advae_jax.data.tokenizer import tokenize_as
 from advae_jax.errors import UserError, first_line
-from advae_jax.files import cache_dir, file_digest
+from advae_jax.files import as_path, cache_dir, file_digest
 from advae_jax.settings import DataSettings
 
 log = logging.getLogger(__name__)
@@ -30,11 +32,13 @@ _SPLITS = {
 def _builder(archive: Path) -> Any:
     try:
         import tensorflow_datasets as tfds
+        from array_record.python import array_record_module  # noqa: F401  (TFDS imports it late)
         from tensorflow_datasets.datasets.snli.snli_dataset_builder import Builder
     except ImportError as error:
         raise UserError(
-            f"tfds_snli needs tensorflow-datasets ({first_line(error)}). Install it, or pass "
-            "--config.data.path=snli_1.0.zip, which reads the same sentences without it."
+            "tfds_snli needs tensorflow-datasets and array_record, which is for Linux only "
+            f"({first_line(error)}). Install them, or pass --config.data.path=snli_1.0.zip, "
+            "which reads the same sentences without them."
         ) from error
     # Otherwise TFDS asks Google Cloud Storage for metadata, even about a local archive.
     tfds.core.utils.gcs_utils._is_gcs_disabled = True
@@ -66,12 +70,14 @@ def _unpack(archive: Path, folder: Path) -> None:
 
 def read_tfds_snli(archive: str, settings: DataSettings = _DEFAULTS) -> dict[str, list[str]]:
     """The distinct premises and hypotheses of each split."""
-    path = Path(archive).expanduser()
-    if archive and not path.is_file():
+    path = as_path(archive)
+    if archive and (not path.exists() or path.is_dir()):
         raise UserError(f"data.archive: {archive} doesn't exist. Give the path of snli_1.0.zip.")
-    if not archive:
-        path = download(ARCHIVE_URL, cache_dir() / "data/snli_1.0.zip", ARCHIVE_SHA256)
-    builder = _builder(path)
+    cache_dir().mkdir(parents=True, exist_ok=True)
+    with filelock.FileLock(cache_dir() / "tfds.lock"):  # of hosts that share a cache, one prepares
+        if not archive:
+            path = download(ARCHIVE_URL, cache_dir() / "data/snli_1.0.zip", ARCHIVE_SHA256)
+        builder = _builder(path)
     splits = {}
     for ours, (theirs, _) in _SPLITS.items():
         records = builder.as_data_source(split=theirs)

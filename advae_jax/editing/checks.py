@@ -11,13 +11,13 @@ import numpy as np
 from advae_jax.data.tokenizer import tokenize_as
 from advae_jax.errors import UserError
 from advae_jax.inference.network import HostLatents
-from advae_jax.settings import DataSettings
+from advae_jax.settings import MOST_SAMPLES, DataSettings
 
 Sentences = str | Iterable[str]
 
 
 MOST_FAITHFUL_CHARACTERS = 5000
-MOST_SAMPLES, MOST_STEPS, MOST_CANDIDATES, MOST_BEAMS = 1_000_000, 10_000, 1000, 64
+MOST_STEPS, MOST_CANDIDATES, MOST_BEAMS = 10_000, 1000, 64
 
 
 def texts(sentences: Sentences, kind: str = "Sentence", most: int = MOST_FAITHFUL_CHARACTERS) -> list[str]:

@@ -18,8 +18,6 @@ from advae_jax.runs.workdir import Workdir
 
 log = logging.getLogger(__name__)
 
-ENOUGH_SAMPLES = 200  # a trial with fewer may give a role the wrong variable
-
 Variables = int | str | Iterable[int | str]
 
 
@@ -42,9 +40,7 @@ class RoleMap:
 
     def known_scores(self) -> Scores | None:
         """Γ_dec, if it has been saved or worked out."""
-        if not self._scores and (metrics := self._workdir.metrics(self._step)):
-            enough = min(ENOUGH_SAMPLES, self._network.settings.eval.samples)
-            self._scores = metrics["decoder"] if metrics["samples"]["count"] >= enough else None
+        self._scores = self._scores or self._workdir.role_scores(self._step)
         return self._scores
 
     def scores(self) -> Scores:

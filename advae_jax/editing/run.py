@@ -27,10 +27,12 @@ from advae_jax.editing.results import Attention, Attentions, Edit, Edits, Poster
 from advae_jax.editing.roles import Choice, RoleMap, Variables
 from advae_jax.errors import UserError, unknown_name
 from advae_jax.evaluation.roles import ROLES, variable_names
+from advae_jax.files import as_path
 from advae_jax.inference.measures import log_probabilities
 from advae_jax.inference.network import HostLatents, Network
 from advae_jax.runs import exports, state
 from advae_jax.runs.workdir import Workdir
+from advae_jax.settings import MOST_SAMPLES
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +50,7 @@ Prior = Literal["standard", "learned"]
 PRIORS = ("standard", "learned")
 
 
-def load_run(path: Path, step: int | str | None = None) -> "Run":
+def load_run(path: str | Path, step: int | str | None = None) -> "Run":
     workdir = exports.open_folder(path)
     return Run(workdir, *state.restore_weights(workdir, step))
 
@@ -153,7 +155,7 @@ class Run:
         **decoding: Unpack[Decoding],
     ) -> list[str]:
         """Sentences from the model's own prior, or from the one learned after training."""
-        noise = self._noise(checks.whole_number("count", count, 0, checks.MOST_SAMPLES), seed)
+        noise = self._noise(checks.whole_number("count", count, 0, MOST_SAMPLES), seed)
         draw = self.network.learned_sample if self._is_learned(prior) else self.network.prior_sample
         return self.decode(draw(noise), seed=seed, **decoding)
 
@@ -337,7 +339,7 @@ class Run:
         """
         network = self.network
         learned = exports.Learned(self.step, network.params, network.cutter, network.prior)
-        return exports.write(Path(folder), self.workdir, learned, self._role_map.scores(), credit)
+        return exports.write(as_path(folder), self.workdir, learned, self._role_map.scores(), credit)
 
     # Shared by the above
 

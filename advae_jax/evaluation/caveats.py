@@ -4,6 +4,21 @@ from advae_jax.evaluation.likelihood import COLLAPSED_KL
 from advae_jax.evaluation.records import SIDES, Metrics, Scores
 
 SMALL_GAP = 0.1
+POOR_SWAPS = {"subj": 0.4, "verb": 0.3}  # clean rates under which a role's edits mostly fail
+ENOUGH_SWAPS = 20
+SUPERVISED = (
+    "This model is supervised: spaCy's parser cuts its phrases. The same parser scores it unless "
+    "you name another, which flatters it."
+)
+
+
+def ramp_caveat(steps: int, ramp_end: int) -> str | None:
+    if steps >= ramp_end:
+        return None
+    return (
+        f"At step {steps:,} the KL ramp isn't over; it ends at {ramp_end:,}. The model is then an "
+        "autoencoder with no usable prior. Raise train.steps, or shorten train.ramp_steps."
+    )
 
 
 def role_caveats(decoder: Scores, role: str) -> list[str]:
@@ -20,8 +35,33 @@ def role_caveats(decoder: Scores, role: str) -> list[str]:
     return notes
 
 
+def _role_problems(metrics: Metrics) -> list[str]:
+    notes, swaps = [], metrics["swap_faithful"] or metrics["swap"]
+    remedy = "More text may help; for edits on any English, train with --config=guided."
+    if metrics["supervised"]:
+        remedy = "The text may be fragments, or not English."
+    elif not metrics["phrases"]:
+        remedy = "--config=advae, which has a variable for each phrase, does better."
+    if poor := [
+        f"{swaps[role]['clean']:.0%} of {role} swaps"
+        for role, least in POOR_SWAPS.items()
+        if swaps[role]["cases"] >= ENOUGH_SWAPS and (swaps[role]["clean"] or 0) < least
+    ]:
+        notes.append(f"Swaps mostly don't work: only {' and '.join(poor)} are clean. {remedy}")
+    held = metrics["decoder"]["variable"]
+    for variable in sorted({v for v in held.values() if v is not None}):
+        if len(roles := [role for role in held if held[role] == variable]) > 1:
+            notes.append(
+                f"{' and '.join(roles)} share z{variable}, so a latent edit of one moves the "
+                f"other. {'Use faithful edits.' if metrics['phrases'] else remedy}"
+            )
+    return notes
+
+
 def score_caveats(metrics: Metrics) -> list[str]:
-    notes = []
+    notes = [SUPERVISED] * metrics["supervised"]
+    if unfinished := ramp_caveat(metrics["step"], metrics["ramp_end"]):
+        notes.append(unfinished)
     if metrics["data"]["synthetic"]:
         notes.append(
             "This model learned a synthetic corpus. Its scores say little about real text."
@@ -31,8 +71,9 @@ def score_caveats(metrics: Metrics) -> list[str]:
         notes.append(
             f"The model has collapsed, or has barely trained: KL is {kl:.2f} nats and "
             f"{samples['distinct']:.1%} of its samples are distinct. Sentences hardly depend on "
-            "z, so its scores don't measure separation."
+            "z, so its scores don't measure separation. Train for longer, or lower train.beta."
         )
+    notes += _role_problems(metrics)
     if samples["empty"] > 0.05:
         notes.append(f"{samples['empty']:.0%} of the generated sentences are empty.")
     if metrics["encoder"] is None:

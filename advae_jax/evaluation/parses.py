@@ -1,5 +1,6 @@
 """A dependency parse, whichever parser made it."""
 
+import sys
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
@@ -47,13 +48,14 @@ class Parser(Protocol):
 class ParseOnce:
     """A parser that remembers, so that all analyses share one parse of each sentence."""
 
-    def __init__(self, parser: Parser) -> None:
-        self.name, self._parser = parser.name, parser
+    def __init__(self, parser: Parser, most: int = sys.maxsize) -> None:
+        self.name, self._parser, self._most = parser.name, parser, most
         self._known = {"": Parse((), (), (), ())}
 
     def parse(self, sentences: Sequence[str]) -> list[Parse]:
-        if new := [
-            sentence for sentence in dict.fromkeys(sentences) if sentence not in self._known
-        ]:
+        if new := [text for text in dict.fromkeys(sentences) if text not in self._known]:
             self._known.update(zip(new, self._parser.parse(new), strict=True))
-        return [self._known[sentence] for sentence in sentences]
+        parses = [self._known[sentence] for sentence in sentences]
+        if len(self._known) > self._most:
+            self._known = {"": self._known[""]}
+        return parses

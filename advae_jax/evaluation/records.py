@@ -9,6 +9,8 @@ from typing import Any, Literal, NotRequired, TypedDict
 Interval = list[float] | None  # the two ends of a 95% interval
 Side = Literal["encoder", "decoder"]
 SIDES: tuple[Side, Side] = ("encoder", "decoder")
+# Three kinds of swap, which are never mixed, and their keys in metrics.json.
+SWAP_KINDS = {"latent": "swap", "faithful": "swap_faithful", "splice": "swap_splice"}
 
 
 class Scores(TypedDict):
@@ -80,9 +82,38 @@ class Reconstruction(TypedDict):
     exact_interval: Interval
 
 
+class Agreement(TypedDict):
+    """Of subject swaps that change the verb's number, the share in which the verb follows."""
+
+    cases: int
+    latent: float | None
+    latent_interval: Interval
+    faithful: float | None
+    faithful_interval: Interval
+    splice: float | None
+    splice_interval: Interval
+
+
 class SwapSide(TypedDict):
-    swap: dict[str, SwapRates]
+    swap: dict[str, SwapRates]  # latent: the papers' experiment
+    swap_faithful: dict[str, SwapRates] | None
+    swap_splice: dict[str, SwapRates] | None
+    agreement: Agreement
     reconstruction: Reconstruction
+    exact_reconstruction: float | None  # as reconstruction.exact
+    exact_reconstruction_interval: Interval
+
+
+class Fluency(TypedDict):
+    """Of one kind of sentence. Short, repeated or copied ones are fluent, so the rest is needed."""
+
+    fluency: float | None
+    fluency_interval: Interval
+    sentences: int
+    mean_length: float
+    distinct: float
+    novel: float | None  # not in the training text
+    changed: NotRequired[float | None]  # resamples in which the role's words are new
 
 
 class Control(TypedDict):
@@ -127,6 +158,8 @@ class Context(TypedDict):
     step: int
     family: str
     phrases: bool
+    supervised: bool
+    ramp_end: int
     num_variables: int
     vocabulary_size: int
     unknown_rate: float
@@ -141,5 +174,8 @@ class Context(TypedDict):
 
 class Metrics(ProtocolScores, Context):
     likelihood: Likelihood
+    decoder_learned_prior: Scores | None  # Γ_dec with the learned prior in place of the model's
+    fluency: dict[str, Fluency] | None
+    fluency_judge: str  # its name or, without `fluency`, how to get that
     redraw_below: bool
     warnings: list[str]

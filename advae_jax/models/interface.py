@@ -108,11 +108,13 @@ def initial_params(model: SentenceVAE, key: PRNGKeyArray) -> Params:
     return model.init(key, whole_sentences(ids, True), noise, ids)["params"]
 
 
+@jax.enable_x64(False)
 def untrained_params(model: SentenceVAE, seed: int) -> Params:
     """The random weights of a run with this seed."""
     return initial_params(model, jax.random.fold_in(jax.random.key(seed), 2**32 - 1))
 
 
+@jax.enable_x64(False)
 def param_shapes(model: SentenceVAE) -> Params:
     return jax.eval_shape(lambda: initial_params(model, jax.random.key(0)))
 

@@ -25,11 +25,11 @@ _BANNED = -1e4  # finite, so that something is drawn even if all is banned
 
 
 class Towers(nn.Module):
-    variables: int
+    count: int  # of variables
 
     def setup(self) -> None:
         self.query = nn.Sequential(
-            [nn.Dense(HIDDEN), nn.relu, nn.Dense(HIDDEN), nn.relu, nn.Dense(self.variables * MATCH)]
+            [nn.Dense(HIDDEN), nn.relu, nn.Dense(HIDDEN), nn.relu, nn.Dense(self.count * MATCH)]
         )
         each = nn.vmap(
             nn.Dense, in_axes=1, out_axes=1, variable_axes={"params": 0}, split_rngs={"params": True}

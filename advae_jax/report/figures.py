@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from advae_jax.editing.results import Attention
 from advae_jax.evaluation.records import Metrics
 from advae_jax.report.matrices import TITLES, Matrix
-from advae_jax.runs.workdir import LogRecord
+from advae_jax.runs.records import LogRecord
 
 _COLORS = matplotlib.colormaps["Blues"].with_extremes(bad="#e4e4e4")
 

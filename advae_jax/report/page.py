@@ -16,7 +16,7 @@ from advae_jax.evaluation.swaps import Swap
 from advae_jax.files import replacing, write_text
 from advae_jax.report import figures, summary
 from advae_jax.report.matrices import TITLES, matrices, matrix_csv
-from advae_jax.runs.workdir import LogRecord
+from advae_jax.runs.records import LogRecord
 from advae_jax.tables import number, to_html
 
 _MOST_VARIABLES_SHOWN = 6  # in examples; with more, only the roles' variables are shown

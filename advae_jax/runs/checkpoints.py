@@ -2,15 +2,23 @@
 
 `checkpoints/STEP/` holds the trees `params` and `optimizer`, unreplicated so that any number of
 devices can go on from them, and `progress`: the β schedule and a checksum of each tree.
+
+Every process reads on its own, and one writes, so none waits at a barrier of Orbax's. A bucket's
+checkpoints pass through a local folder.
 """
 
+import functools
+import gc
 import itertools
 import logging
+import re
 import shutil
 import sys
+import tempfile
+import traceback
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,12 +28,15 @@ import orbax.checkpoint as ocp
 from orbax.checkpoint import checkpoint_managers as policies
 
 from advae_jax.errors import UserError, first_line
-from advae_jax.runs.workdir import saved_steps
+from advae_jax.files import copy_folder, in_bucket
+from advae_jax.runs.workdir import COMMITTED, saved_steps
 
 log = logging.getLogger(__name__)
 
 LATEST_KEPT = 3
 _UNFINISHED = "*.orbax-checkpoint-tmp*"
+# TensorStore reports everything as a ValueError. These say nothing against the files.
+_NOT_THE_FILES = re.compile("PERMISSION_DENIED|RESOURCE_EXHAUSTED|UNAVAILABLE|Too many open")
 
 
 class Checkpoint(NamedTuple):
@@ -41,61 +52,113 @@ def _checksum(tree: Any) -> int:
     return total
 
 
-def _quiet_about_closed_loops(problem: Any) -> None:
-    """After a failure, each read or write still pending prints that Orbax's loop has closed."""
-    if str(problem.exc_value) != "Event loop is closed":
-        sys.__unraisablehook__(problem)
+class _Damaged(Exception):
+    """The files themselves are wrong, so an older checkpoint may do."""
+
+
+def _is_abandoned(record: logging.LogRecord) -> bool:
+    return "Event loop is closed" in f"{record.getMessage()} {record.exc_info}"
+
+
+@functools.cache
+def _hush_abandoned_work() -> None:
+    """After a failure, each read or write still pending says, at any later time, that Orbax's loop
+    has closed. Nothing else is silenced.
+    """
+    earlier_hook = sys.unraisablehook
+
+    def hook(problem: Any) -> None:
+        if str(problem.exc_value) != "Event loop is closed":
+            earlier_hook(problem)
+
+    sys.unraisablehook = hook
+    logging.getLogger("asyncio").addFilter(lambda record: not _is_abandoned(record))
 
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """Orbax logs tracebacks for failures that it also raises; we report each once.
-
-    Its abandoned threads go on complaining after a failure, so only success lifts the silence.
-    """
+    """Orbax logs tracebacks for failures that it also raises; we report each once."""
     levels = {name: logging.getLogger(name).level for name in ("absl", "asyncio")}
     for name in levels:
         logging.getLogger(name).setLevel(logging.CRITICAL)
-    hook, sys.unraisablehook = sys.unraisablehook, _quiet_about_closed_loops
-    yield
-    sys.unraisablehook = hook
-    for name, level in levels.items():
-        logging.getLogger(name).setLevel(level)
+    try:
+        yield
+    except Exception as error:
+        _hush_abandoned_work()
+        traceback.clear_frames(error.__traceback__)
+        gc.collect()  # its failed tasks complain as they are collected
+        raise
+    finally:
+        for name, level in levels.items():
+            logging.getLogger(name).setLevel(level)
 
 
-def _manager(folder: Path) -> ocp.CheckpointManager:
-    marked = [int(path.stem) for path in folder.glob("*.keep") if path.stem.isdecimal()]
-    kept = [policies.LatestN(LATEST_KEPT), policies.CustomSteps(marked)]
-    options = ocp.CheckpointManagerOptions(
-        preservation_policy=policies.AnyPreservationPolicy(kept),
-        enable_async_checkpointing=False,
-        save_root_metadata=False,
-        lightweight_initialize=True,
-    )
-    return ocp.CheckpointManager(folder, options=options)
+def _alone() -> ocp.options.MultiprocessingOptions:
+    index = jax.process_index()
+    return ocp.options.MultiprocessingOptions(index, {index}, f"process_{index}")
 
 
-def save(folder: Path, checkpoint: Checkpoint, keep: bool) -> None:
-    """Every process must call this. The step's folder appears only once it is whole."""
+def _handlers() -> ocp.handlers.DefaultCheckpointHandlerRegistry:
+    registry = ocp.handlers.DefaultCheckpointHandlerRegistry()
+    trees = ocp.StandardCheckpointHandler(multiprocessing_options=_alone())
+    progress = ocp.JsonCheckpointHandler(multiprocessing_options=_alone())
+    for arguments in (ocp.args.StandardSave, ocp.args.StandardRestore):
+        registry.add(None, arguments, trees)
+    for arguments in (ocp.args.JsonSave, ocp.args.JsonRestore):
+        registry.add(None, arguments, progress)
+    return registry
+
+
+def _write(folder: Path, checkpoint: Checkpoint, kept: list[int]) -> None:
+    """Orbax also removes the steps that are neither the latest nor `kept`."""
     step, trees, schedule = checkpoint
     progress = {
         "schedule": schedule,
         "checksums": {name: _checksum(tree) for name, tree in trees.items()},
     }
     items = {name: ocp.args.StandardSave(tree) for name, tree in trees.items()}
+    options = ocp.CheckpointManagerOptions(
+        preservation_policy=policies.AnyPreservationPolicy(
+            [policies.LatestN(LATEST_KEPT), policies.CustomSteps(kept)]
+        ),
+        enable_async_checkpointing=False,
+        save_root_metadata=False,
+        lightweight_initialize=True,
+        create=False,
+        multiprocessing_options=_alone(),
+    )
+    with (
+        _quietly(),
+        ocp.CheckpointManager(folder, options=options, handler_registry=_handlers()) as manager,
+    ):
+        manager.save(step, args=ocp.args.Composite(progress=ocp.args.JsonSave(progress), **items))
+
+
+def _write_to_bucket(folder: Any, checkpoint: Checkpoint, kept: list[int]) -> None:
+    earlier, name = saved_steps(folder), str(checkpoint.step)
+    with tempfile.TemporaryDirectory() as scratch:
+        _write(Path(scratch), checkpoint, kept)
+        (folder / name).rmtree(missing_ok=True)  # the remains of an upload that was cut off
+        copy_folder(Path(scratch) / name, folder / name, last=COMMITTED)
+    for step in set(earlier[: 1 - LATEST_KEPT]) - set(kept):
+        (folder / str(step) / COMMITTED).unlink()
+        (folder / str(step)).rmtree()
+
+
+def save(folder: Path, checkpoint: Checkpoint, keep: bool, best: int | None = None) -> None:
+    """One process calls this. The step appears only once it is whole, and `best` stays."""
     try:
+        folder.mkdir(parents=True, exist_ok=True)
         if keep:  # marked on disk, so that it stays whatever train.keep_every later becomes
-            folder.mkdir(exist_ok=True)
-            (folder / f"{step}.keep").touch()
-        with _quietly(), _manager(folder) as manager:
-            manager.save(
-                step, args=ocp.args.Composite(progress=ocp.args.JsonSave(progress), **items)
-            )
+            (folder / f"{checkpoint.step}.keep").write_bytes(b"")
+        kept = [int(path.stem) for path in folder.glob("*.keep") if path.stem.isdecimal()]
+        write = _write_to_bucket if in_bucket(folder) else _write
+        write(folder, checkpoint, [*kept, best] if best else kept)
     except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError
         _remove_unfinished(folder)
         raise UserError(
-            f"Can't save step {step} in {folder} ({first_line(error)}). Earlier checkpoints are "
-            "intact: free some disk space, then run the same command to resume."
+            f"Can't save step {checkpoint.step} in {folder} ({first_line(error)}). Earlier "
+            "checkpoints are intact: free some disk space, then run the same command to resume."
         ) from error
 
 
@@ -104,21 +167,75 @@ def _remove_unfinished(folder: Path) -> None:
         shutil.rmtree(path, ignore_errors=True)
 
 
-def _restore(folder: Path, step: int, shapes: dict[str, Any]) -> Checkpoint:
-    targets = jax.tree.map(lambda leaf: np.empty(leaf.shape, leaf.dtype), shapes)
-    items = {name: ocp.args.StandardRestore(tree) for name, tree in targets.items()}
-    with _quietly(), ocp.Checkpointer(ocp.CompositeCheckpointHandler()) as checkpointer:
-        restored = checkpointer.restore(
-            folder / str(step), ocp.args.Composite(progress=ocp.args.JsonRestore(), **items)
+def _read(path: Path, names: Iterable[str]) -> Any:
+    """The arrays as they were saved, whatever is expected of them, in dictionaries and lists."""
+    handler = ocp.CompositeCheckpointHandler(
+        handler_registry=_handlers(), composite_options=ocp.CompositeOptions(_alone())
+    )
+    items = {name: ocp.args.StandardRestore() for name in names}
+    with _quietly(), ocp.Checkpointer(handler, multiprocessing_options=_alone()) as checkpointer:
+        return checkpointer.restore(
+            path, ocp.args.Composite(progress=ocp.args.JsonRestore(), **items)
         )
-    trees = {name: restored[name] for name in shapes}
-    # Orbax checks neither the shapes of NumPy targets nor the bytes of what it reads.
-    if jax.tree.map(np.shape, trees) != jax.tree.map(np.shape, targets):
-        raise ValueError("its shapes aren't those of config.json")
-    for name, tree in trees.items():
-        if _checksum(tree) != restored["progress"]["checksums"][name]:
-            raise ValueError(f"the checksum of '{name}' is wrong")
-    return Checkpoint(step, trees, restored["progress"]["schedule"])
+
+
+def _check_readable(folder: Path) -> None:
+    """Orbax takes a file that it may not read for one that is missing."""
+    for path in folder.iterdir():
+        if path.is_dir():
+            _check_readable(path)
+        else:
+            path.open("rb").close()
+
+
+def _by_name(tree: Any) -> dict[str, Any]:
+    leaves = jax.tree.leaves_with_path(tree)
+    return {jax.tree_util.keystr(path, simple=True, separator="/"): leaf for path, leaf in leaves}
+
+
+def _shaped_like(shapes: Any, saved: Any) -> Any | None:
+    found, wanted = _by_name(saved), _by_name(shapes)
+    if jax.tree.map(np.shape, found) != jax.tree.map(np.shape, wanted):
+        return None
+    return jax.tree.unflatten(jax.tree.structure(shapes), [found[name] for name in wanted])
+
+
+def _checked(path: Path, shapes: dict[str, Any]) -> tuple[dict[str, Any], Any]:
+    """The trees, with None for one that has other shapes; and the schedule."""
+    try:
+        _check_readable(path)
+        saved = _read(path, shapes)
+        trees = {name: _shaped_like(tree, saved[name]) for name, tree in shapes.items()}
+        # Orbax doesn't check the bytes that it reads. Weights can be checked whatever their shapes.
+        for name, tree in (trees | {"params": saved["params"]}).items():
+            if tree is not None and _checksum(tree) != saved["progress"]["checksums"][name]:
+                raise ValueError(f"the checksum of '{name}' is wrong")
+        return trees, saved["progress"]["schedule"]
+    except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError) as error:
+        if _NOT_THE_FILES.search(str(error)):
+            raise OSError(first_line(error)) from error
+        raise _Damaged(first_line(error)) from error
+
+
+def _restore(folder: Path, step: int, shapes: dict[str, Any]) -> Checkpoint:
+    path = local = folder / str(step)
+    try:
+        with ExitStack() as stack:
+            if in_bucket(path):
+                local = Path(stack.enter_context(tempfile.TemporaryDirectory())) / str(step)
+                copy_folder(path, local)
+            trees, schedule = _checked(local, shapes)
+    except OSError as error:
+        raise UserError(
+            f"Can't read checkpoint {path} ({first_line(error)}), though it may be sound. "
+            "Check its permissions, and this machine's memory and limits."
+        ) from error
+    if any(tree is None for tree in trees.values()):
+        raise UserError(
+            f"Checkpoint {path} is sound, but isn't of the model that config.json describes. "
+            "Undo any change to config.json."
+        )
+    return Checkpoint(step, trees, schedule)
 
 
 def restore(folder: Path, shapes: dict[str, Any], step: int | None = None) -> Checkpoint:
@@ -132,8 +249,8 @@ def restore(folder: Path, shapes: dict[str, Any], step: int | None = None) -> Ch
     for candidate in candidates:
         try:
             return _restore(folder, candidate, shapes)
-        except Exception as error:  # damaged files raise errors of many kinds
-            problem = f"Checkpoint {folder / str(candidate)} is damaged ({first_line(error)})."
+        except _Damaged as error:
+            problem = f"Checkpoint {folder / str(candidate)} is damaged ({error})."
             if candidate != candidates[-1]:
                 log.warning("%s Falling back to the one before it.", problem)
     raise UserError(

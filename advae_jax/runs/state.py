@@ -1,43 +1,46 @@
-"""What a run has learned, a checkpoint and a cutter, to and from a workdir of any format."""
+"""What a run has learned (weights, cutter and prior), to and from a folder of any format."""
 
-import zipfile
+import logging
 from typing import Any
 
-import numpy as np
-
-from advae_jax.cutting import Cutter, cutter_class
-from advae_jax.errors import first_line
-from advae_jax.files import replacing
-from advae_jax.runs import checkpoints, format_1
+from advae_jax.cutting import Cutter
+from advae_jax.errors import UserError
+from advae_jax.models import build_model
+from advae_jax.models.interface import Params, param_shapes
+from advae_jax.models.prior import LearnedPrior
+from advae_jax.runs import arrays, checkpoints, format_1
 from advae_jax.runs.checkpoints import Checkpoint
+from advae_jax.runs.exports import PRIOR, WEIGHTS, Export
 from advae_jax.runs.workdir import Workdir
 
-CUTTER = "cutter.npz"
+log = logging.getLogger(__name__)
 
 
-def save_cutter(workdir: Workdir, cutter: Cutter) -> None:
-    arrays: Any = cutter.arrays()
-    with replacing(workdir.path / CUTTER) as file:
-        np.savez_compressed(file, allow_pickle=False, **arrays)
+def _prior_file(workdir: Workdir, step: int) -> str:
+    return PRIOR if isinstance(workdir, Export) else f"priors/{step}.npz"
 
 
-def _load_cutter(workdir: Workdir) -> Cutter | None:
-    settings = workdir.settings()
-    if not settings.model.has_phrases:
+def save_prior(workdir: Workdir, step: int, prior: LearnedPrior) -> None:
+    (path := workdir.path / _prior_file(workdir, step)).parent.mkdir(parents=True, exist_ok=True)
+    arrays.save_prior(path, prior)
+
+
+def load_prior(workdir: Workdir, step: int) -> LearnedPrior | None:
+    """It can be fitted again, so a damaged one doesn't keep the weights from loading."""
+    if not (workdir.path / _prior_file(workdir, step)).exists():
         return None
-    kind = cutter_class(settings.model.cutter)
     try:
-        with np.load(workdir.path / CUTTER, allow_pickle=False) as arrays:
-            return kind.from_arrays(dict(arrays), settings)
-    except (FileNotFoundError, EOFError, KeyError, ValueError, zipfile.BadZipFile) as error:
-        raise workdir.damaged(CUTTER, first_line(error)) from error
+        return arrays.load_prior(workdir, _prior_file(workdir, step))
+    except UserError as error:
+        log.warning("%s", error)
+        return None
 
 
 def save(workdir: Workdir, checkpoint: Checkpoint, cutter: Cutter | None, keep: bool) -> None:
     if format_1.holds_cutter(workdir):
         trees = format_1.with_cutter(workdir, checkpoint.trees, cutter)
         checkpoint = checkpoint._replace(trees=trees)
-    checkpoints.save(workdir.checkpoints, checkpoint, keep)
+    checkpoints.save(workdir.checkpoints, checkpoint, keep, workdir.best_step(checkpoint.step))
 
 
 def restore(
@@ -45,7 +48,27 @@ def restore(
 ) -> tuple[Checkpoint, Cutter | None]:
     """The trees named in `shapes`, at `step` or at the newest step that is sound."""
     if not format_1.holds_cutter(workdir):
-        return checkpoints.restore(workdir.checkpoints, shapes, step), _load_cutter(workdir)
+        return checkpoints.restore(workdir.checkpoints, shapes, step), arrays.load_cutter(workdir)
     saved = checkpoints.restore(workdir.checkpoints, format_1.with_cutter(workdir, shapes), step)
     trees, cutter = format_1.take_cutter(workdir, saved.trees)
     return saved._replace(trees=trees), cutter
+
+
+def restore_weights(
+    workdir: Workdir, step: int | str | None = None
+) -> tuple[int, Params, Cutter | None]:
+    """The step, its weights and the cutter, from a workdir or an export."""
+    shapes = param_shapes(build_model(workdir.settings().model, len(workdir.vocabulary())))
+    if isinstance(workdir, Export):
+        if step not in (None, "best", only := workdir.newest_step()):
+            raise UserError(f"{workdir.path} is an export, and holds only step {only}.")
+        return only, arrays.load_tree(workdir, WEIGHTS, shapes), arrays.load_cutter(workdir)
+    if step == "best" and (step := workdir.best_step()) is None:
+        raise UserError(
+            f"{workdir.path} has no checkpoint that was validated at the final β, which begins at "
+            f"step {workdir.settings().train.ramp_end}. Train on, or give a step's number."
+        )
+    if isinstance(step, str):
+        raise UserError(f"step must be a whole number or 'best', not {step!r}.")
+    saved, cutter = restore(workdir, {"params": shapes}, step)
+    return saved.step, saved.trees["params"], cutter

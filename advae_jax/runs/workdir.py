@@ -1,47 +1,36 @@
 """A run's folder. All of it is JSON, text or arrays, so opening one runs none of its contents."""
 
 import json
+import logging
+import math
 import platform
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from importlib import metadata
 from pathlib import Path
-from typing import Any, NotRequired, TypedDict
+from typing import Any, cast
 
-import filelock
+import msgspec
+import numpy as np
 
 from advae_jax import __version__
-from advae_jax.data.corpus import HELD_OUT, Corpus, fingerprint
+from advae_jax.data.corpus import HELD_OUT, Corpus, fingerprint, sentence_hashes
 from advae_jax.data.synthetic import Spans
 from advae_jax.data.vocabulary import Vocabulary
 from advae_jax.errors import UserError, first_line
-from advae_jax.evaluation.records import Metrics
-from advae_jax.files import PARTIAL, write_json, write_text
+from advae_jax.evaluation.records import Metrics, Scores
+from advae_jax.files import PARTIAL, absolute, as_path, in_bucket, replacing, write_json, write_text
+from advae_jax.runs import lock
+from advae_jax.runs.records import LogRecord, RunInfo, SavedMetrics
 from advae_jax.settings import SAFE_TO_CHANGE, Settings, flatten, from_dict, nested
 
+log = logging.getLogger(__name__)
+
 FORMAT_VERSION = 2
-_LOCK = ".lock"
+COMMITTED = "commit_success.txt"  # Orbax's mark of a whole checkpoint
+ENOUGH_SAMPLES = 200  # with fewer, a role may get the wrong variable
+_HASHES = "train_hashes.npy"
 _LIBRARIES = ("jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy", "ml_collections")
-
-
-class Validation(TypedDict):
-    nll: float
-    kl: float
-    kl_per_variable: list[float]
-    loss: float
-    perplexity_bound: NotRequired[float]
-
-
-class LogRecord(TypedDict):
-    """What the package reads of a line of logs/metrics.jsonl: means since the line before."""
-
-    step: int
-    nll: float
-    kl: float
-    kl_per_variable: list[float]
-    seconds_per_step: float
-    valid: NotRequired[Validation]
-    schedule_finished: NotRequired[bool]
+_READING = ("data.max_length", "data.tokenizer", "data.unknown_word")
 
 
 def library_versions() -> dict[str, str]:
@@ -50,12 +39,23 @@ def library_versions() -> dict[str, str]:
 
 
 def saved_steps(checkpoints: Path) -> list[int]:
-    return sorted(int(path.name) for path in checkpoints.glob("*") if path.name.isdecimal())
+    """On a disk a step's folder appears whole, by a rename. A bucket has no such thing."""
+    if in_bucket(checkpoints):
+        folders = [mark.parent for mark in checkpoints.glob(f"*/{COMMITTED}")]
+    else:
+        folders = list(checkpoints.glob("*"))
+    return sorted(int(path.name) for path in folders if path.name.isdecimal())
+
+
+def weights_depend_on(settings: Settings) -> dict[str, Any]:
+    """The settings that would give wrong results in silence if they were edited."""
+    flat = flatten(settings)
+    return {key: flat[key] for key in flat if key.startswith("model.") or key in _READING}
 
 
 class Workdir:
-    def __init__(self, path: Path) -> None:
-        self.path = path.expanduser().absolute()
+    def __init__(self, path: str | Path) -> None:
+        self.path = absolute(as_path(path))
         self.checkpoints = self.path / "checkpoints"
         self.metrics_log = self.path / "logs" / "metrics.jsonl"
         self.tensorboard = self.path / "logs" / "tensorboard"
@@ -64,27 +64,52 @@ class Workdir:
     def _read(self, name: str) -> str:
         try:
             return (self.path / name).read_text(encoding="utf-8")
+        except PermissionError as error:
+            raise UserError(f"No permission to read {self.path / name}. Ask for it.") from error
         except (OSError, ValueError) as error:
             raise self.damaged(name, first_line(error)) from error
 
-    def _read_json(self, name: str) -> Any:
+    def _read_json(self, name: str, shape: Any = dict[str, Any]) -> Any:
+        text = self._read(name)
         try:
-            return json.loads(self._read(name))
-        except json.JSONDecodeError as error:
+            msgspec.convert(value := json.loads(text), shape)
+        except (ValueError, RecursionError, msgspec.ValidationError) as error:
             raise self.damaged(name, first_line(error)) from error
+        return value
 
     def damaged(self, name: str, cause: str) -> UserError:
         return UserError(f"{self.path / name} is damaged ({cause}). Restore it from a copy.")
 
     def _is_ours(self) -> bool:
+        """Even if run.json is too damaged to say so, a run's other files do."""
+        if not (self.path / "run.json").exists():
+            return False
+        if all((self.path / name).exists() for name in ("config.json", "vocabulary.txt")):
+            return True
         try:
-            return bool(json.loads((self.path / "run.json").read_bytes())["format"] == "advae_jax")
-        except (OSError, ValueError, KeyError, TypeError):
+            return bool(self._read_json("run.json").get("format") == "advae_jax")
+        except UserError:
             return False
 
     def is_run(self) -> bool:
         """`create` writes run.json first and config.json last, so a run with both is whole."""
         return self._is_ours() and (self.path / "config.json").exists()
+
+    def is_claimed(self) -> bool:
+        """A run that failed before its first step holds nothing, and may be begun afresh."""
+        places = self.checkpoints, self.evaluation
+        return self.is_run() and (any(p.exists() for p in places) or bool(self.log_records()))
+
+    def _check_version(self, name: str, newest: int) -> None:
+        """Before the file's shape, which a newer release may have changed."""
+        version = self._read_json(name).get("format_version")
+        if type(version) is not int or version < 1:
+            raise self.damaged(name, "it has no format version")
+        if version > newest:
+            raise UserError(
+                f"{self.path} has format version {version}, newer than the "
+                f"{newest} that this advae_jax reads. Upgrade advae_jax to open it."
+            )
 
     def info(self) -> dict[str, Any]:
         """The format version, the data's summary and fingerprint, and library versions."""
@@ -93,21 +118,24 @@ class Workdir:
                 f"{self.path} isn't a run: it has no run.json of advae_jax. "
                 "Give a folder that `python -m advae_jax.train --workdir=...` made."
             )
-        info: dict[str, Any] = self._read_json("run.json")
-        if info.get("format_version") not in range(1, FORMAT_VERSION + 1):
-            raise UserError(
-                f"{self.path} has format version {info.get('format_version')}, newer than the "
-                f"{FORMAT_VERSION} that this advae_jax reads. Upgrade advae_jax to open it."
-            )
+        self._check_version("run.json", FORMAT_VERSION)
+        info: dict[str, Any] = self._read_json("run.json", RunInfo)
         return info
 
     def settings(self) -> Settings:
-        self.info()
-        return from_dict(self._read_json("config.json"))
+        trained_with = self.info().get("weights_depend_on", {})
+        settings = from_dict(self._read_json("config.json"))
+        now = flatten(settings)
+        if edits := [f"{k} back to {v!r}" for k, v in trained_with.items() if now.get(k) != v]:
+            raise UserError(
+                f"{self.path / 'config.json'} was changed after training, and no longer fits the "
+                f"weights. Set {', '.join(edits)}."
+            )
+        return settings
 
     def _newer_keys(self) -> set[str]:
         """Settings that didn't exist when the run began. It keeps their old behaviour for good."""
-        if not self.is_run():
+        if not self.is_claimed():
             return set()
         self.settings()
         return flatten(Settings()).keys() - flatten(self._read_json("config.json")) - SAFE_TO_CHANGE
@@ -123,10 +151,28 @@ class Workdir:
         return Vocabulary(words)
 
     def held_out(self, split: str) -> list[str]:
-        return self._read(f"{split}.txt").splitlines()
+        """Format 1 has no fingerprints of these, only their sizes."""
+        sentences, info = self._read(f"{split}.txt").splitlines(), self.info()
+        found, count = fingerprint(sentences), info["data"]["sentences"][split]
+        if len(sentences) != count or info.get("held_out", {}).get(split, found) != found:
+            raise self.damaged(f"{split}.txt", f"it isn't the {count:,} sentences held out")
+        if (spans := self.true_spans()) and not spans.keys() >= set(sentences):
+            raise self.damaged(f"{split}.txt", "it doesn't fit true_spans.json")
+        return sentences
 
     def true_spans(self) -> dict[str, Spans]:
-        return self._read_json("true_spans.json") if self.info()["data"]["synthetic"] else {}
+        if not self.info()["data"]["synthetic"]:
+            return {}
+        spans: dict[str, Spans] = self._read_json("true_spans.json", dict[str, Spans])
+        return spans
+
+    def training_hashes(self) -> np.ndarray | None:
+        """`sentence_hashes` of the training text. An older run gets them when it is resumed."""
+        try:
+            with (self.path / _HASHES).open("rb") as file:
+                return np.asarray(np.load(file, allow_pickle=False))
+        except (FileNotFoundError, EOFError, ValueError):
+            return None
 
     def log_records(self) -> list[LogRecord]:
         """The training log. A last line that is still being written, or was torn, is left out."""
@@ -135,10 +181,30 @@ class Workdir:
         records = []
         for line in self.metrics_log.read_bytes().splitlines():
             try:
-                records.append(json.loads(line))
-            except ValueError:
+                msgspec.convert(record := json.loads(line), LogRecord)
+            except (ValueError, msgspec.ValidationError):
                 continue
+            records.append(record)
         return records
+
+    def best_step(self, also: int | None = None) -> int | None:
+        """Of the saved steps and `also`, that with the lowest validation loss at the final β."""
+        records, steps = self.log_records(), {*saved_steps(self.checkpoints), also}
+        ramp_end = self.settings().train.ramp_end
+        losses = {
+            record["step"]: record["valid"]["loss"]
+            for record in records
+            if "valid" in record and record["step"] in steps and record["step"] >= ramp_end
+            if math.isclose(record["beta"], records[-1]["beta"], rel_tol=1e-3)
+        }
+        return min(losses, key=losses.__getitem__, default=None)
+
+    def how_to_get_a_prior(self, step: int) -> str:
+        newest = self.newest_step()
+        return (
+            f"Step {step} has no learned prior. `python -m advae_jax.train --workdir={self.path} "
+            f"--config.train.learned_prior` fits one to the training text, for step {newest}."
+        )
 
     def newest_step(self) -> int:
         return max(saved_steps(self.checkpoints), default=0)
@@ -150,11 +216,25 @@ class Workdir:
     def metrics(self, step: int) -> Metrics | None:
         """The evaluation of `step`, if one of the default places has it."""
         for folder in (self.evaluation, self.earlier_evaluation(step)):
-            if (path := folder / "metrics.json").exists():
-                metrics: Metrics = self._read_json(str(path.relative_to(self.path)))
-                if metrics.get("step") == step:
-                    return metrics
+            if (metrics := self.metrics_in(folder)) and metrics["step"] == step:
+                return metrics
         return None
+
+    def role_scores(self, step: int) -> Scores | None:
+        """Γ_dec at `step`, unless it is unknown or comes from a trial too small to trust."""
+        metrics, enough = self.metrics(step), min(ENOUGH_SAMPLES, self.settings().eval.samples)
+        return metrics["decoder"] if metrics and metrics["samples"]["count"] >= enough else None
+
+    def metrics_in(self, folder: Path) -> Metrics | None:
+        """Scores can be measured again, so damaged ones stand in the way of nothing."""
+        if not (path := folder / "metrics.json").exists():
+            return None
+        try:
+            msgspec.convert(metrics := json.loads(path.read_bytes()), SavedMetrics)
+        except (ValueError, RecursionError, msgspec.ValidationError) as error:
+            log.warning(f"{path} is damaged ({first_line(error)}). Evaluate again to replace it.")
+            return None
+        return cast(Metrics, metrics)
 
     def unfinished(self, evaluated: bool = True, steps: int | None = None) -> str | None:
         """What is left to do, or None if the run is trained and, if asked, evaluated."""
@@ -173,7 +253,7 @@ class Workdir:
 
     def check_usable(self, settings: Settings) -> None:
         """Refuses a folder that holds something else, or a run with other settings."""
-        if self.is_run():
+        if self.is_claimed():
             saved, wanted = flatten(self.settings()), flatten(self.without_newer_keys(settings))
             differences = [
                 f"{key} was {saved[key]!r}, now {wanted[key]!r}"
@@ -187,7 +267,7 @@ class Workdir:
                     f"{self.path} holds a run with other settings: {'; '.join(differences)}. "
                     "Use the old values, or a new --workdir."
                 )
-        elif self._is_ours():  # killed while it was being created, unless it has been trained
+        elif self._is_ours():  # it failed or was killed at its start, unless it has been trained
             self.info()
             if self.checkpoints.exists():
                 raise self.damaged("config.json", "it is missing")
@@ -198,33 +278,24 @@ class Workdir:
 
     def _holds_other_files(self) -> bool:
         return any(
-            entry.name != _LOCK and not entry.match(f".run.json.*{PARTIAL}")
+            entry.name != lock.NAME and not entry.match(f".run.json.*{PARTIAL}")
             for entry in self.path.iterdir()
         )
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Keeps other trainers out. The system drops the lock however the process ends."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(self.path / _LOCK, blocking=False)
-        try:
-            lock.acquire()
-        except filelock.Timeout:
-            raise UserError(
-                f"Another trainer is using {self.path}. Wait for it, or use a new --workdir."
-            ) from None
-        try:
-            yield
-        finally:
-            lock.release()
+    def locked(self) -> AbstractContextManager[None]:
+        return lock.held(self.path)
 
     def create_or_update(self, settings: Settings, corpus: Corpus) -> None:
         """Call with the lock held."""
         self.check_usable(settings)
-        if self.is_run():
+        if self.is_claimed():
             self._check_same_data(corpus)
         else:
-            self._create(corpus)
+            (self.path / "config.json").unlink(missing_ok=True)
+            self._create(settings, corpus)
+        if self.training_hashes() is None or not self.is_run():
+            with replacing(self.path / _HASHES) as file:
+                np.save(file, np.unique(sentence_hashes(corpus.splits["train"])))
         write_json(self.path / "config.json", nested(settings, without=self._newer_keys()))
 
     def _check_same_data(self, corpus: Corpus) -> None:
@@ -239,13 +310,15 @@ class Workdir:
                 "Use the old data, or a new --workdir."
             )
 
-    def _create(self, corpus: Corpus) -> None:
+    def _create(self, settings: Settings, corpus: Corpus) -> None:
         words = list(corpus.vocabulary.words)
         info = {
             "format": "advae_jax",
             "format_version": FORMAT_VERSION,
             "data": corpus.summary,
             "vocabulary_fingerprint": fingerprint(words),
+            "held_out": {split: fingerprint(corpus.splits[split]) for split in HELD_OUT},
+            "weights_depend_on": weights_depend_on(settings),
             "versions": library_versions(),
         }
         write_json(self.path / "run.json", info)

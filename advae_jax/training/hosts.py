@@ -1,6 +1,10 @@
 """Devices and hosts."""
 
 import logging
+import os
+import re
+import shutil
+import subprocess
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +19,15 @@ from advae_jax.errors import UserError
 from advae_jax.settings import TrainSettings
 
 
+def _slurm_gpus() -> list[int] | None:
+    """All the GPUs of a node that has one task. Left alone, JAX gives every task just one."""
+    one_task = re.fullmatch(r"1(\(x\d+\))?", os.environ.get("SLURM_STEP_TASKS_PER_NODE", ""))
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES", "")
+    if one_task and visible and "JAX_LOCAL_DEVICE_IDS" not in os.environ:
+        return list(range(len(visible.split(","))))
+    return None
+
+
 def join_hosts(
     coordinator: str | None, num_processes: int | None, process_id: int | None, timeout: int
 ) -> None:
@@ -26,6 +39,8 @@ def join_hosts(
         by_hand["cluster_detection_method"] = "deactivate"
         if coordinator.startswith(("127.", "localhost:")):  # or it listens on every interface
             by_hand["coordinator_bind_address"] = coordinator
+    elif gpus := _slurm_gpus():
+        by_hand["local_device_ids"] = gpus
     jax.config.update("jax_enable_preemption_service", False)  # it would swallow SIGTERM
     try:
         jax.distributed.initialize(
@@ -90,6 +105,32 @@ def describe_devices() -> str:
     hosts = f" on {jax.process_count()} hosts" if jax.process_count() > 1 else ""
     kind = "" if device.device_kind == device.platform else f" ({device.device_kind})"
     return f"{jax.device_count()} × {device.platform.upper()}{kind}{hosts}"
+
+
+def unused_gpu() -> str | None:
+    """A warning if JAX runs on the CPU beside a GPU that nobody has told it to leave alone."""
+    told = jax.config.values["jax_platforms"] or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    if told or jax.default_backend() != "cpu" or not shutil.which("nvidia-smi"):
+        return None
+    listing = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True, check=False)
+    if not listing.stdout.startswith("GPU"):
+        return None
+    return (
+        "This machine has a GPU, but JAX is using the CPU. Run `pip install 'jax[cuda13]'`, or "
+        "'jax[cuda12]' for a V100 or a driver before 580. JAX_PLATFORMS=cpu silences this."
+    )
+
+
+def check_weights_fit(count: int) -> None:
+    """A process that outgrows the machine's memory is killed, with no word of why."""
+    if not hasattr(os, "sysconf"):
+        return
+    needed = 16 * count  # bytes: the weights, their gradient and two moments
+    if needed > (there := os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")):
+        raise UserError(
+            f"A model of {count:,} parameters needs {needed / 1e9:,.0f} GB to train, and this "
+            f"machine has {there / 1e9:,.0f}. Lower model.width or the number of layers."
+        )
 
 
 def check_batch_divides(settings: TrainSettings) -> None:

@@ -7,21 +7,22 @@ import signal
 import sys
 import time
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import Any
 
 import jax
 import numpy as np
 from tqdm import tqdm
 
-from advae_jax.cutting.interface import Cutter, cut_batch
-from advae_jax.data.batches import Batches
-from advae_jax.data.corpus import Corpus
+from advae_jax.cutting.interface import Cutter
+from advae_jax.data.batches import Batch, Batches
 from advae_jax.errors import UserError
 from advae_jax.evaluation.likelihood import COLLAPSED_KL
 from advae_jax.models.interface import SentenceVAE
 from advae_jax.runs import state
 from advae_jax.runs.checkpoints import Checkpoint
-from advae_jax.runs.workdir import Validation, Workdir
+from advae_jax.runs.records import Validation
+from advae_jax.runs.workdir import Workdir
 from advae_jax.settings import Settings
 from advae_jax.training import hosts, validation
 from advae_jax.training.logs import TrainingLog
@@ -34,11 +35,18 @@ log = logging.getLogger(__name__)
 PLATEAU_SAMPLES = 10  # importance samples behind the perplexity that drives β
 
 
-def make_batches(settings: Settings, corpus: Corpus, cutter: Cutter | None) -> Batches:
+def make_batches(settings: Settings, sentences: Batch) -> Batches:
     train = settings.train
     buckets = train.length_buckets if train.steps_per_call == 1 else None  # a call has one shape
-    sentences = cut_batch(corpus.splits["train"], cutter, corpus.vocabulary, settings)
     return Batches(sentences, train.batch_size, buckets, settings.seed)
+
+
+def calls_ahead() -> int:
+    """How far the host runs ahead of the metrics that it reads, so that the device has a queue.
+
+    A CPU's steps are slow, and a long queue would only delay a Ctrl-C.
+    """
+    return 1 if jax.default_backend() == "cpu" else 16
 
 
 class Loop:
@@ -46,16 +54,15 @@ class Loop:
         self,
         settings: Settings,
         model: SentenceVAE,
-        corpus: Corpus,
+        sentences: Batch,
+        valid: Batch,
         cutter: Cutter | None,
         workdir: Workdir,
         start: Checkpoint,
     ) -> None:
         self.settings, self.train, self.model = settings, settings.train, model
         self.workdir, self.cutter = workdir, cutter
-        self.batches = make_batches(settings, corpus, cutter)
-        valid = validation.some_of(corpus.splits["valid"])
-        self.valid = cut_batch(valid, cutter, corpus.vocabulary, settings)
+        self.batches, self.valid = make_batches(settings, sentences), valid
         self.train_steps = make_train_steps(model, settings)
         self.plateau_every = 0
         if self.train.objective == "max_kl":
@@ -67,11 +74,13 @@ class Loop:
         self.in_flight: list[tuple[int, Any, Any]] = []  # calls whose metrics aren't fetched yet
         self.window: list[dict[str, np.ndarray]] = []  # metrics of the steps since the last record
         self.window_start = time.monotonic()
-        self.stopping = False
+        self.ahead, self.stopping = calls_ahead(), False
+        self.compiled: set[tuple[int, ...]] = set()  # batch shapes
 
     def run(self) -> Checkpoint:
         """Trains to the end and returns the last state, which has been saved."""
         self.log = TrainingLog(self.workdir, self.step) if hosts.is_leader() else None
+        log.info("Compiling the step, once for each length of batch. The first steps are slow.")
         self.bar = tqdm(
             desc="Training",
             total=self.train.steps,
@@ -109,7 +118,7 @@ class Loop:
         untraced = self.step + min(20, (self.train.steps - self.step) // 2)
         while self.step < untraced and not self._finished():
             self._advance(stop=False)
-        with jax.profiler.trace(self.workdir.tensorboard):
+        with jax.profiler.trace(self.log.tensorboard) if self.log else nullcontext():
             while self.step < untraced + self.train.profile_steps and not self._finished():
                 self._advance(stop=False)
             self._fetch()
@@ -129,25 +138,28 @@ class Loop:
         room = min(train.steps - self.step, *(n - self.step % n for n in pauses if n))
         count = train.steps_per_call if room >= train.steps_per_call else 1
         now = np.int32(self.step), np.int32(self.settings.seed), np.float32(self.schedule.beta)
+        batches = hosts.local_share(self.batches.take(self.step, count))
         self.state, metrics, agreed_stop = self.train_steps(
-            self.state,
-            hosts.local_share(self.batches.take(self.step, count)),
-            *hosts.on_each_device((Moment._make(now), np.int32(stop))),
+            self.state, batches, *hosts.on_each_device((Moment._make(now), np.int32(stop)))
         )
-        self._fetch()  # the call before this one, so that the device never waits for the host
-        self.in_flight.append((self.step, metrics, agreed_stop))
+        if batches.ids.shape not in self.compiled:  # so that the estimate of the wait leaves it out
+            self.compiled.add(batches.ids.shape)
+            self.bar.unpause()
+        self.in_flight.append((self.step, *jax.copy_to_host_async((metrics, agreed_stop))))
         self.step += count
+        self._fetch(but=self.ahead)
 
         if self._is_due(train.validate_every, self.plateau_every) or self._finished():
             self._fetch(validate=True)
+            self._save_if_best()
         if self._is_due(train.checkpoint_every, train.keep_every):
             self._fetch()
             self._save()
 
-    def _fetch(self, validate: bool = False) -> None:
-        """Checks and logs the steps in flight; `validate` adds validation to the last of them."""
-        while self.in_flight:
-            step, metrics, stop = self.in_flight.pop()
+    def _fetch(self, but: int = 0, validate: bool = False) -> None:
+        """Checks and logs the calls in flight, `but` the latest; `validate` validates the last."""
+        while len(self.in_flight) > but:
+            step, metrics, stop = self.in_flight.pop(0)
             metrics, stop = hosts.from_first_device((metrics, stop))
             self.stopping |= bool(stop)
             for index in range(len(metrics["loss"])):
@@ -188,9 +200,7 @@ class Loop:
         train = self.train
         params = jax.device_put(hosts.from_first_device(self.state.params))
         # While the KL term is still coming in, perplexity says nothing about a plateau.
-        check_plateau = (
-            self._is_due(self.plateau_every) and self.step >= train.ramp_start + train.ramp_steps
-        )
+        check_plateau = self._is_due(self.plateau_every) and self.step >= train.ramp_end
         samples = PLATEAU_SAMPLES if check_plateau else 1
         measured = validation.validate(self.model, params, self.valid, samples)
         # A fixed weight, so that steps before, on and after the ramp can be compared.
@@ -221,11 +231,15 @@ class Loop:
         trees = hosts.from_first_device(self.state)._asdict()
         return Checkpoint(self.step, trees, dataclasses.asdict(self.schedule))
 
-    def _save(self) -> None:
-        if self.step == self.saved_step:
-            return
+    def _save_if_best(self) -> None:
         if self.log:
             self.log.flush()
-        keep = self._is_due(self.train.keep_every)
-        state.save(self.workdir, self._checkpoint(), self.cutter, keep)
+            if self.workdir.best_step(self.step) == self.step:
+                self._save()
+
+    def _save(self) -> None:
+        if self.log and self.step != self.saved_step:
+            self.log.flush()
+            keep = self._is_due(self.train.keep_every)
+            state.save(self.workdir, self._checkpoint(), self.cutter, keep)
         self.saved_step = self.step

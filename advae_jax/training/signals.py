@@ -1,9 +1,12 @@
-"""Ctrl-C and SIGTERM as a request to save and leave."""
+"""Ctrl-C, SIGTERM and a scheduler's warnings as a request to save and leave."""
 
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+# Slurm and submitit warn with the last two, which Windows lacks.
+_STOPS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGUSR1", "SIGUSR2")]
 
 
 class Interrupted(KeyboardInterrupt):
@@ -24,7 +27,7 @@ def stop_requests() -> Iterator[list[int]]:
         received.append(number)
 
     in_main_thread = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
+    numbers = _STOPS if in_main_thread else []
     previous = {number: signal.signal(number, note) for number in numbers}
     try:
         yield received

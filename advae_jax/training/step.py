@@ -36,12 +36,27 @@ class Moment(NamedTuple):
     beta: Scalar
 
 
+def _dense_kernels(params: Params) -> Params:
+    def mark(path: Any, weights: Array) -> optax.contrib.MuonDimensionNumbers | None:
+        is_kernel = path[-1].key == "kernel" and weights.ndim == 2
+        return optax.contrib.MuonDimensionNumbers() if is_kernel else None
+
+    return jax.tree.map_with_path(mark, params)
+
+
 def make_optimizer(settings: TrainSettings) -> optax.GradientTransformation:
-    """Clipping and Adam. The learning rate is applied apart, so that a reset leaves it alone."""
-    return optax.chain(
-        optax.clip_by_global_norm(settings.clip_norm),
-        optax.scale_by_adam(settings.adam_b1, settings.adam_b2),
-    )
+    """The direction of descent. The learning rate is applied apart, so a reset leaves it alone."""
+    direction = optax.scale_by_adam(settings.adam_b1, settings.adam_b2)
+    if settings.optimizer == "muon":
+        direction = optax.contrib.muon(
+            learning_rate=-1.0,  # Optax negates it
+            beta=settings.adam_b1,
+            adam_b1=settings.adam_b1,
+            adam_b2=settings.adam_b2,
+            consistent_rms=0.2,  # steps as large as Adam's, so that one rate serves both
+            muon_weight_dimension_numbers=_dense_kernels,
+        )
+    return optax.chain(optax.clip_by_global_norm(settings.clip_norm), direction)
 
 
 def summed_loss(
@@ -109,7 +124,7 @@ def train_step(
     grads, metrics = gradients(model, settings, state.params, batch, now)
     if train.reset_adam_at_ramp:
         moments = jax.tree.map(lambda x: jnp.where(now.step == train.ramp_start, 0, x), moments)
-    direction, moments = make_optimizer(train).update(grads, moments)
+    direction, moments = make_optimizer(train).update(grads, moments, state.params)
     rate = schedules.learning_rate(train, now.step)
     params = optax.tree.add_scale(state.params, -rate, direction)
     return TrainState(params, moments), metrics | {

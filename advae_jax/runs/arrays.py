@@ -1,0 +1,74 @@
+"""Cutters, priors and exported weights, as .npz files that hold no pickle."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from flax.traverse_util import flatten_dict, unflatten_dict
+
+from advae_jax.cutting import Cutter, cutter_class
+from advae_jax.errors import UserError, first_line
+from advae_jax.files import replacing
+from advae_jax.models.interface import Params
+from advae_jax.models.prior import LearnedPrior
+from advae_jax.runs.workdir import Workdir
+
+CUTTER = "cutter.npz"
+_OF_DAMAGE = (FileNotFoundError, EOFError, KeyError, ValueError, TypeError, NotImplementedError)
+
+
+def save_tree(path: Path, tree: Mapping[str, Any]) -> None:
+    with replacing(path) as file:
+        np.savez_compressed(file, allow_pickle=False, **flatten_dict(dict(tree), sep="/"))
+
+
+@contextmanager
+def _opened(workdir: Workdir, name: str) -> Iterator[dict[str, Any]]:
+    """A tree of arrays. What goes wrong in using it is the file's fault too."""
+    try:
+        with np.load(io.BytesIO((workdir.path / name).read_bytes()), allow_pickle=False) as arrays:
+            yield unflatten_dict(dict(arrays), sep="/")
+    except UserError:
+        raise
+    except (*_OF_DAMAGE, zipfile.BadZipFile, zlib.error) as error:
+        raise workdir.damaged(name, first_line(error)) from error
+
+
+def load_tree(workdir: Workdir, name: str, shapes: Params) -> Params:
+    with _opened(workdir, name) as tree:
+        if jax.tree.map(np.shape, tree) != jax.tree.map(np.shape, shapes):
+            raise ValueError("its shapes aren't those of config.json")
+        return tree
+
+
+def save_cutter(folder: Path, cutter: Cutter) -> None:
+    save_tree(folder / CUTTER, cutter.arrays())
+
+
+def load_cutter(workdir: Workdir) -> Cutter | None:
+    settings = workdir.settings()
+    if not settings.model.has_phrases:
+        return None
+    with _opened(workdir, CUTTER) as arrays:
+        return cutter_class(settings.model.cutter).from_arrays(arrays, settings)
+
+
+def _as(dtype: type, prior: LearnedPrior) -> LearnedPrior:
+    codes, towers = jax.tree.map(lambda x: np.asarray(x, dtype), (prior.codes, prior.towers))
+    return prior._replace(codes=codes, towers=towers)
+
+
+def save_prior(path: Path, prior: LearnedPrior) -> None:
+    """In half precision, which is ample for drawing and keeps an export small."""
+    save_tree(path, _as(np.float16, prior)._asdict())
+
+
+def load_prior(workdir: Workdir, name: str) -> LearnedPrior:
+    with _opened(workdir, name) as tree:
+        return _as(np.float32, LearnedPrior(**tree))

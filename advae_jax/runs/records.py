@@ -1,0 +1,69 @@
+"""The shapes of a workdir's JSON files. What is read is checked against them."""
+
+from typing import Any, NotRequired, TypedDict
+
+from advae_jax.evaluation.records import Samples, Scores
+
+
+class SplitSizes(TypedDict):
+    train: int
+    valid: int
+    test: int
+
+
+class DataSummary(TypedDict):
+    name: str
+    synthetic: bool
+    fingerprint: str
+    read: int
+    sentences: SplitSizes
+
+
+class RunInfo(TypedDict):
+    """run.json. Format 1 lacks the last two."""
+
+    format_version: int
+    data: DataSummary
+    vocabulary_fingerprint: str
+    versions: dict[str, str]
+    held_out: NotRequired[dict[str, str]]  # a fingerprint of each split's file
+    weights_depend_on: NotRequired[dict[str, Any]]
+
+
+class ExportInfo(RunInfo):
+    """model.json."""
+
+    step: int
+    files: dict[str, str]  # the SHA-256 of each
+
+
+class Validation(TypedDict):
+    nll: float
+    kl: float
+    kl_per_variable: list[float]
+    loss: float
+    perplexity_bound: NotRequired[float]
+
+
+class LogRecord(TypedDict):
+    """What the package reads of a line of logs/metrics.jsonl: means since the line before."""
+
+    step: int
+    nll: float
+    kl: float
+    kl_per_variable: list[float]
+    beta: float
+    seconds_per_step: float
+    valid: NotRequired[Validation]
+    schedule_finished: NotRequired[bool]
+
+
+class SavedMetrics(TypedDict):
+    """What the package relies on in a metrics.json of any release."""
+
+    step: int
+    decoder: Scores
+    samples: Samples
+    evaluated_on: str
+    parser: str
+    seed: int
