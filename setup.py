@@ -61,6 +61,7 @@ setup(
         "msgspec>=0.19,<1",
         "jaxtyping>=0.3.11,<0.4",
         "jinja2>=3.1.6,<4",
+        "markupsafe>=2",
         "matplotlib>=3.11,<4",
         "rich>=15",
         "tensorboardX>=2.6.5,<3",

@@ -72,7 +72,9 @@ def open_run(args: argparse.Namespace) -> "Run":
     from advae_jax.editing.run import load_run
     from advae_jax.runs.exports import shipped
 
-    return load_run(args.workdir if args.pretrained is None else shipped(args.pretrained), args.step)
+    return load_run(
+        args.workdir if args.pretrained is None else shipped(args.pretrained), args.step
+    )
 
 
 def add_file_flags(parser: argparse.ArgumentParser, purpose: str) -> None:

@@ -6,8 +6,8 @@ python -m advae_jax.evaluate --workdir=runs/a [--full]
 import dataclasses
 from collections.abc import Sequence
 
-from advae_jax import cli, load
-from advae_jax.runtime import prepare_process
+from advae_jax import cli
+from advae_jax.settings import MOST_SAMPLES
 
 FULL_RESAMPLINGS = 3
 
@@ -16,7 +16,7 @@ def _flags() -> cli.ArgumentParser:
     flags = cli.ArgumentParser("evaluate", __doc__)
     cli.add_run_flags(flags)
     cli.add_file_flags(flags, "score on these sentences, in place of the held-out ones")
-    add, positive = flags.add_argument, cli.at_least(1)
+    add, positive = flags.add_argument, cli.at_least(1, MOST_SAMPLES)
     add("--split", choices=("test", "valid"), help="default: the config's eval.split")
     add(
         "--gold",
@@ -25,15 +25,16 @@ def _flags() -> cli.ArgumentParser:
         help="score the encoder on this treebank's own parses",
     )
     add("--parser", help="a spaCy pipeline, or a UDPipe model file")
-    add("--output", metavar="DIR", type=cli.path, help="default: WORKDIR/eval")
+    add("--judge", help="of fluency: a causal language model; empty for none (eval.judge)")
+    add("--output", metavar="DIR", type=cli.path, help="default: WORKDIR/eval, or a folder in it")
     add("--full", action="store_true", help="add every analysis, with 3 resamplings")
-    add("--history", action="store_true", help="instead, plot D, NLL and KL over all checkpoints")
+    add("--history", action="store_true", help="instead, score and plot every checkpoint")
     add("--samples", type=positive, metavar="N", help="of the prior (default: eval.samples)")
     add("--resamplings", type=positive, metavar="N", help="of each variable (eval.resamplings)")
     add("--redraw_below", action="store_true", help="also redraw the levels below a variable")
     add("--importance_samples", type=positive, default=10, metavar="N", help="default: 10")
     add("--batch_size", type=positive, metavar="N", help="default: 256")
-    add("--seed", type=cli.at_least(0), default=0, metavar="N")
+    add("--seed", type=cli.at_least(0, 2**32 - 1), default=0, metavar="N")
     return flags
 
 
@@ -44,28 +45,29 @@ def main(arguments: Sequence[str] | None = None) -> None:
         flags.error("Give only one of --sentences, --gold and --split")
     if args.history and (args.full or args.step or args.resamplings or args.redraw_below):
         flags.error("--history takes none of --full, --step, --resamplings and --redraw_below")
-    prepare_process()
-    run = load(args.workdir, args.step)
+    run = cli.open_run(args)
     # Imported late, so that --help and errors are quick.
-    from advae_jax.evaluation.parsers import load_parser
+    from advae_jax.evaluation.parsers import is_named, load_parser
     from advae_jax.evaluation.protocol import Options
-    from advae_jax.scoring import assessment
+    from advae_jax.scoring import assessment, texts
     from advae_jax.scoring.history import score_history
 
     if args.batch_size:
         run.network = dataclasses.replace(run.network, batch_size=args.batch_size)
     if args.sentences:
-        text = assessment.file_text(run, args.sentences, args.column, args.encoding)
+        text = texts.file_text(run, args.sentences, args.column, args.encoding, args.file_format)
     elif args.gold:
-        text = assessment.gold_text(run, args.gold)
+        text = texts.gold_text(run, args.gold)
     else:
-        text = assessment.held_out_text(run, args.split)
+        text = texts.held_out_text(run, args.split)
     config = run.settings.eval
+    if args.judge is not None:
+        judged_so = dataclasses.replace(config, judge=args.judge)
+        run.settings = dataclasses.replace(run.settings, eval=judged_so)
     parser, samples = load_parser(args.parser or config.parser), args.samples or config.samples
-    output = args.output or run.workdir.evaluation
-    if not args.output and args.step not in (None, run.workdir.newest_step()):
-        output = run.workdir.earlier_evaluation(args.step)
     if args.history:
+        other = "" if is_named(parser.name, config.parser) else parser.name
+        output = args.output or texts.place_of_text(run, text, other)
         score_history(run.workdir, text, parser, samples, args.seed, output)
         return
     usual = FULL_RESAMPLINGS if args.full and not config.full else config.resamplings
@@ -75,7 +77,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         text=text,
         parser=parser,
         options=Options(samples, resamplings, args.seed, full, progress=True),
-        output=output,
+        output=args.output,
         importance_samples=args.importance_samples,
         redraw_below=args.redraw_below,
     )

@@ -58,7 +58,9 @@ class ModelSettings:
     decoder_width: int = _number(0, 0, MOST_UNITS)  # 0: `width`
     heads: int = _number(4, low=1)  # of every attention; it must divide both widths
     encoder_layers: int = _number(2, 1, MOST_PARTS)  # of self-attention over the tokens
-    reader_layers: int = _number(2, 1, MOST_PARTS)  # in which the variables' queries read the tokens
+    reader_layers: int = _number(
+        2, 1, MOST_PARTS
+    )  # in which the variables' queries read the tokens
     latent_layers: int = _number(0, 0, MOST_PARTS)  # that mix the variables for the decoder
     decoder_layers: int = _number(2, 1, MOST_PARTS)  # also of each level's learned prior
     embedding_size: int = _number(128, 1, MOST_UNITS)  # of a word's vector
@@ -142,7 +144,7 @@ class EvalSettings:
     resamplings: int = _number(1, low=1, high=10_000)  # of each variable of each sample
     full: bool = False  # every other analysis of both papers
     parser: str = "en_core_web_sm"  # a spaCy pipeline, or a UDPipe model file
-    judge: str = "distilgpt2"  # of fluency: a causal language model's name or folder; empty: none
+    judge: str = "distilbert/distilgpt2"  # of fluency: a causal language model; empty: none
     judged: int = _number(500, 1, MOST_SAMPLES)  # sentences of each kind that the judge reads
 
 

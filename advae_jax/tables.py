@@ -15,7 +15,6 @@ from rich.text import Text
 
 from advae_jax.errors import printable
 
-
 Mark = bool | Literal["removed", "mended"]  # True: new or changed
 
 
@@ -89,14 +88,17 @@ def notes_html(notes: Iterable[str]) -> str:
     return "".join(f'<p class="note">{html.escape(note)}</p>' for note in notes)
 
 
-def to_html(table: Table) -> str:
-    def row(cells: Sequence[Cell], tag: str) -> str:
-        inner = map(cell_html, cells)
-        return f"<tr>{''.join(f'<{tag}>{cell}</{tag}>' for cell in inner)}</tr>"
+def to_html(table: Table, labelled: bool = False) -> str:
+    """`labelled` cells carry their headings, so that a narrow page can stack them."""
 
-    body = "\n".join(row(cells, "td") for cells in table.rows)
-    notes = notes_html(table.notes)
-    return f"<table><thead>{row(table.headers, 'th')}</thead><tbody>{body}</tbody></table>{notes}"
+    def row(cells: Sequence[Cell]) -> str:
+        labels = (f' data-label="{html.escape(name)}"' * labelled for name in table.headers)
+        inner = (f"<td{at}>{cell_html(cell)}</td>" for at, cell in zip(labels, cells, strict=False))
+        return f"<tr>{''.join(inner)}</tr>"
+
+    head = "".join(f"<th>{html.escape(name)}</th>" for name in table.headers)
+    body, notes = "\n".join(map(row, table.rows)), notes_html(table.notes)
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{notes}"
 
 
 def to_markdown(table: Table) -> str:

@@ -21,6 +21,7 @@ def by_length(sentences: Sequence[str]) -> Iterator[tuple[int, list[int]]]:
         for start in range(0, len(rows), _AT_ONCE):
             yield length, rows[start : start + _AT_ONCE]
 
+
 # The products here are small. With more threads, BLAS is 20 times slower when a core is busy.
 one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 

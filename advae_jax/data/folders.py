@@ -21,7 +21,9 @@ _SPLIT_WORDS = {
 
 def files_in(path: Path) -> list[Source]:
     if path.is_dir():
-        found = [Source(file) for file in sorted(path.iterdir()) if file.exists() and not file.is_dir()]
+        found = [
+            Source(file) for file in sorted(path.iterdir()) if file.exists() and not file.is_dir()
+        ]
     else:
         try:
             with path.open("rb") as stream, zipfile.ZipFile(stream) as archive:

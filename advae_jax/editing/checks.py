@@ -11,7 +11,7 @@ import numpy as np
 from advae_jax.data.tokenizer import tokenize_as
 from advae_jax.errors import UserError
 from advae_jax.inference.network import HostLatents
-from advae_jax.settings import MOST_SAMPLES, DataSettings
+from advae_jax.settings import DataSettings
 
 Sentences = str | Iterable[str]
 
@@ -20,7 +20,9 @@ MOST_FAITHFUL_CHARACTERS = 5000
 MOST_STEPS, MOST_CANDIDATES, MOST_BEAMS = 10_000, 1000, 64
 
 
-def texts(sentences: Sentences, kind: str = "Sentence", most: int = MOST_FAITHFUL_CHARACTERS) -> list[str]:
+def texts(
+    sentences: Sentences, kind: str = "Sentence", most: int = MOST_FAITHFUL_CHARACTERS
+) -> list[str]:
     if isinstance(sentences, str | bytes) or not isinstance(sentences, Iterable):
         sentences = [sentences]  # type: ignore[list-item]
     result = list(sentences)
@@ -60,7 +62,9 @@ def paired(given: Sequence[Sentences], listed: Sequence[list[str]]) -> list[list
             "Give lists of one length, or one string."
         )
     count = max(lengths, default=1)
-    return [rows * count if isinstance(x, str) else rows for x, rows in zip(given, listed, strict=True)]
+    return [
+        rows * count if isinstance(x, str) else rows for x, rows in zip(given, listed, strict=True)
+    ]
 
 
 def latents(z: Any, shape: tuple[int, int]) -> HostLatents:
@@ -106,7 +110,9 @@ def decoding(
         )
     temperature = temperature or float(top_p < 1)
     if whole_number("beam", beam, 1, MOST_BEAMS) > 1 and temperature:
-        raise UserError("A beam looks for the likeliest sentence. Drop it, or temperature and top_p.")
+        raise UserError(
+            "A beam looks for the likeliest sentence. Drop it, or temperature and top_p."
+        )
     return {
         "seed": whole_seed(seed),
         "temperature": temperature,

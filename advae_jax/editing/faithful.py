@@ -15,7 +15,6 @@ from advae_jax.errors import UserError
 from advae_jax.inference.network import HostLatents, Network
 
 
-
 class Request(NamedTuple):
     sentence: Phrased
     new: Mapping[int, NewPhrase]  # by variable
@@ -49,7 +48,11 @@ def swap_requests(
 
 
 def drawn_requests(
-    network: Network, texts: Sequence[str], z: HostLatents, variables: Sequence[int], **decoding: Any
+    network: Network,
+    texts: Sequence[str],
+    z: HostLatents,
+    variables: Sequence[int],
+    **decoding: Any,
 ) -> list[Request]:
     """The new phrases are what the decoder writes for those variables of `z`."""
     sentences, count = cut_up(network, texts), network.settings.model.num_variables
@@ -92,7 +95,9 @@ def _mended(
             spans = [(a + (start - 1 <= a < b or a >= start), b + (b >= start)) for a, b in spans]
         text, growth = text[:start] + new + text[end:], len(new) - len(old)
         spans = [(a + growth * (a > start), b + growth * (b > start)) for a, b in spans]
-        was = request.sentence.spans[variable][0] + draft.starts[position] - draft.spans[variable][0]
+        was = (
+            request.sentence.spans[variable][0] + draft.starts[position] - draft.spans[variable][0]
+        )
         old_span = None if variable in request.new else (was, was + len(old))
         changes.append(Change(variable, old, new, (start, start + len(new)), old_span))
     return (with_spans(text, spans, network.settings.data) if words else draft), changes
@@ -121,7 +126,9 @@ def faithful_edits(
     results, z = pasted_and_mended(network, requests)
     cut_again = cut_up(network, [result.text for result, _ in results])
     edits = Edits()
-    for row, ((sentence, new, other), (result, mended)) in enumerate(zip(requests, results, strict=True)):
+    for row, ((sentence, new, other), (result, mended)) in enumerate(
+        zip(requests, results, strict=True)
+    ):
         replaced = [
             Change(v, sentence.phrase(v), result.phrase(v), result.spans[v], sentence.spans[v])
             for v in sorted(new)
@@ -148,4 +155,6 @@ def faithful_edits(
 def _notes(network: Network, result: Phrased) -> tuple[str, ...]:
     """Unknown words need no note here, since they are kept."""
     most = network.max_length - 1
-    return (f"Words after the first {most} are kept, but never mended.",) * (len(result.tokens) > most)
+    return (f"Words after the first {most} are kept, but never mended.",) * (
+        len(result.tokens) > most
+    )

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from advae_jax.cutting.interface import batch_of
-from advae_jax.data.vocabulary import MARKERS, UNKNOWN, Vocabulary
+from advae_jax.data.vocabulary import MARKERS, Vocabulary
 from advae_jax.editing.spans import Phrased
 from advae_jax.inference.network import HostLatents, Network
 

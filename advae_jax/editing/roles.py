@@ -1,7 +1,7 @@
 """Which variables an index, a role's name or a list of them stands for."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -61,20 +61,13 @@ class RoleMap:
         model = protocol_model(self._network)
         return score_decoder(model, parser, Options(config.samples))["decoder"]
 
-    def in_role_order(self) -> bool:
-        """Whether the cutter itself says which phrase is which role."""
-        cutter, count = self._network.cutter, self._network.settings.model.num_variables
-        return bool(cutter and cutter.in_role_order and count >= len(ROLES))
-
-    def places(self) -> dict[str, int | None]:
+    def places(self) -> Mapping[str, int | None]:
         """Each role's phrase, for faithful edits."""
-        if self.in_role_order():
-            return {role: index for index, role in enumerate(ROLES)}
-        return self.scores()["variable"]
+        return self._network.phrase_of or self.scores()["variable"]
 
     def choose(self, variable: Variables, faithful: bool = False) -> Choice:
         """A faithful edit doesn't go through the decoder, so it takes the cutter's word."""
-        by_place = faithful and self.in_role_order()
+        by_place = faithful and self._network.phrase_of
         count = self._network.settings.model.latent_shape[0]
         valid = (
             f"Give an index from 0 to {count - 1}, one of {', '.join(ROLES)}, or a list of them."

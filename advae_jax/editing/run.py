@@ -240,7 +240,9 @@ class Run:
             choice = choice._replace(mask=self.network.with_levels_below(choice.mask))
         draws = 1
         if count is not None:
-            draws = candidates.DRAWS * checks.whole_number("count", count, 1, checks.MOST_CANDIDATES)
+            draws = candidates.DRAWS * checks.whole_number(
+                "count", count, 1, checks.MOST_CANDIDATES
+            )
         z = np.repeat(self._means(self._tokens(texts) if faithful else texts), draws, axis=0)
         texts, noise = [text for text in texts for _ in range(draws)], self._noise(len(z), seed)
         if learned:
@@ -339,7 +341,9 @@ class Run:
         """
         network = self.network
         learned = exports.Learned(self.step, network.params, network.cutter, network.prior)
-        return exports.write(as_path(folder), self.workdir, learned, self._role_map.scores(), credit)
+        return exports.write(
+            as_path(folder), self.workdir, learned, self._role_map.scores(), credit
+        )
 
     # Shared by the above
 

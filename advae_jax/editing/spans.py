@@ -41,7 +41,9 @@ class Phrased(NamedTuple):
         """The phrase and, if it is the sentence's last, the final mark."""
         start, end = self.spans[index]
         is_last = start < end == self.spans[-1][1]
-        return self.text[start : mark.end() if is_last and (mark := FINAL_MARK.match(self.text, end)) else end]
+        return self.text[
+            start : mark.end() if is_last and (mark := FINAL_MARK.match(self.text, end)) else end
+        ]
 
     def token_range(self, index: int) -> range:
         start, end = self.spans[index]

@@ -1,6 +1,6 @@
 """What the protocol needs of a model, in any framework: a few functions over NumPy arrays."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,7 @@ from tqdm import tqdm
 from advae_jax.errors import UserError
 
 Latents = Float[np.ndarray, "rows variables size"]
+TextSwap = Callable[[Sequence[str], Sequence[str], int], Sequence[str]]  # (as, bs, variable)
 CHUNK = 1024  # rows handed to a model at once, at most
 
 
@@ -36,6 +37,10 @@ class Model:
     attend: Callable[[Sequence[str]], np.ndarray] | None = None
     sample: Callable[[Latents], Latents] = _standard_sample  # noise → z from the prior
     resample: Callable[[Latents, int, Latents], Latents] = _standard_resample
+    # A model with phrases can also swap them as text: pasted and mended, or only pasted.
+    faithful_swap: TextSwap | None = None
+    splice: TextSwap | None = None
+    phrase_of: Mapping[str, int] | None = None  # each role's, where that isn't left to Γ_dec
 
 
 def decode_checked(model: Model, z: Latents) -> Sequence[str]:

@@ -1,5 +1,6 @@
 """The parsers: any spaCy pipeline, a UDPipe model, or a gold CoNLL-U file."""
 
+import json
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -104,6 +105,15 @@ class GoldParser:
         if missing := [sentence for sentence in sentences if sentence not in self._parses]:
             raise UserError(f"'{missing[0]}' isn't among the {self.name}. Use a real parser.")
         return [self._parses[sentence] for sentence in sentences]
+
+
+def is_named(parser_name: str, setting: str) -> bool:
+    """Whether a parser's `name` is that of the one that `load_parser(setting)` gives."""
+    path = Path(setting).expanduser()
+    if (meta := path / "meta.json").exists():  # a spaCy pipeline in a folder of any name
+        found = json.loads(meta.read_bytes())
+        return parser_name.startswith(f"{found['lang']}_{found['name']} ")
+    return parser_name.startswith(f"{path.name} ")
 
 
 def load_parser(name: str) -> Parser:

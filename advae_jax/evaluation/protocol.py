@@ -1,7 +1,10 @@
 """The whole protocol, for any model. docs/own-model.md shows it on a PyTorch model."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -10,10 +13,18 @@ from advae_jax.evaluation.decoder import DecoderAnalyses, Pair, resampled_pairs
 from advae_jax.evaluation.encoder import agreement, peaks_of, position_baseline, score_peaks
 from advae_jax.evaluation.model import CHUNK, Model, chunks, decode_checked
 from advae_jax.evaluation.parses import Parse, ParseOnce, Parser, Spans
-from advae_jax.evaluation.records import DecoderSide, EncoderSide, ProtocolScores, Scores, SwapSide
+from advae_jax.evaluation.records import (
+    SWAP_KINDS,
+    DecoderSide,
+    EncoderSide,
+    ProtocolScores,
+    Scores,
+    SwapSide,
+)
 from advae_jax.evaluation.roles import ROLES, core_roles, label_spans, tag_spans
 from advae_jax.evaluation.scores import rate
-from advae_jax.evaluation.swaps import Swap, neighbour_swaps, swap_rates
+from advae_jax.evaluation.swaps import Swap, agreement_of, neighbour_swaps, swap_rates
+from advae_jax.settings import MOST_SAMPLES
 
 
 @dataclass(frozen=True)
@@ -29,9 +40,11 @@ class Options:
     def __post_init__(self) -> None:
         if self.samples < 1 or not 1 <= self.resamplings <= 10_000 or self.seed < 0:
             raise UserError("Use 1 or more samples, 1 to 10,000 resamplings and a seed from 0 up.")
+        if self.samples > MOST_SAMPLES:
+            raise UserError(f"Use at most {MOST_SAMPLES:,} samples, not {self.samples:,}.")
 
 
-def _ignore(row: object) -> None:
+def _ignore(*row: object) -> None:
     """For callers who don't want the sentences behind the scores."""
 
 
@@ -126,26 +139,45 @@ def score_swaps(
     role_variables: dict[str, int | None],
     options: Options,
     on_swap: Callable[[Swap], object] = _ignore,
+    on_text_swap: Callable[[str, Swap], object] = _ignore,
 ) -> SwapSide:
-    """Exact reconstruction, and the swap rates of each role."""
-    outcomes: dict[str, list[tuple[bool, bool]]] = {role: [] for role in ROLES}
+    """Exact reconstruction, and each role's swap rates and agreement for each kind of swap.
+
+    Sentences are paired at random, by the seed.
+    """
+    seed, parser = options.seed, ParseOnce(parser)
+    sentences = [sentences[row] for row in np.random.default_rng(seed).permutation(len(sentences))]
+    kinds = ["latent", *["faithful"] * bool(model.faithful_swap), *["splice"] * bool(model.splice)]
+    outcomes: dict[tuple[str, str], list[tuple[bool, bool]]] = defaultdict(list)
+    agreed: dict[str, list[bool]] = defaultdict(list)
     exact: list[bool] = []
     count = len(sentences) if model.encode else 0
     for rows in chunks(count, "Swapping", options.progress, CHUNK - 1):
         assert model.encode
-        batch = sentences[rows.start : rows.stop + 1]  # one more: the last one's neighbour
-        z = np.asarray(model.encode(batch))
+        batch = sentences[rows.start : rows.stop + 1]  # one more: the last one's partner
+        z, parses = np.asarray(model.encode(batch)), parser.parse(batch)
         rebuilt = decode_checked(model, z)
-        exact += [
-            text == sentence for text, sentence in zip(rebuilt, sentences[rows], strict=False)
-        ]
-        for swap in neighbour_swaps(model, parser, role_variables, parser.parse(batch), z, rebuilt):
-            outcomes[swap.role].append((swap.transfer, swap.clean))
-            on_swap(swap)
-    share, interval = rate(exact, options.seed)
+        exact += [text == given for text, given in zip(rebuilt, sentences[rows], strict=False)]
+        for kind in kinds:
+            for swap in neighbour_swaps(model, parser, role_variables, parses, z, rebuilt, kind):
+                outcomes[kind, swap.role].append((swap.transfer, swap.clean))
+                if (right := agreement_of(swap, parser)) is not None:
+                    agreed[kind].append(right)
+                (on_swap if kind == "latent" else partial(on_text_swap, kind))(swap)
+
+    rates = {k: {role: swap_rates(outcomes[k, role], seed) for role in ROLES} for k in kinds}
+    shares: Any = {"cases": max(len(agreed[kind]) for kind in kinds)}
+    for kind in SWAP_KINDS:
+        shares[kind], shares[f"{kind}_interval"] = rate(agreed[kind], seed)
+    share, interval = rate(exact, seed)
     return {
-        "swap": {role: swap_rates(outcomes[role], options.seed) for role in ROLES},
+        "swap": rates["latent"],
+        "swap_faithful": rates.get("faithful"),
+        "swap_splice": rates.get("splice"),
+        "agreement": shares,
         "reconstruction": {"exact": share, "exact_interval": interval},
+        "exact_reconstruction": share,
+        "exact_reconstruction_interval": interval,
     }
 
 
@@ -160,11 +192,13 @@ def evaluate(
     true_spans: Mapping[str, Spans] | None = None,
     on_pair: Callable[[Pair], object] = _ignore,
     on_swap: Callable[[Swap], object] = _ignore,
+    on_text_swap: Callable[[str, Swap], object] = _ignore,
 ) -> ProtocolScores:
     """The scores of `model` on held-out `sentences`, which are tokens joined by spaces.
 
     `untrained` is scored too, as a control. `encoder_parser` replaces `parser` on the encoder
-    side, as gold parses may. `true_spans` gives each sentence's known roles.
+    side, as gold parses may. `true_spans` gives each sentence's known roles. `on_swap` gets the
+    latent swaps, and `on_text_swap` the others, with their kind.
     """
     sentences = [" ".join(sentence.split()) for sentence in sentences]
     if not sentences or not all(sentences):
@@ -178,10 +212,11 @@ def evaluate(
     known = [true_spans[sentence] for sentence in sentences] if true_spans else None
     encoder = score_encoder(model, parses, options, known)
     decoder = score_decoder(model, parser, options, on_pair)
+    held = decoder["decoder"]["variable"]
     results: ProtocolScores = {
         **encoder,
         **decoder,
-        **score_swaps(model, parser, sentences, decoder["decoder"]["variable"], options, on_swap),
+        **score_swaps(model, parser, sentences, held, options, on_swap, on_text_swap),
         "sentences": len(sentences),
         "parser": parser.name,
         "encoder_parser": (encoder_parser or parser).name,

@@ -3,6 +3,9 @@
 from advae_jax.evaluation.parses import ROOT, Parse, Span, Spans
 
 ROLES = ("subj", "verb", "dobj", "pobj")
+ROLE_NAMES = dict(
+    zip(ROLES, ("subject", "verb", "direct object", "prepositional object"), strict=True)
+)
 
 
 def core_roles(parse: Parse) -> Spans:

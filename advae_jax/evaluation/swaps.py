@@ -1,8 +1,9 @@
 """Swap rates: give one sentence another's value of a role's variable, and see what arrives."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from advae_jax.evaluation.agreement import agrees
 from advae_jax.evaluation.decoder import parse_generated, realisations
 from advae_jax.evaluation.model import Latents, Model, decode_checked
 from advae_jax.evaluation.parses import Parse, Parser
@@ -33,14 +34,16 @@ def judge(role: str, a: Parse, b: Parse, result: Parse) -> tuple[bool, bool]:
 def neighbour_swaps(
     model: Model,
     parser: Parser,
-    role_variables: dict[str, int | None],
+    role_variables: Mapping[str, int | None],
     parses: Sequence[Parse],
     z: Latents,
     reconstructions: Sequence[str],
+    kind: str = "latent",
 ) -> Iterator[Swap]:
     """Each sentence with the next, for each role that both have and in which they differ."""
-    words = [realisations(parse) for parse in parses]
-    for role, variable in role_variables.items():
+    texts, words = [" ".join(p.words) for p in parses], [realisations(p) for p in parses]
+    as_text = {"faithful": model.faithful_swap, "splice": model.splice}.get(kind)
+    for role, variable in ((as_text and model.phrase_of) or role_variables).items():
         rows = [
             row
             for row in range(len(parses) - 1)
@@ -48,20 +51,23 @@ def neighbour_swaps(
         ]
         if variable is None or not rows:
             continue
-        swapped = z[rows]
-        swapped[:, variable] = z[1:][rows, variable]
-        results = decode_checked(model, swapped)
+        if as_text:
+            results = as_text([texts[r] for r in rows], [texts[r + 1] for r in rows], variable)
+        else:
+            swapped = z[rows]
+            swapped[:, variable] = z[1:][rows, variable]
+            results = decode_checked(model, swapped)
         for row, text, parse in zip(rows, results, parse_generated(parser, results), strict=True):
-            a, b = parses[row], parses[row + 1]
-            yield Swap(
-                role,
-                variable,
-                " ".join(a.words),
-                " ".join(b.words),
-                reconstructions[row],
-                text,
-                *judge(role, a, b, parse),
-            )
+            unedited = texts[row] if as_text else reconstructions[row]
+            outcome = judge(role, parses[row], parses[row + 1], parse)
+            yield Swap(role, variable, texts[row], texts[row + 1], unedited, text, *outcome)
+
+
+def agreement_of(swap: Swap, parser: Parser) -> bool | None:
+    if swap.role != "subj":
+        return None
+    a, b = parser.parse([swap.sentence, swap.other])
+    return agrees(a, b, swap.result)
 
 
 def swap_rates(outcomes: Sequence[tuple[bool, bool]], seed: int) -> SwapRates:

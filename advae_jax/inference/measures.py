@@ -1,6 +1,7 @@
 """Hands a network to the evaluation, which knows only functions and arrays."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -31,6 +32,13 @@ def protocol_model(network: Network, redraw_below: bool = False) -> Model:
         sample=network.prior_sample,
         resample=resample,
     )
+
+
+def with_learned_prior(network: Network) -> Model:
+    def resample(z: HostLatents, variable: int, noise: HostLatents) -> HostLatents:
+        return network.learned_redraw(z, noise, np.arange(z.shape[1]) == variable)
+
+    return replace(protocol_model(network), sample=network.learned_sample, resample=resample)
 
 
 def likelihood_of(

@@ -13,6 +13,7 @@ from advae_jax.batching import BATCH_SIZE, in_batches
 from advae_jax.cutting.interface import Cutter, cut_batch
 from advae_jax.data.batches import Batch, HostIds
 from advae_jax.data.vocabulary import END, START, Vocabulary
+from advae_jax.evaluation.roles import ROLES
 from advae_jax.models import build_model, generation
 from advae_jax.models import prior as learned
 from advae_jax.models.beam import beam_search
@@ -81,6 +82,14 @@ class Network:
     @property
     def max_length(self) -> int:
         return self.settings.data.max_length
+
+    @property
+    def phrase_of(self) -> dict[str, int] | None:
+        """Each role's phrase, if the cutter itself says which is which."""
+        enough = self.settings.model.num_variables >= len(ROLES)
+        if self.cutter and self.cutter.in_role_order and enough:
+            return {role: index for index, role in enumerate(ROLES)}
+        return None
 
     def untrained(self, seed: int) -> "Network":
         """As it was at step 0, when a cutter had been fitted already."""

@@ -32,7 +32,11 @@ class Towers(nn.Module):
             [nn.Dense(HIDDEN), nn.relu, nn.Dense(HIDDEN), nn.relu, nn.Dense(self.count * MATCH)]
         )
         each = nn.vmap(
-            nn.Dense, in_axes=1, out_axes=1, variable_axes={"params": 0}, split_rngs={"params": True}
+            nn.Dense,
+            in_axes=1,
+            out_axes=1,
+            variable_axes={"params": 0},
+            split_rngs={"params": True},
         )
         self.key = nn.Sequential([each(KEY_HIDDEN), nn.relu, each(MATCH)])
 

@@ -2,7 +2,8 @@
 
 import io
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -10,8 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from advae_jax.editing.results import Attention
-from advae_jax.evaluation.records import Metrics
-from advae_jax.report.matrices import TITLES, Matrix
+from advae_jax.evaluation.records import SIDES, Metrics
+from advae_jax.evaluation.roles import ROLE_NAMES
+from advae_jax.report.matrices import SUBSCRIPT, TITLES, Matrix
 from advae_jax.runs.records import LogRecord
 
 _COLORS = matplotlib.colormaps["Blues"].with_extremes(bad="#e4e4e4")
@@ -25,16 +27,26 @@ def rendered(figure: Figure, kind: str) -> bytes:
     return buffer.getvalue()
 
 
-def _grid(values: np.ndarray, rows: Sequence[str], columns: Sequence[str], title: str) -> Axes:
+def _typeset(text: str) -> str:
+    return SUBSCRIPT.sub(r"\1$_\\mathrm{\2}$", text)
+
+
+def _grid(
+    values: np.ndarray, rows: Sequence[str], columns: Sequence[str], title: str, scale: str
+) -> Axes:
     """The figure grows with the matrix, so that cells and labels keep their size."""
     cell = 0.6 if max(values.shape) <= 16 else 0.36
-    axes = Figure(figsize=(cell * len(columns), 0.75 * cell * len(rows))).add_axes((0, 0, 1, 1))
-    axes.imshow(values, cmap=_COLORS, vmin=0, vmax=1, aspect="auto")
+    width, height = cell * len(columns), 0.75 * cell * len(rows)
+    figure = Figure(figsize=(width, height))
+    axes = figure.add_axes((0, 0, 1, 1))
+    image = axes.imshow(values, cmap=_COLORS, vmin=0, vmax=1, aspect="auto")
+    bar = figure.add_axes((1 + 0.12 / width, 0, 0.14 / width, min(1, 3 / height)))
+    figure.colorbar(image, cax=bar, label=scale, ticks=[0, 0.5, 1])
     # parse_math=False: a `$` in a user's sentence is a dollar sign.
     upright = max(map(len, columns)) > 4
     axes.set_xticks(range(len(columns)), columns, parse_math=False, rotation=90 if upright else 0)
     axes.set_yticks(range(len(rows)), rows, parse_math=False)
-    axes.set_title(title, parse_math=False, fontsize=11)
+    axes.set_title(_typeset(title), fontsize=11)
     axes.tick_params(length=0, labelsize=9)
     return axes
 
@@ -48,7 +60,11 @@ def _figure_of(axes: Axes) -> Figure:
 def heatmap(matrix: Matrix) -> Figure:
     influence = matrix.scores["influence"]
     values = np.array(list(influence.values()), float)
-    axes = _grid(values, list(influence), matrix.columns, matrix.title)
+    of_roles = influence.keys() == ROLE_NAMES.keys()
+    rows = [ROLE_NAMES[label] if of_roles else label for label in influence]
+    axes = _grid(values, rows, matrix.columns, matrix.title, "share of cases")
+    across = "word position" if "positions" in matrix.scores else "latent variable"
+    axes.set(xlabel=across, ylabel="role" if of_roles else "label")
     for (row, column), value in np.ndenumerate(values):
         text = "n/a" if np.isnan(value) else f"{value:.2f}"
         color = "white" if value > 0.55 else "black"
@@ -68,7 +84,9 @@ def attention_map(attention: Attention, variables: Sequence[int]) -> Figure:
     layers = range(len(weights))
     rows = [f"{attention.names[v]}, layer {layer + 1}" for v in variables for layer in layers]
     values = np.array([weights[layer, v] for v in variables for layer in layers])
-    return _figure_of(_grid(values, rows, columns, "Attention"))
+    axes = _grid(values, rows, columns, "Attention", "weight")
+    axes.set(xlabel="token", ylabel="latent variable")
+    return _figure_of(axes)
 
 
 def strongest_variables(metrics: Metrics) -> Figure:
@@ -93,7 +111,9 @@ def strongest_variables(metrics: Metrics) -> Figure:
                 axes.scatter(*point, color=color, s=14)
                 axes.annotate(f" {variable}", point, color=color, size=7, ha="center", va="bottom")
     axes.set_xticks(range(len(labels)), labels, rotation=90, parse_math=False)
-    axes.set(ylabel="influence of the strongest variable", ylim=(0, None))
+    axes.set(
+        xlabel="dependency label", ylabel="influence of the strongest variable", ylim=(0, None)
+    )
     axes.grid(axis="x", alpha=0.2)
     axes.legend()
     return figure
@@ -103,7 +123,7 @@ def _three_panels(titles: Sequence[str]) -> tuple[Figure, Sequence[Axes]]:
     figure = Figure(figsize=(11, 3.2), layout="constrained")
     panels = figure.subplots(1, 3)
     for axes, title in zip(panels, titles, strict=True):
-        axes.set(title=title, xlabel="step")
+        axes.set(title=title, xlabel="step", ylabel="nats a sentence")
         axes.grid(alpha=0.2)
     return figure, panels
 
@@ -117,12 +137,34 @@ def training_curves(records: Sequence[LogRecord]) -> Figure:
     kl.plot(steps, [record["kl"] for record in records])
     kl.plot(list(valid), [terms["kl"] for terms in valid.values()], "o-")
     nll.legend()
-    nll.set_ylabel("nats a sentence")
     lines = each.plot(steps, [r["kl_per_variable"] for r in records])
     if len(lines) <= 8:
         each.legend(lines, [f"z{index}" for index in range(len(lines))], ncols=2)
-    for axes in (kl, each):  # KL is far larger before its weight comes in than after
-        axes.set_yscale("symlog", linthresh=1)
+    for axes in (kl, each):  # until its weight comes in, KL may be far off this scale
+        later = [line.get_ydata()[len(line.get_ydata()) // 3 :] for line in axes.lines]
+        highest = max(np.max(line.get_ydata(), initial=0) for line in axes.lines)
+        axes.set_ylim(0, min(1.05 * highest, 2.5 * np.concatenate(later).max()) or 1)
+    return figure
+
+
+def gap_curves(history: Sequence[Mapping[str, Any]]) -> Figure:
+    """Each role's gap over a run's checkpoints, with 95% intervals."""
+    sides = [side for side in SIDES if history[0][side]]
+    figure, steps = (
+        Figure(figsize=(5 * len(sides), 3.4), layout="constrained"),
+        [h["step"] for h in history],
+    )
+    for axes, side in zip(figure.subplots(1, len(sides), squeeze=False)[0], sides, strict=True):
+        for role, name in ROLE_NAMES.items():
+            gaps = np.array([row[side]["gap"][role] for row in history], float)
+            ends = np.array(
+                [row[side]["gap_interval"][role] or [None] * 2 for row in history], float
+            )
+            axes.plot(steps, gaps, "o-", label=name, markersize=3)
+            axes.fill_between(steps, *ends.T, alpha=0.25)
+        axes.set(title=_typeset(TITLES[side][0]), xlabel="step", ylabel="gap", ylim=(0, 1))
+        axes.grid(alpha=0.2)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)
     return figure
 
 
@@ -136,9 +178,10 @@ def history_curves(history: Sequence[dict[str, float | None]], synthetic: bool) 
 
     steps = column("step")
     for side in ("D_enc", "D_dec"):
-        separation.plot(steps, column(side), "o-", label=side, markersize=3)
+        separation.plot(steps, column(side), "o-", label=_typeset(side), markersize=3)
         separation.fill_between(steps, column(f"{side}_low"), column(f"{side}_high"), alpha=0.25)
     separation.plot(steps, column("D_position"), ":", color="gray", label="position baseline")
+    separation.set(ylabel="sum of the four gaps", ylim=(0, 4))
     separation.legend()
     for axes, key in ((nll, "nll"), (kl, "kl")):
         axes.plot(steps, column(key), "o-", markersize=3)

@@ -1,11 +1,13 @@
 """The matrices that an evaluation can hold, with the words that present each."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple, cast
 
 from advae_jax.evaluation.records import Metrics, Scores
 from advae_jax.tables import csv_line
 
+SUBSCRIPT = re.compile(r"\b([ΓDN])_(enc|dec)\b")
 _DERIVED = "Arguments are derived from the dependency parse, not by an OpenIE system."
 _CHANGES = "How often redrawing the variable changes the words of"
 _APPEARS = "How often redrawing the variable makes"
@@ -14,6 +16,10 @@ _PEAKS = "How often the variable's most attended word lies in"
 TITLES = {
     "encoder": ("Encoder influence, Γ_enc", f"{_PEAKS} the role."),
     "decoder": ("Decoder influence, Γ_dec", f"{_CHANGES} the role."),
+    "decoder_learned_prior": (
+        "Γ_dec under the learned prior",
+        f"{_CHANGES} the role, with the learned prior in place of the model's own.",
+    ),
     "position_baseline": (
         "Position baseline",
         "Γ_enc of pointers fixed at each role's median position.",

@@ -1,11 +1,16 @@
 """Writes an evaluation's report, figures and matrices."""
 
 import base64
+import html
+import json
+import logging
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import jinja2
+from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from advae_jax.editing.results import Attention
@@ -15,10 +20,14 @@ from advae_jax.evaluation.roles import variable_names
 from advae_jax.evaluation.swaps import Swap
 from advae_jax.files import replacing, write_text
 from advae_jax.report import figures, summary
-from advae_jax.report.matrices import TITLES, matrices, matrix_csv
+from advae_jax.report.matrices import SUBSCRIPT, TITLES, matrices, matrix_csv
 from advae_jax.runs.records import LogRecord
 from advae_jax.tables import number, to_html
 
+log = logging.getLogger(__name__)
+
+HISTORY = "history.json"
+_HISTORY_SLOT = re.compile(r'(<div id="gaps">).*?(</div>)', re.DOTALL)
 _MOST_VARIABLES_SHOWN = 6  # in examples; with more, only the roles' variables are shown
 _OPTIONAL_FILES = (*TITLES, "encoder_layer_[0-9]*", "attention_[0-9]*", "strongest_variables")
 
@@ -27,6 +36,7 @@ class Examples(NamedTuple):
     pairs: Sequence[Pair]
     swaps: Sequence[Swap]
     attention: Sequence[Attention]
+    faithful_swaps: Sequence[Swap] = ()
 
 
 def save_figure(figure: Figure, stem: Path) -> str:
@@ -36,6 +46,10 @@ def save_figure(figure: Figure, stem: Path) -> str:
         with replacing(stem.with_suffix(f".{kind}")) as file:
             file.write(image)
     return f"data:image/png;base64,{base64.b64encode(images['png']).decode()}"
+
+
+def _subscripted(markup: str) -> str:
+    return SUBSCRIPT.sub(r"\1<sub>\2</sub>", markup)
 
 
 def _shown_variables(metrics: Metrics) -> list[int]:
@@ -81,9 +95,13 @@ def write_report(
         "scores": summary.score_table(metrics),
         "context": summary.context_table(metrics),
         "swap_rates": summary.swap_rate_table(metrics),
+        "fluency": summary.fluency_table(metrics),
+        "provenance": summary.provenance_table(metrics),
+    }
+    sentences = {
         "resampling": summary.resampling_table(examples.pairs, names, shown),
         "swaps": summary.swap_table(examples.swaps),
-        "provenance": summary.provenance_table(metrics),
+        "faithful_swaps": summary.swap_table(examples.faithful_swaps, faithful=True),
     }
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -92,9 +110,11 @@ def write_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    templates.filters["subscripted"] = lambda text: Markup(_subscripted(html.escape(text)))
     page = templates.get_template("page.html").render(
         metrics=metrics,
-        tables={name: to_html(table) for name, table in tables.items()},
+        tables={name: _subscripted(to_html(table)) for name, table in tables.items()}
+        | {name: to_html(table, labelled=True) for name, table in sentences.items()},
         matrices=list(matrices(metrics)),
         images=images,
         attention=examples.attention,
@@ -102,3 +122,19 @@ def write_report(
         number=number,
     )
     write_text(output / "report.html", page)
+    add_history(output)
+
+
+def add_history(output: Path) -> None:
+    """Plots history.json, if there is one, and puts the plot into the report, if there is one."""
+    if not (output / HISTORY).exists():
+        return
+    try:
+        figure = figures.gap_curves(json.loads((output / HISTORY).read_bytes()))
+    except (ValueError, KeyError, TypeError, IndexError):
+        log.warning("%s is damaged. `evaluate --history` writes it again.", output / HISTORY)
+        return
+    image = save_figure(figure, output / "figures" / "gaps")
+    if (report := output / "report.html").exists():
+        plot = f'<img src="{image}" alt="Each role\'s gap against the step">'
+        write_text(report, _HISTORY_SLOT.sub(rf"\1{plot}\2", report.read_text("utf-8")))

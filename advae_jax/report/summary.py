@@ -1,10 +1,11 @@
 """The report's tables of scores and examples."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from advae_jax.evaluation.decoder import Pair
-from advae_jax.evaluation.records import Metrics, Scores
-from advae_jax.evaluation.roles import ROLES
+from advae_jax.evaluation.records import SWAP_KINDS, Metrics, Scores
+from advae_jax.evaluation.roles import ROLE_NAMES, ROLES
 from advae_jax.evaluation.swaps import Swap
 from advae_jax.tables import Cell, Table, changes, number
 
@@ -12,6 +13,18 @@ UNTRAINED_WITH_PHRASES = (
     "The untrained network has the fitted phrase cutter, which alone gives a high D_enc. "
     "If it never ends its first phrase, z0 writes everything: a high D_dec with an N_dec of 1."
 )
+FLUENCY_NAMES = {
+    "real": "held-out text",
+    "reconstructions": "reconstructions",
+    "samples": "samples, standard prior",
+    "samples_learned": "samples, learned prior",
+    "resamples": "resamples, standard prior",
+    "resamples_learned": "resamples, learned prior",
+    "resamples_faithful": "resamples, learned prior, faithful",
+    "swaps": "swaps, latent",
+    "swaps_faithful": "swaps, faithful",
+    "interpolations": "midpoints of two sentences",
+}
 
 
 def role_table(metrics: Metrics) -> Table:
@@ -33,7 +46,10 @@ def role_table(metrics: Metrics) -> Table:
         "decoder gap",
         "certainty",
     ]
-    rows = [[r, *cells(metrics["encoder"], r), *cells(metrics["decoder"], r)] for r in ROLES]
+    rows = [
+        [f"{name} ({r})", *cells(metrics["encoder"], r), *cells(metrics["decoder"], r)]
+        for r, name in ROLE_NAMES.items()
+    ]
     return Table(headers, rows)
 
 
@@ -51,6 +67,8 @@ def score_table(metrics: Metrics) -> Table:
         "position baseline": (metrics["position_baseline"], None),
         "same network, untrained": (untrained["encoder"], untrained["decoder"]),
     }
+    if learned := metrics.get("decoder_learned_prior"):
+        sides["this model, learned prior"] = None, learned
     if true := metrics.get("true_spans"):
         sides["this model, true spans"] = true["encoder"], None
         sides["position baseline, true spans"] = true["position_baseline"], None
@@ -89,17 +107,36 @@ def context_table(metrics: Metrics) -> Table:
     return Table(["measure", "value"], list(rows.items()))
 
 
-def swap_rate_table(metrics: Metrics) -> Table:
+def swap_rate_table(metrics: Metrics, measures: Sequence[str] = ("transfer", "clean")) -> Table:
+    """A row for each kind of swap and each measure."""
+    found: Any = metrics
+    rows, agreement = [], found["agreement"]
+    for kind, rates in ((kind, found[key]) for kind, key in SWAP_KINDS.items() if found[key]):
+        agreed = number(agreement[kind], agreement[f"{kind}_interval"])
+        for measure in measures:
+            cells = (number(rates[r][measure], rates[r][f"{measure}_interval"]) for r in ROLES)
+            rows.append([f"{kind}, {measure}", *cells, agreed * (measure == "clean")])
+    cases = [*(rates[role]["cases"] for role in ROLES), agreement["cases"]]
+    rows.append(["pairs", *(f"{count:,}" for count in cases)])
+    return Table(["swap", *ROLES, "agreement"], rows)
+
+
+def fluency_table(metrics: Metrics) -> Table:
     rows = [
         [
-            role,
-            number(r["transfer"], r["transfer_interval"]),
-            number(r["clean"], r["clean_interval"]),
-            f"{r['cases']:,}",
+            FLUENCY_NAMES[name],
+            number(of["fluency"], of["fluency_interval"]),
+            number(of["mean_length"], digits=1),
+            number(of["distinct"]),
+            number(of["novel"]),
+            number(of["changed"]) if "changed" in of else "",
         ]
-        for role, r in metrics["swap"].items()
+        for name in FLUENCY_NAMES
+        if (of := (metrics["fluency"] or {}).get(name))
     ]
-    return Table(["role", "transfer", "clean", "swaps"], rows)
+    return Table(
+        ["sentences", "fluency", "words", "distinct", "not in training", "role changed"], rows
+    )
 
 
 def resampling_table(pairs: Sequence[Pair], names: Sequence[str], shown: Sequence[int]) -> Table:
@@ -112,7 +149,7 @@ def resampling_table(pairs: Sequence[Pair], names: Sequence[str], shown: Sequenc
     return Table(["sample", *(f"{names[variable]} redrawn" for variable in shown)], rows)
 
 
-def swap_table(swaps: Sequence[Swap]) -> Table:
+def swap_table(swaps: Sequence[Swap], faithful: bool = False) -> Table:
     rows: list[list[Cell]] = [
         [
             f"{swap.role} (z{swap.variable})",
@@ -124,7 +161,9 @@ def swap_table(swaps: Sequence[Swap]) -> Table:
         ]
         for swap in swaps
     ]
-    return Table(["role", "sentence", "other", "reconstruction", "result", "outcome"], rows)
+    headers = ["role", "sentence", "other", "reconstruction", "result", "outcome"]
+    kept = [index for index in range(len(headers)) if not (faithful and index == 3)]
+    return Table([headers[i] for i in kept], [[row[i] for i in kept] for row in rows])
 
 
 def provenance_table(metrics: Metrics) -> Table:

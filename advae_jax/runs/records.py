@@ -2,7 +2,9 @@
 
 from typing import Any, NotRequired, TypedDict
 
-from advae_jax.evaluation.records import Samples, Scores
+from advae_jax.evaluation.parsers import is_named
+from advae_jax.evaluation.records import Metrics, Samples, Scores
+from advae_jax.settings import EvalSettings
 
 
 class SplitSizes(TypedDict):
@@ -67,3 +69,15 @@ class SavedMetrics(TypedDict):
     evaluated_on: str
     parser: str
     seed: int
+    redraw_below: bool
+
+
+def answers(saved: Metrics, config: EvalSettings) -> bool:
+    """Whether this is the evaluation that `config` asks for, or a fuller one."""
+    return (
+        saved["evaluated_on"] == f"the {config.split} split"
+        and is_named(saved["parser"], config.parser)
+        and saved["samples"]["count"] == config.samples
+        and saved["samples"]["resamplings"] >= config.resamplings
+        and ("structure" in saved or not config.full)
+    )

@@ -2,67 +2,45 @@
 
 import dataclasses
 import logging
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from advae_jax.data.corpus import fingerprint, fit_length
-from advae_jax.data.readers import read_file
+from advae_jax.data.corpus import fingerprint
+from advae_jax.editing.faithful import spliced, swap_requests
 from advae_jax.editing.run import Run
 from advae_jax.errors import UserError
 from advae_jax.evaluation import protocol
 from advae_jax.evaluation.caveats import score_caveats
 from advae_jax.evaluation.decoder import Pair
-from advae_jax.evaluation.model import progress_bar
-from advae_jax.evaluation.parsers import GoldParser, load_parser
-from advae_jax.evaluation.parses import Parser, Spans
+from advae_jax.evaluation.fluency import Judge, load_judge
+from advae_jax.evaluation.model import Model, progress_bar
+from advae_jax.evaluation.parsers import is_named, load_parser
+from advae_jax.evaluation.parses import ParseOnce, Parser
 from advae_jax.evaluation.protocol import Options
-from advae_jax.evaluation.records import Context, Likelihood, Metrics
+from advae_jax.evaluation.records import SWAP_KINDS, Context, Likelihood, Metrics, Scores
 from advae_jax.evaluation.roles import ROLES, variable_names
 from advae_jax.evaluation.swaps import Swap
-from advae_jax.files import replacing, write_json
-from advae_jax.inference.measures import information_in, likelihood_of, protocol_model
+from advae_jax.files import absolute, replacing, write_json
+from advae_jax.inference import measures
+from advae_jax.inference.network import Network
 from advae_jax.report.page import Examples, write_report
-from advae_jax.report.summary import score_table
+from advae_jax.report.summary import score_table, swap_rate_table
+from advae_jax.runs.records import answers
 from advae_jax.runs.workdir import library_versions
+from advae_jax.scoring.fluency import faithful_tokens, score_fluency
+from advae_jax.scoring.texts import Text, file_text, gold_text, held_out_text, place_of_scores
 from advae_jax.tables import csv_line, to_text
+
+__all__ = ["Text", "evaluate_if_needed", "evaluate_run", "file_text", "gold_text", "held_out_text"]
 
 log = logging.getLogger(__name__)
 
 EXAMPLES = 8  # samples, and sentences with attention maps
 SWAP_EXAMPLES = 3  # for each role
-
-
-class Text(NamedTuple):
-    """The sentences that a run is scored on."""
-
-    name: str
-    sentences: list[str]
-    too_long: int = 0
-    too_long_were: str = "cut"
-    true_spans: dict[str, Spans] | None = None
-    gold: Parser | None = None
-
-
-def held_out_text(run: Run, split: str | None = None) -> Text:
-    split = split or run.settings.eval.split
-    return Text(
-        f"the {split} split", run.workdir.held_out(split), true_spans=run.workdir.true_spans()
-    )
-
-
-def file_text(run: Run, path: Path, column: str = "", encoding: str = "") -> Text:
-    data = run.settings.data
-    sentences, too_long = fit_length(read_file(path, column, encoding), data)
-    return Text(path.name, sentences, too_long, "dropped" if data.too_long == "drop" else "cut")
-
-
-def gold_text(run: Run, path: Path) -> Text:
-    """Long sentences are dropped, since a cut one would no longer fit its parse."""
-    gold = GoldParser(path)
-    data = dataclasses.replace(run.settings.data, too_long="drop")
-    return Text(path.name, *fit_length(gold.sentences, data), "dropped", gold=gold)
 
 
 class _SwapExamples:
@@ -80,11 +58,46 @@ class _SwapExamples:
         return [swap for entries in self._kept.values() for _, swap in entries]
 
 
+def _with_text_swaps(model: Model, network: Network) -> Model:
+    if not network.cutter:
+        return model
+
+    def faithful(firsts: Sequence[str], seconds: Sequence[str], variable: int) -> list[str]:
+        return faithful_tokens(network, swap_requests(network, firsts, seconds, [variable]))
+
+    def splice(firsts: Sequence[str], seconds: Sequence[str], variable: int) -> list[str]:
+        requests = swap_requests(network, firsts, seconds, [variable])
+        return [" ".join(spliced(network, request).tokens) for request in requests]
+
+    return dataclasses.replace(
+        model, faithful_swap=faithful, splice=splice, phrase_of=network.phrase_of
+    )
+
+
+def _learned_prior_scores(network: Network, parser: Parser, options: Options) -> Scores | None:
+    if not network.prior:
+        return None
+    plain = Options(options.samples, seed=options.seed, progress=options.progress)
+    model = measures.with_learned_prior(network)
+    return protocol.score_decoder(model, parser, plain, description="Learned prior")["decoder"]
+
+
+def _judge(name: str) -> tuple[Judge | None, str]:
+    """The judge and its name, or why there is none. The other scores don't wait for it."""
+    if not name:
+        return None, "Fluency is turned off. Name a language model with --judge."
+    try:
+        return load_judge(name), name
+    except UserError as error:
+        log.info("%s", error)
+        return None, str(error)
+
+
 def _likelihood(run: Run, text: Text, samples: int, options: Options) -> Likelihood:
     batch = run.network.batch(text.sentences)
     with progress_bar(samples * len(batch.ids), "Likelihood", options.progress) as bar:
-        fit = likelihood_of(run.network, batch, samples, options.seed, bar.update)
-    return {**fit, **information_in(run.network, batch, options.seed)}
+        fit = measures.likelihood_of(run.network, batch, samples, options.seed, bar.update)
+    return {**fit, **measures.information_in(run.network, batch, options.seed)}
 
 
 def _context(run: Run, text: Text) -> Context:
@@ -93,6 +106,8 @@ def _context(run: Run, text: Text) -> Context:
         "step": run.step,
         "family": run.settings.model.family,
         "phrases": run.settings.model.has_phrases,
+        "supervised": run.settings.model.is_supervised,
+        "ramp_end": run.settings.train.ramp_end,
         "num_variables": run.latent_shape[0],
         "vocabulary_size": len(run.vocabulary),
         "unknown_rate": run.vocabulary.unknown_rate(text.sentences),
@@ -117,47 +132,57 @@ def evaluate_run(
     redraw_below: bool = False,
 ) -> Metrics:
     """Returns what it writes to metrics.json. What isn't given comes from the run's config."""
-    text, output = text or held_out_text(run), output or run.workdir.evaluation
-    config = run.settings.eval
-    parser = parser or load_parser(config.parser)
+    text, config = text or held_out_text(run), run.settings.eval
+    other_parser = parser.name if parser and not is_named(parser.name, config.parser) else ""
+    parser = ParseOnce(parser or load_parser(config.parser))
     options = options or Options(
         config.samples, config.resamplings, full=config.full, progress=True
     )
     if not text.sentences:
         raise UserError(f"{text.name} has no sentence of under {run.network.max_length} words.")
+    output = output or place_of_scores(run, text, options, redraw_below, other_parser)
     output.mkdir(parents=True, exist_ok=True)
-    untrained = run.network.untrained(run.settings.seed)
-    rng = np.random.default_rng(options.seed)
+    network, rng = run.network, np.random.default_rng(options.seed)
     example_samples = set(rng.permutation(options.samples)[:EXAMPLES].tolist())
-    pairs, swaps = [], _SwapExamples(options.seed)
+    pairs, swaps = [], {kind: _SwapExamples(options.seed) for kind in SWAP_KINDS}
 
-    with replacing(output / "pairs.csv") as pair_file, replacing(output / "swaps.csv") as swap_file:
+    with ExitStack() as stack:
+        pair_file = stack.enter_context(replacing(output / "pairs.csv"))
         pair_file.write(csv_line(Pair._fields).encode())
-        swap_file.write(csv_line(Swap._fields).encode())
+        swap_files = {}
+        for kind in SWAP_KINDS if network.cutter else ["latent"]:
+            name = SWAP_KINDS[kind].replace("swap", "swaps")
+            swap_files[kind] = stack.enter_context(replacing(output / f"{name}.csv"))
+            swap_files[kind].write(csv_line(Swap._fields).encode())
 
         def on_pair(pair: Pair) -> None:
             pair_file.write(csv_line(pair).encode())
             if pair.sample in example_samples:
                 pairs.append(pair)
 
-        def on_swap(swap: Swap) -> None:
-            swap_file.write(csv_line(swap).encode())
-            swaps.offer(swap)
+        def on_swap(kind: str, swap: Swap) -> None:
+            swap_files[kind].write(csv_line(swap).encode())
+            swaps[kind].offer(swap)
 
         scores = protocol.evaluate(
-            protocol_model(run.network, redraw_below),
+            _with_text_swaps(measures.protocol_model(network, redraw_below), network),
             text.sentences,
             parser,
             options,
-            untrained=protocol_model(untrained, redraw_below),
+            untrained=measures.protocol_model(network.untrained(run.settings.seed), redraw_below),
             encoder_parser=text.gold,
             true_spans=text.true_spans,
             on_pair=on_pair,
-            on_swap=on_swap,
+            on_swap=partial(on_swap, "latent"),
+            on_text_swap=on_swap,
         )
+        held, (judge, about_judge) = scores["decoder"]["variable"], _judge(config.judge)
         metrics: Metrics = {
             **scores,
             "likelihood": _likelihood(run, text, importance_samples, options),
+            "decoder_learned_prior": _learned_prior_scores(network, parser, options),
+            "fluency": judge and score_fluency(run, text.sentences, held, parser, judge, options),
+            "fluency_judge": about_judge,
             **_context(run, text),
             "redraw_below": redraw_below,
             "warnings": [],
@@ -170,31 +195,24 @@ def evaluate_run(
         names = variable_names(run.latent_shape[0], metrics["decoder"]["variable"])
         attention = [dataclasses.replace(item, names=names) for item in run.attention(drawn)]
     records = [record for record in run.workdir.log_records() if record["step"] <= run.step]
-    write_report(output, metrics, Examples(pairs, swaps.swaps(), attention), records)
+    examples = Examples(pairs, swaps["latent"].swaps(), attention, swaps["faithful"].swaps())
+    write_report(output, metrics, examples, records)
     write_json(output / "metrics.json", metrics)  # last, since it marks the evaluation as done
 
-    for line in to_text(score_table(metrics)).splitlines():
-        log.info("%s", line)
+    for table in (score_table(metrics), swap_rate_table(metrics, ["clean"])):
+        for line in to_text(table).splitlines():
+            log.info("%s", line)
     for warning in metrics["warnings"]:
         log.warning("%s", warning)
-    log.info("Report: %s", output.absolute() / "report.html")
+    log.info("Report: %s", absolute(output) / "report.html")
     return metrics
-
-
-def _covers(saved: Metrics, run: Run, parser: Parser) -> bool:
-    config, samples = run.settings.eval, saved["samples"]
-    return bool(
-        (saved["evaluated_on"], saved["parser"]) == (held_out_text(run).name, parser.name)
-        and samples["count"] == config.samples
-        and samples["resamplings"] >= config.resamplings
-        and ("structure" in saved or not config.full)
-    )
 
 
 def evaluate_if_needed(run: Run, parser: Parser) -> None:
     """The evaluation that the config asks for, unless it (or a fuller one) is there already."""
     saved, report = run.workdir.metrics(run.step), run.workdir.evaluation / "report.html"
-    if saved and _covers(saved, run, parser) and report.exists():
+    lacks_prior = saved and run.network.prior and not saved.get("decoder_learned_prior")
+    if saved and answers(saved, run.settings.eval) and report.exists() and not lacks_prior:
         log.info("Already evaluated. Report: %s", report)
     else:
-        evaluate_run(run, parser=parser)
+        evaluate_run(run, parser=parser, output=run.workdir.evaluation)

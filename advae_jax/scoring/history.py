@@ -10,12 +10,12 @@ from advae_jax.errors import UserError
 from advae_jax.evaluation.parses import ParseOnce, Parser
 from advae_jax.evaluation.protocol import Options, score_decoder, score_encoder
 from advae_jax.evaluation.records import SIDES
-from advae_jax.files import write_text
+from advae_jax.files import write_json, write_text
 from advae_jax.inference.measures import likelihood_of, protocol_model
 from advae_jax.report.figures import history_curves
-from advae_jax.report.page import save_figure
+from advae_jax.report.page import HISTORY, add_history, save_figure
 from advae_jax.runs.workdir import Workdir, saved_steps
-from advae_jax.scoring.assessment import Text
+from advae_jax.scoring.texts import Text
 from advae_jax.tables import csv_line
 
 log = logging.getLogger(__name__)
@@ -24,11 +24,11 @@ log = logging.getLogger(__name__)
 def score_history(
     workdir: Workdir, text: Text, parser: Parser, samples: int, seed: int, output: Path
 ) -> list[dict[str, float | None]]:
-    """Writes history.csv, and its plot as figures/history.png and .pdf."""
+    """Writes history.csv, history.json with the whole matrices, and figures of both."""
     (output / "figures").mkdir(parents=True, exist_ok=True)
     parser, options = ParseOnce(parser), Options(samples, seed=seed)
     parses = (text.gold or parser).parse(text.sentences)
-    history = []
+    history, matrices = [], []
     for step in tqdm(saved_steps(workdir.checkpoints), desc="Checkpoints"):
         try:
             run = load_run(workdir.path, step)
@@ -38,6 +38,7 @@ def score_history(
         model = protocol_model(run.network)
         encoder = score_encoder(model, parses, options)
         sides = encoder["encoder"], score_decoder(model, parser, options)["decoder"]
+        matrices.append({"step": step, **dict(zip(SIDES, sides, strict=True))})
         fit = likelihood_of(run.network, run.network.batch(text.sentences), 1, seed)
         row: dict[str, float | None] = {"step": step, "nll": fit["nll"], "kl": fit["kl"]}
         for side, found in zip(SIDES, sides, strict=True):
@@ -52,6 +53,8 @@ def score_history(
         raise UserError(f"{workdir.path} has no checkpoint that can be scored.")
     lines = map(csv_line, [history[0], *(row.values() for row in history)])
     write_text(output / "history.csv", "".join(lines))
+    write_json(output / HISTORY, matrices)
+    add_history(output)
     figure = history_curves(history, workdir.info()["data"]["synthetic"])
     save_figure(figure, output / "figures" / "history")
     log.info("Scores: %s. Plot: %s", output / "history.csv", output / "figures" / "history.png")

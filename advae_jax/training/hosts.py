@@ -109,7 +109,10 @@ def describe_devices() -> str:
 
 def unused_gpu() -> str | None:
     """A warning if JAX runs on the CPU beside a GPU that nobody has told it to leave alone."""
-    told = jax.config.values["jax_platforms"] or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    told = jax.config.values["jax_platforms"] or os.environ.get("CUDA_VISIBLE_DEVICES") in (
+        "",
+        "-1",
+    )
     if told or jax.default_backend() != "cpu" or not shutil.which("nvidia-smi"):
         return None
     listing = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True, check=False)

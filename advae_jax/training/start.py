@@ -80,7 +80,10 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
         wants_prior = settings.train.learned_prior and hosts.is_leader()
         if wants_prior and not state.load_prior(workdir, reached.step):
             log.info("Fitting the learned prior.")
-            exact, params = build_model(settings.model, model.vocabulary_size), reached.trees["params"]
+            exact, params = (
+                build_model(settings.model, model.vocabulary_size),
+                reached.trees["params"],
+            )
             prior = fit_prior(exact, params, sentences(), corpus.vocabulary, settings.seed)
             state.save_prior(workdir, reached.step, prior)
         return reached

@@ -1,0 +1,83 @@
+"""Fluency: the share of sentences that an outside language model finds as likely as real ones."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+from jaxtyping import Bool, Float
+
+from advae_jax.data.detokenizer import detokenize
+from advae_jax.errors import UserError, first_line
+from advae_jax.evaluation.model import chunks
+from advae_jax.evaluation.records import Fluency
+from advae_jax.evaluation.scores import rate
+
+Judge = Callable[[Sequence[str]], Float[np.ndarray, " sentences"]]  # NLL for each token
+
+REAL = "real"
+PERCENTILE = 90
+HOW_TO_GET_IT = "Fluency needs the `fluency` extra: run `pip install transformers torch`."
+_AT_ONCE = 32
+
+
+def load_judge(name: str) -> Judge:
+    """A causal language model, by its name at Hugging Face or its folder."""
+    try:
+        import torch
+        import transformers
+    except ImportError as error:
+        raise UserError(HOW_TO_GET_IT) from error
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+        model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"Can't load {name}, the judge of fluency ({first_line(error)}). Check the connection, "
+            "or name another with --judge."
+        ) from error
+    start = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
+
+    @torch.no_grad()
+    def judge(texts: Sequence[str]) -> np.ndarray:
+        rows = tokenizer(list(texts), add_special_tokens=False)["input_ids"]
+        targets = torch.nn.utils.rnn.pad_sequence([torch.tensor(r) for r in rows], True, -100)
+        inputs = torch.nn.functional.pad(targets[:, :-1].clamp(min=0), (1, 0), value=start)
+        logits = model(inputs, attention_mask=torch.ones_like(inputs)).logits
+        nll = torch.nn.functional.cross_entropy(
+            logits.flatten(0, 1), targets.flatten(), reduction="none"
+        )
+        return np.asarray(nll.view_as(targets).sum(1) / (targets >= 0).sum(1))
+
+    return judge
+
+
+def as_written(tokens: str) -> str:
+    text = detokenize(tokens)
+    return text[:1].upper() + text[1:]
+
+
+def fluency(
+    sets: Mapping[str, Sequence[str]],
+    judge: Judge,
+    is_novel: Callable[[Sequence[str]], Bool[np.ndarray, " sentences"]] | None = None,
+    seed: int = 0,
+    progress: bool = False,
+) -> dict[str, Fluency]:
+    """Of each set of sentences. `sets[REAL]` are held-out ones, and so score 0.90."""
+    texts = sorted({t for found in sets.values() for t in found if t}, key=lambda t: (len(t), t))
+    nll = {"": np.inf}
+    for rows in chunks(len(texts), "Fluency", progress, _AT_ONCE):
+        nll.update(zip(texts[rows], judge(list(map(as_written, texts[rows]))), strict=True))
+    limit = np.percentile([nll[text] for text in sets[REAL]], PERCENTILE)
+
+    def of(found: Sequence[str]) -> Fluency:
+        share, interval = rate([nll[text] <= limit for text in found], seed)
+        return {
+            "fluency": share,
+            "fluency_interval": interval,
+            "sentences": len(found),
+            "mean_length": float(np.mean([len(text.split()) for text in found])),
+            "distinct": len(set(found)) / len(found),
+            "novel": float(is_novel(found).mean()) if is_novel else None,
+        }
+
+    return {name: of(found) for name, found in sets.items() if found}

@@ -1,0 +1,94 @@
+"""Has a run write the sentences whose fluency is judged. The judge chooses none of them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from advae_jax.data.corpus import sentence_hashes
+from advae_jax.editing.faithful import Request, drawn_requests, pasted_and_mended, swap_requests
+from advae_jax.editing.run import Run
+from advae_jax.evaluation.decoder import parse_generated, realisations
+from advae_jax.evaluation.fluency import REAL, Judge, fluency
+from advae_jax.evaluation.parses import Parser
+from advae_jax.evaluation.protocol import Options
+from advae_jax.evaluation.records import Fluency
+from advae_jax.evaluation.scores import rate
+from advae_jax.inference.network import HostLatents, Network
+
+
+def faithful_tokens(network: Network, requests: Sequence[Request]) -> list[str]:
+    return [" ".join(result.tokens) for result, _ in pasted_and_mended(network, requests)[0]]
+
+
+def _edited(
+    run: Run, real: list[str], variables: np.ndarray, rng: np.random.Generator
+) -> dict[str, list[str]]:
+    """Each sentence is edited in its own one of `variables`, with the next as its partner."""
+    network, count = run.network, run.latent_shape[0]
+    z = network.posterior(network.batch(real))[0]
+    noise, others = rng.standard_normal(z.shape, np.float32), [*real[1:], real[0]]
+    mask = np.arange(count) == variables[:, None]
+
+    def by_variable(edit: Callable[[np.ndarray, int], Sequence[Any]]) -> list[Any]:
+        found = {}
+        for variable in np.unique(variables).tolist():
+            rows = np.flatnonzero(variables == variable)
+            found.update(zip(rows, edit(rows, variable), strict=True))
+        return [found[row] for row in range(len(real))]
+
+    def redrawn(redraw: Callable[..., HostLatents]) -> HostLatents:
+        return np.stack(by_variable(lambda rows, _: redraw(z[rows], noise[rows], mask[rows[0]])))
+
+    def at(texts: list[str], rows: np.ndarray) -> list[str]:
+        return [texts[row] for row in rows]
+
+    latents = {
+        "reconstructions": z,
+        "swaps": np.where(mask[..., None], np.roll(z, -1, axis=0), z),
+        "interpolations": (z + np.roll(z, -1, axis=0)) / 2,
+        "resamples": redrawn(network.redraw),
+    }
+    if network.prior:
+        latents["resamples_learned"] = learned = redrawn(network.learned_redraw)
+    sets = {name: run.decode(x) for name, x in latents.items()}
+    if network.cutter:
+        swaps = by_variable(lambda r, v: swap_requests(network, at(real, r), at(others, r), [v]))
+        sets["swaps_faithful"] = faithful_tokens(network, swaps)
+    if network.prior and network.model.breaks:
+        drawn = by_variable(lambda r, v: drawn_requests(network, at(real, r), learned[r], [v]))
+        sets["resamples_faithful"] = faithful_tokens(network, drawn)
+    return sets
+
+
+def score_fluency(
+    run: Run,
+    sentences: Sequence[str],
+    role_variables: dict[str, int | None],
+    parser: Parser,
+    judge: Judge,
+    options: Options,
+) -> dict[str, Fluency]:
+    """On `eval.judged` sentences drawn by the seed, each edited in a random role that it has."""
+    rng, count = np.random.default_rng(options.seed), run.settings.eval.judged
+    real = [sentences[row] for row in rng.permutation(len(sentences))[:count]]
+    held = {role: variable for role, variable in role_variables.items() if variable is not None}
+    words = [realisations(parse) for parse in parse_generated(parser, real)]
+    roles = [str(rng.choice([r for r in held if r in has] or [*held] or [""])) for has in words]
+
+    sets = {REAL: real, "samples": run.sample(count, options.seed)}
+    if run.network.prior:
+        sets["samples_learned"] = run.sample(count, options.seed, prior="learned")
+    sets |= _edited(run, real, np.array([held.get(role, 0) for role in roles]), rng)
+    known = run.workdir.training_hashes()
+    is_novel = None if known is None else lambda texts: ~np.isin(sentence_hashes(texts), known)
+    found = fluency(sets, judge, is_novel, options.seed, options.progress)
+
+    for name in [name for name in found if name.startswith("resamples")]:
+        unedited = real if name.endswith("faithful") else sets["reconstructions"]
+        before, after = (
+            map(realisations, parse_generated(parser, x)) for x in (unedited, sets[name])
+        )
+        pairs = zip(roles, before, after, strict=True)
+        found[name]["changed"] = rate([a[r] != b.get(r) for r, a, b in pairs if r in a])[0]
+    return found
