@@ -5,7 +5,6 @@ python -m advae_jax.aggregate runs/table1/*
 
 import logging
 from collections.abc import Sequence
-from pathlib import Path
 
 from advae_jax import cli
 from advae_jax.errors import UserError
@@ -21,7 +20,11 @@ FORMATS = {"table": to_text, "markdown": to_markdown, "csv": to_csv, "latex": to
 def main(arguments: Sequence[str] | None = None) -> None:
     flags = cli.ArgumentParser("aggregate", __doc__)
     flags.add_argument(
-        "workdirs", nargs="+", type=Path, metavar="WORKDIR", help="or a file from --save"
+        "workdirs",
+        nargs="+",
+        type=cli.path,
+        metavar="WORKDIR",
+        help="or a folder in its eval/, or a file from --save",
     )
     flags.add_argument("--format", choices=FORMATS, default="table")
     flags.add_argument("--columns", choices=COLUMNS, default="main")

@@ -1,34 +1,28 @@
 """A local page for editing sentences by role. It listens on 127.0.0.1 only.
 
-python -m advae_jax.explore --workdir=runs/a
+python -m advae_jax.explore --pretrained=snli
 """
 
-import html
 import logging
 import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from advae_jax import cli, load
-from advae_jax.editing.views import attention_shading
+import numpy as np
+
+from advae_jax import cli
+from advae_jax.editing import page_parts as parts
+from advae_jax.editing.results import Edit
 from advae_jax.errors import UserError, first_line
-from advae_jax.evaluation.roles import variable_names
-from advae_jax.runtime import prepare_process
-from advae_jax.tables import to_html
+from advae_jax.evaluation.roles import ROLE_NAMES, ROLES
 
 if TYPE_CHECKING:
     from advae_jax.editing.run import Run
 
 log = logging.getLogger("advae_jax.explore")
 
-SLIDER_STEPS = 11
-_STYLE = """
-#result table, #attention table { width: 100%; }
-#result mark { background: #ffe28a; color: #000; }
-#attention th, #attention td { padding: 2px 8px; text-align: left; }
-#attention span { padding: 1px 3px; border-radius: 3px; }
-.note, .problem { color: #a05a00; }
-"""
+SLIDER_STEPS, CANDIDATES = 11, 3
+EXAMPLES = "A woman is reading a book in the park.", "Two dogs are chasing a ball on the beach."
 
 
 def _shown(action: Callable[..., str]) -> Callable[..., str]:
@@ -38,70 +32,147 @@ def _shown(action: Callable[..., str]) -> Callable[..., str]:
         try:
             return action(*inputs)
         except UserError as error:
-            return f'<p class="problem" role="alert">{html.escape(str(error))}</p>'
+            return parts.problem(str(error))
 
     return handler
 
 
-def _choices(run: "Run") -> list[tuple[str, str]]:
-    """What can be edited, as (label, name): the roles if they can be had, then every variable."""
-    try:
-        roles = run.roles
-    except UserError as error:
-        log.warning("%s", error)
-        roles = {}
-    named = [(f"{role} (z{index})", role) for role, index in roles.items() if index is not None]
-    return named + [(name, name) for name in variable_names(run.latent_shape[0], {})]
+class Actions:
+    """What the page's controls do. They are handed whatever was typed, unchecked."""
+
+    def __init__(self, run: "Run") -> None:
+        self.run, self.faithful = run, bool(run.network.cutter)
+        try:
+            roles = run.network.phrase_of or run.roles
+        except UserError as error:
+            log.warning("%s", error)
+            roles = {}
+        self.choices = {role: ROLE_NAMES[role] for role, v in roles.items() if v is not None}
+        self.typeable = self.faithful and bool(self.choices)
+        if not run.network.phrase_of or run.latent_shape[0] > len(ROLES):
+            self.choices |= {f"z{v}": f"variable z{v}" for v in range(run.latent_shape[0])}
+
+    def _names(self, chosen: list[str]) -> str:
+        if not chosen:
+            raise UserError("Tick at least one part of the sentence.")
+        return " and ".join(self.choices.get(name, name) for name in chosen)
+
+    def _results(self, title: str, edits: Sequence[Edit], with_decoder: bool) -> str:
+        decoded = self.run.decode(np.stack([edit.z for edit in edits])) if with_decoder else []
+        return parts.results(title, edits, decoded)
+
+    def coloured(self, sentence: str) -> str:
+        return parts.coloured(self.run.phrases(sentence))
+
+    def phrases(self, sentence: str) -> list[str]:
+        try:
+            return list(self.run.phrases(sentence).values())
+        except UserError:  # `coloured` says why
+            return [""] * len(ROLES)
+
+    def attention(self, a: str, b: str) -> str:
+        return parts.attention(self.run.attention([a, b]))
+
+    def edit(self, a: str, with_decoder: bool, *typed: str) -> str:
+        old = self.run.phrases(a)
+        new = {role: text for role, text in zip(ROLES, typed, strict=True) if text != old[role]}
+        if not new:
+            raise UserError("Type over a phrase first, or empty its box to remove it.")
+        return self._results("Your edit", [self.run.edit(a, **new)], with_decoder)
+
+    def swap(self, a: str, b: str, chosen: list[str], with_decoder: bool) -> str:
+        title = f"A and B, with their {self._names(chosen)} swapped"
+        edits = self.run.swap([a, b], [b, a], chosen, faithful=self.faithful)
+        return self._results(title, edits, with_decoder)
+
+    def resample(self, a: str, chosen: list[str], with_decoder: bool, seed: Any, prior: Any) -> str:
+        title = f"A, with a new {self._names(chosen)}"
+        edits = self.run.resample(
+            a,
+            chosen,
+            seed,
+            faithful=bool(self.run.network.model.breaks),
+            prior=prior,
+            count=CANDIDATES,
+            fill=prior == "learned",
+        )
+        return self._results(title, edits, with_decoder)
+
+    def slide(self, a: str, b: str, chosen: list[str], share: Any) -> str:
+        if not isinstance(share, int | float) or not 0 <= share <= 1:
+            raise UserError("The way from A to B goes from 0 to 1. Give a number between them.")
+        edits, at = self.run.interpolate(a, b, chosen or None, SLIDER_STEPS), SLIDER_STEPS - 1
+        what = f"the {self._names(chosen)}" if chosen else "the whole sentence"
+        title = f"{round(share * at) / at:.0%} of the way from A to B, in {what}"
+        return parts.results(title, [edits[round(share * at)]])
 
 
 def build_page(run: "Run") -> Any:
     import gradio as gr
 
-    def attention(a: str, b: str) -> str:
-        return "".join(map(attention_shading, run.attention([a, b])))
-
-    def swap(a: str, b: str, chosen: list[str]) -> str:
-        return to_html(run.swap([a, b], [b, a], chosen).table())
-
-    def resample(a: str, chosen: list[str], seed: int) -> str:
-        return to_html(run.resample([a] * 3, chosen, seed).table())
-
-    def slide(a: str, b: str, chosen: list[str], share: float) -> str:
-        edits = run.interpolate(a, b, chosen or None, SLIDER_STEPS)
-        return to_html(edits[round(share * (SLIDER_STEPS - 1))].table())
-
-    choices, examples = _choices(run), run.workdir.held_out("valid")
+    do, wraps = Actions(run), {"elem_classes": "wraps"}
     with gr.Blocks(title="ADVAE", analytics_enabled=False) as page:
-        gr.HTML(f"<h1>Edit sentences by role</h1><p>{html.escape(repr(run))}</p>")
+        gr.HTML(parts.introduction(run), **wraps)
+        a = gr.Textbox(EXAMPLES[0], label="Sentence A", max_lines=1)
+        with gr.Column(visible=do.typeable):
+            a_phrases = gr.HTML(elem_id="phrases-a", **wraps)
+            with gr.Row():
+                boxes = [
+                    gr.Textbox(label=name.capitalize(), max_lines=1, elem_id=f"box-{role}")
+                    for role, name in ROLE_NAMES.items()
+                ]
+            edit = gr.Button(
+                "Type over a phrase, then press Enter or click here", variant="primary"
+            )
+        result = gr.HTML(elem_id="result", **wraps)
+        with_decoder = gr.Checkbox(
+            label="Also show the decoder's own version, which rewrites the whole sentence",
+            visible=do.faithful,
+        )
+        b = gr.Textbox(EXAMPLES[1], label="Sentence B", max_lines=1)
+        b_phrases = gr.HTML(elem_id="phrases-b", visible=do.typeable, **wraps)
+        choices = [(label, name) for name, label in do.choices.items()]
+        chosen = gr.CheckboxGroup(choices, value=[choices[0][1]], label="Parts to swap or redraw")
         with gr.Row():
-            a = gr.Textbox(examples[0], label="Sentence A", max_lines=1)
-            b = gr.Textbox(examples[-1], label="Sentence B", max_lines=1)
-        chosen = gr.CheckboxGroup(
-            choices, value=[choices[0][1]], label="Roles or variables to edit"
-        )
-        with gr.Row(equal_height=True):
-            swap_button = gr.Button("Swap", variant="primary")
-            resample_button = gr.Button("Resample A")
-            seed = gr.Number(0, label="Seed of the next resampling", precision=0, minimum=0)
-        share = gr.Slider(
-            0,
-            1,
-            0,
-            step=1 / (SLIDER_STEPS - 1),
-            label="From A to B (all variables if none is ticked)",
-        )
-        result, maps = gr.HTML(elem_id="result"), gr.HTML(elem_id="attention")
+            swap, resample = gr.Button("Swap A and B"), gr.Button("Resample A")
+        with gr.Row():
+            priors = [("what fits the sentence (learned prior)", "learned")] * bool(
+                run.network.prior
+            )
+            priors += [("random noise (the papers' prior)", "standard")]
+            prior = gr.Radio(priors, value=priors[0][1], label="Redraw from", scale=3)
+            seed = gr.Number(0, label="Seed of the next resampling", precision=0)
+        step = 1 / (SLIDER_STEPS - 1)
+        share = gr.Slider(0, 1, 0, step=step, label="From A to B (all of it, if no part is ticked)")
+        maps = gr.HTML(elem_id="attention", **wraps)
 
-        # Without the queue, an edit is one request and one reply.
-        direct: dict[str, Any] = {"queue": False, "show_progress": "hidden"}
-        latest: dict[str, Any] = direct | {"trigger_mode": "always_last"}
-        swap_button.click(_shown(swap), [a, b, chosen], result, **direct)
-        resample_button.click(_shown(resample), [a, chosen, seed], result, **direct).then(
-            None, seed, seed, js="seed => seed + 1"
-        )
-        share.change(_shown(slide), [a, b, chosen, share], result, **latest)
-        gr.on([page.load, a.change, b.change], _shown(attention), [a, b], maps, **latest)
-    resample(examples[0], ["0"], 0)  # compiles now, rather than at the first click
+        # Without the queue, an edit is one request and one reply. Gradio's own checks of what was
+        # typed would fail in silence, so they are off.
+        def on(events: list[Any], action: Any, inputs: list[Any], outputs: Any) -> Any:
+            quiet: Any = {"queue": False, "show_progress": "hidden", "preprocess": False}
+            return gr.on(events, action, inputs, outputs, trigger_mode="always_last", **quiet)
+
+        show = {"js": "() => document.getElementById('result').scrollIntoView({block: 'nearest'})"}
+        swaps = [swap.click, b.submit, a.submit]
+        on(swaps, _shown(do.swap), [a, b, chosen, with_decoder], result).then(None, **show)
+        on(
+            [resample.click, seed.submit],
+            _shown(do.resample),
+            [a, chosen, with_decoder, seed, prior],
+            result,
+        ).then(None, seed, seed, js="seed => seed + 1").then(None, **show)
+        on([share.input], _shown(do.slide), [a, b, chosen, share], result)
+        # A result is of the inputs that made it, so it goes when they do.
+        gr.on([a.input, b.input, chosen.input], None, None, [result, share], js="() => ['', 0]")
+        if do.typeable:
+            edits = [edit.click, *(box.submit for box in boxes)]
+            on(edits, _shown(do.edit), [a, with_decoder, *boxes], result)
+            on([page.load, a.change], do.phrases, [a], boxes)
+            on([page.load, a.change], _shown(do.coloured), [a], a_phrases)
+            on([page.load, b.change], _shown(do.coloured), [b], b_phrases)
+        if run.network.model.has_attention:
+            on([page.load, a.change, b.change], _shown(do.attention), [a, b], maps)
+    do.swap(*EXAMPLES, [choices[0][1]], True)  # compiles now, rather than at the first click
     return page
 
 
@@ -115,8 +186,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         import gradio as gr
     except ImportError as error:
         raise UserError("The page needs Gradio. Run `pip install gradio`.") from error
-    prepare_process()
-    page = build_page(load(args.workdir, args.step))
+    page = build_page(cli.open_run(args))
     try:
         _, address, _ = page.launch(
             server_name="127.0.0.1",
@@ -126,7 +196,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             quiet=True,
             prevent_thread_lock=True,
             theme=gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["monospace"]),
-            css=_STYLE,
+            css=parts.STYLE,
             footer_links=[],
         )
     except (OSError, OverflowError) as error:

@@ -12,8 +12,8 @@ from collections.abc import Sequence
 from advae_jax import cli
 from advae_jax.config import parse_overrides
 from advae_jax.sweeps.local import run_locally
-from advae_jax.sweeps.plan import Job, plan
-from advae_jax.sweeps.slurm import run_on_slurm
+from advae_jax.sweeps.plan import Job, check_data, plan
+from advae_jax.sweeps.slurm import check_options, run_on_slurm
 
 log = logging.getLogger("advae_jax.sweep")
 
@@ -32,7 +32,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     add("--slurm", action="store_true", help="submit the runs to Slurm, and wait for them")
     add("--sbatch", action="append", default=[], metavar="K=V", help="such as partition=gpu")
     add("--noevaluate", action="store_true", help="train only")
-    add("--dry_run", action="store_true", help="print the commands that would run")
+    add(
+        "--dry_run",
+        action="store_true",
+        help="check the data and Slurm's options, and print the commands",
+    )
     args, rest = flags.parse_known_args(arguments)
     if not all("=" in option for option in args.sbatch) or (args.sbatch and not args.slurm):
         flags.error("--sbatch takes KEY=VALUE, and goes with --slurm")
@@ -40,11 +44,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     jobs = plan(args.sweep, args.root, parse_overrides(rest), not args.noevaluate)
     to_do = [job for job in jobs if not job.is_done()]
     log.info("%d runs: %d done, %d to do.", len(jobs), len(jobs) - len(to_do), len(to_do))
+    options = dict(option.split("=", 1) for option in args.sbatch)
+    check_data(to_do)
     if args.dry_run:
+        if args.slurm:
+            check_options(options)
         print("\n".join(shlex.join(job.command) for job in to_do))
         return 0
     if to_do and args.slurm:
-        run_on_slurm(to_do, args.workers, dict(option.split("=", 1) for option in args.sbatch))
+        run_on_slurm(to_do, args.workers, options)
     else:
         run_locally(to_do, args.workers)
     failed = [job for job in to_do if not job.is_done()]

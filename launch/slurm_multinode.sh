@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# One training over several nodes. NOT RUN ON A REAL CLUSTER: checked by shellcheck and a dry run.
+# One training over several nodes. NOT RUN ON A REAL CLUSTER: tested with stand-ins for Slurm.
 #
 #   launch/setup.sh cuda
 #   sbatch launch/slurm_multinode.sh --config=released --config.data.path=DATA --workdir=SHARED_DIR
 #
-# Submit from the checkout. Under Slurm, JAX gives each task one GPU, so ask for a task a GPU.
+# Submit from the checkout. Ask for a task a GPU, as here, or for one task a node, which then takes
+# all its GPUs. At the time limit, or when preempted, the run is saved and the job is requeued.
 # DRY_RUN=1 prints the command instead.
 #SBATCH --job-name=advae
 #SBATCH --nodes=2
@@ -14,14 +15,30 @@
 #SBATCH --time=04:00:00
 #SBATCH --requeue
 #SBATCH --open-mode=append
-#SBATCH --signal=TERM@120
+#SBATCH --signal=B:USR1@120
 set -euo pipefail
 [ $# -gt 0 ] || { echo "Error: give the flags of train, at least --workdir." >&2; exit 1; }
 
-command=(srun --kill-on-bad-exit=1 "${PYTHON:-.venv/bin/python}" -m advae_jax.train --distributed "$@")
+command=(srun "${PYTHON:-.venv/bin/python}" -m advae_jax.train --distributed "$@")
 if [ -n "${DRY_RUN:-}" ]; then
   printf '%q ' "${command[@]}"
   echo
-else
-  "${command[@]}"
+  exit
 fi
+
+# srun passes SIGUSR1 on to the trainers, which save and leave; SIGTERM would make it kill them.
+# Bash runs a trap only while it waits for a command in the background.
+warned=
+"${command[@]}" &
+step=$!
+trap 'warned=1; kill -USR1 "$step" 2>/dev/null || true' USR1 TERM
+while :; do
+  status=0
+  wait "$step" || status=$?
+  kill -0 "$step" 2>/dev/null || break
+done
+# Slurm itself requeues a job that it has preempted, and refuses one that was cancelled.
+if [ -n "$warned" ] && [ "$status" != 0 ]; then
+  scontrol requeue "$SLURM_JOB_ID"
+fi
+exit "$status"

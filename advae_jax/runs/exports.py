@@ -62,6 +62,9 @@ class Export(Workdir):
     def held_out(self, split: str) -> list[str]:
         raise UserError(f"{self.path} is an export, and holds no text. Give --sentences=FILE.")
 
+    def prior(self, step: int) -> Path:
+        return self.path / PRIOR
+
     def how_to_get_a_prior(self, step: int) -> str:
         return (
             f"{self.path} has no learned prior. Fit one in the run that it came from, with `python "

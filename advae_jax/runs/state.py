@@ -10,27 +10,23 @@ from advae_jax.models.interface import Params, param_shapes
 from advae_jax.models.prior import LearnedPrior
 from advae_jax.runs import arrays, checkpoints, format_1
 from advae_jax.runs.checkpoints import Checkpoint
-from advae_jax.runs.exports import PRIOR, WEIGHTS, Export
+from advae_jax.runs.exports import WEIGHTS, Export
 from advae_jax.runs.workdir import Workdir
 
 log = logging.getLogger(__name__)
 
 
-def _prior_file(workdir: Workdir, step: int) -> str:
-    return PRIOR if isinstance(workdir, Export) else f"priors/{step}.npz"
-
-
 def save_prior(workdir: Workdir, step: int, prior: LearnedPrior) -> None:
-    (path := workdir.path / _prior_file(workdir, step)).parent.mkdir(parents=True, exist_ok=True)
-    arrays.save_prior(path, prior)
+    workdir.prior(step).parent.mkdir(parents=True, exist_ok=True)
+    arrays.save_prior(workdir.prior(step), prior)
 
 
 def load_prior(workdir: Workdir, step: int) -> LearnedPrior | None:
     """It can be fitted again, so a damaged one doesn't keep the weights from loading."""
-    if not (workdir.path / _prior_file(workdir, step)).exists():
+    if not workdir.prior(step).exists():
         return None
     try:
-        return arrays.load_prior(workdir, _prior_file(workdir, step))
+        return arrays.load_prior(workdir, str(workdir.prior(step).relative_to(workdir.path)))
     except UserError as error:
         log.warning("%s", error)
         return None

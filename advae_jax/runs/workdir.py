@@ -199,6 +199,9 @@ class Workdir:
         }
         return min(losses, key=losses.__getitem__, default=None)
 
+    def prior(self, step: int) -> Path:
+        return self.path / "priors" / f"{step}.npz"
+
     def how_to_get_a_prior(self, step: int) -> str:
         newest = self.newest_step()
         return (

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from advae_jax.errors import UserError
+from advae_jax.evaluation.caveats import SUPERVISED
 from advae_jax.evaluation.roles import ROLES
 from advae_jax.sweeps import published
 from advae_jax.sweeps.scored import Result
@@ -28,10 +29,13 @@ COLUMNS: dict[str, dict[str, tuple[str, ...]]] = {
         "active units": ("likelihood", "active_units"),
     },
     "swaps": {f"{r} {kind}": ("swap", r, kind) for kind in ("transfer", "clean") for r in ROLES},
+    "faithful": {
+        **{f"{r} faithful": ("swap_faithful", r, "clean") for r in ROLES},
+        **{f"{r} splice": ("swap_splice", r, "clean") for r in ROLES},
+        "agreement": ("agreement", "faithful"),
+    },
 }
 _MUST_MATCH = {
-    "training data": ("data", "fingerprint"),
-    "evaluated sentences": ("sentences_fingerprint",),
     "parsers": ("parser",),
     "encoder-side parsers": ("encoder_parser",),
     "numbers of samples": ("samples", "count"),
@@ -80,6 +84,8 @@ def _caveats(results: Sequence[Result]) -> list[str]:
         for short, side in SIDES.items()
         if (undefined := result.value((side, "undefined")))
     ]
+    guided = {r.settings.name for r in results if r.settings.model.is_supervised}
+    notes += [f"{name}: {SUPERVISED}" for name in sorted(guided)]
     return notes + [
         f"The rows have different {what}."
         for what, place in _MUST_MATCH.items()
@@ -91,24 +97,40 @@ def seed_groups(results: Sequence[Result]) -> list[list[Result]]:
     """The runs that differ only in their seed."""
     by_recipe: dict[tuple[Any, ...], list[Result]] = {}
     for result in results:
-        by_recipe.setdefault(tuple(result.recipe().values()), []).append(result)
+        by_recipe.setdefault((*result.recipe().values(), *result.texts()), []).append(result)
     groups = [by_recipe[recipe] for recipe in sorted(by_recipe)]
     for group in groups:
         check_comparable(group)
     return groups
 
 
+def _labels(names: Sequence[str], fingerprints: Sequence[str]) -> list[str]:
+    """Names of texts, with a fingerprint where one name stands for several."""
+    pairs = list(zip(names, fingerprints, strict=True))
+    twice = [name for name, _ in set(pairs)]
+    return [f"{name} ({mark[:6]})" if twice.count(name) > 1 else name for name, mark in pairs]
+
+
+def _text_columns(firsts: Sequence[Result]) -> dict[str, list[str]]:
+    data, evaluated, sentences = zip(*(result.texts() for result in firsts), strict=True)
+    columns = {"data": _labels([Path(r.value(["data", "name"])).name for r in firsts], data)}
+    several = len(set(zip(data, sentences, strict=True))) > len(set(data))
+    if several or set(evaluated) != {"the test split"}:
+        columns["evaluated on"] = _labels(evaluated, sentences) if several else list(evaluated)
+    return columns
+
+
 def average(results: Sequence[Result], columns: str, with_published: bool) -> Table:
     groups = seed_groups(results)
     keys, scores = _differing_keys(groups), COLUMNS[columns]
-    rows = []
-    for group in groups:
+    rows, texts = [], _text_columns([group[0] for group in groups])
+    for row, group in enumerate(groups):
         first, recipe = group[0], group[0].recipe()
         size = [str(first.value([key])) for key in ("num_variables", "vocabulary_size")]
         rows.append(
             [
                 recipe["name"],
-                Path(first.value(["data", "name"])).name,
+                *(column[row] for column in texts.values()),
                 *(str(recipe[key]) for key in keys),
                 str(len(group)),
                 *size,
@@ -118,6 +140,7 @@ def average(results: Sequence[Result], columns: str, with_published: bool) -> Ta
         figures = published.all_published_figures(first.settings) if with_published else {}
         if figures.keys() & scores.keys():
             cells = (figures.get(name, "") for name in scores)
-            rows.append(["published", "paper_snli", *[""] * len(keys), "5", "", "", *cells])
-    headers = ["config", "data", *keys, "seeds", "variables", "vocabulary", *scores]
+            blanks = [""] * (len(keys) + len(texts) - 1)
+            rows.append(["published", "paper_snli", *blanks, "5", "", "", *cells])
+    headers = ["config", *texts, *keys, "seeds", "variables", "vocabulary", *scores]
     return Table(headers, rows, _caveats(results) + [published.NOTE] * with_published)

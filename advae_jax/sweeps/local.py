@@ -1,36 +1,45 @@
-"""Runs a sweep on this machine: a process for each GPU, or else for each core."""
+"""Runs a sweep on this machine: a process for each GPU, one on a TPU, or else one a core."""
 
 import logging
 import os
-import shutil
 import subprocess
+import sys
 import time
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from advae_jax.errors import UserError
 from advae_jax.sweeps.plan import Job
 from advae_jax.training.signals import Interrupted, stop_requests
 
 log = logging.getLogger(__name__)
 
 
-def _gpus() -> list[str]:
-    if "CUDA_VISIBLE_DEVICES" in os.environ:
-        return [
-            gpu for gpu in os.environ["CUDA_VISIBLE_DEVICES"].split(",") if gpu not in ("", "-1")
-        ]
-    if not shutil.which("nvidia-smi"):
-        return []
-    query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
-    listing = subprocess.run(query, capture_output=True, text=True, check=False)
-    return [] if listing.returncode else listing.stdout.split()
+_ASK_JAX = "import jax; print(jax.default_backend(), jax.local_device_count())"
+
+
+def backend() -> tuple[str, int]:
+    """What the trainers' JAX will find. A child asks, so that this process holds no device."""
+    env = os.environ | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    asked = subprocess.run(
+        [sys.executable, "-c", _ASK_JAX], env=env, capture_output=True, text=True
+    )
+    if asked.returncode:
+        raise UserError(f"JAX can't start: {asked.stderr.strip().splitlines()[-1]}")
+    name, count = asked.stdout.split()[-2:]
+    return name, int(count)
 
 
 def slots(workers: int | None) -> list[dict[str, Any]]:
     """For each process that may run at once, the arguments of Popen that give it its hardware."""
-    if gpus := _gpus():
+    name, count = backend()
+    if name == "gpu":
+        visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+        gpus = visible.split(",")[:count] if visible else list(map(str, range(count)))
         return [{"env": os.environ | {"CUDA_VISIBLE_DEVICES": gpu}} for gpu in gpus[:workers]]
+    if name != "cpu":  # one process owns all of a TPU host's chips
+        return [{}]
     if not hasattr(os, "sched_getaffinity"):  # macOS can't pin a process
         return [{} for _ in range(workers or os.cpu_count() or 1)]
     cores = sorted(os.sched_getaffinity(0))
@@ -45,7 +54,7 @@ def start(job: Job, **popen: Any) -> subprocess.Popen[bytes]:
 
 
 def run_locally(jobs: Sequence[Job], workers: int | None) -> None:
-    waiting, hardware = list(jobs), slots(workers)
+    waiting, hardware = list(jobs), slots(workers) if jobs else []
     running: dict[int, subprocess.Popen[bytes]] = {}
     with stop_requests() as signals:
         try:

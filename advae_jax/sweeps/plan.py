@@ -5,12 +5,15 @@ import re
 import sys
 import tomllib
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from advae_jax.config import load_config, to_settings, with_overrides
+from advae_jax.data.folders import find_splits
 from advae_jax.errors import UserError, first_line
+from advae_jax.files import as_path, in_bucket
+from advae_jax.runs.records import answers
 from advae_jax.runs.workdir import Workdir
 from advae_jax.settings import Settings
 
@@ -35,9 +38,19 @@ class Job(NamedTuple):
                 return False
             saved = workdir.settings()  # only `train` can tell moved data from other data
             wanted = workdir.without_newer_keys(self.settings)
-            return (saved.data, saved.eval) == (wanted.data, wanted.eval)
+            # The config is saved before the evaluation begins, so it doesn't show that it ended.
+            metrics = workdir.metrics(workdir.newest_step())
+            scored = not self.evaluate or bool(metrics and answers(metrics, wanted.eval))
+            fitted = not wanted.train.learned_prior or workdir.prior(workdir.newest_step()).exists()
+            return (saved.data, saved.eval) == (wanted.data, wanted.eval) and scored and fitted
         except UserError:
             return False
+
+
+def check_data(jobs: Sequence[Job]) -> None:
+    """Refuses data that no run could find."""
+    for path in sorted({job.settings.data.path for job in jobs} - {""}):
+        find_splits(as_path(path))
 
 
 def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
@@ -81,6 +94,8 @@ def _folder_name(config: str, point: Mapping[str, Any]) -> str:
 
 def plan(path: Path, root: Path, overrides: Mapping[str, str], evaluate: bool) -> list[Job]:
     """Every run's settings are checked here, before any run starts. `overrides` apply to all."""
+    if in_bucket(root):
+        raise UserError("A sweep keeps its logs in --root. Give a local folder, or a mount.")
     jobs: dict[Path, Job] = {}
     for axes in _grids(path):
         axes |= {key: [overrides[key]] for key in axes.keys() & overrides.keys()}

@@ -31,19 +31,28 @@ class Result(NamedTuple):
             ) from None
         return found
 
+    def texts(self) -> tuple[str, ...]:
+        """What it was trained and evaluated on."""
+        places = ("data", "fingerprint"), ("evaluated_on",), ("sentences_fingerprint",)
+        return tuple(map(self.value, places))
+
     def recipe(self) -> dict[str, Any]:
         """The settings that make one row."""
-        ignored = (SAFE_TO_CHANGE | {"seed"}) - {"name", "train.steps"}
+        # The marker shows in the data's fingerprint, where it makes any difference.
+        ignored = (SAFE_TO_CHANGE | {"seed", "data.unknown_word"}) - {"name", "train.steps"}
         return {key: value for key, value in flatten(self.settings).items() if key not in ignored}
 
 
 def collect(paths: Sequence[Path]) -> tuple[list[Result], list[str]]:
-    """The finished runs and result files, and a note for each other path."""
+    """The finished runs, evaluations and result files, and a note for each other path."""
     results, notes = [], []
     for path in {path.resolve(): path for path in paths}.values():
         workdir = Workdir(path)
         if path.suffix == ".json" and path.is_file():
             results.append(_read(path))
+        elif owner := _run_of_evaluation(path):
+            if metrics := owner.metrics_in(path):
+                results.append(Result(path, owner.settings(), metrics))
         elif not workdir.is_run():
             notes.append(f"Left out, not a run: {path}.")
         elif reason := workdir.unfinished():
@@ -52,6 +61,12 @@ def collect(paths: Sequence[Path]) -> tuple[list[Result], list[str]]:
             metrics = workdir.metrics(workdir.newest_step())
             results.append(Result(path, workdir.settings(), metrics or {}))
     return results, notes
+
+
+def _run_of_evaluation(folder: Path) -> Workdir | None:
+    if not (folder / "metrics.json").exists():
+        return None
+    return next(filter(Workdir.is_run, map(Workdir, folder.resolve().parents)), None)
 
 
 def _read(path: Path) -> Result:
@@ -78,7 +93,12 @@ def _slim(value: Any) -> Any:
 def _file_text(result: Result) -> str:
     """A line for each group of scores. Paths are cut to their last part, fit to be published."""
     config, metrics = dataclasses.asdict(result.settings), _slim(result.metrics)
-    for group, key in [("data", "path"), ("data", "archive"), ("eval", "parser")]:
+    for group, key in [
+        ("data", "path"),
+        ("data", "archive"),
+        ("eval", "parser"),
+        ("train", "init_from"),
+    ]:
         config[group][key] = Path(config[group][key]).name
     metrics["data"]["name"] = Path(result.value(["data", "name"])).name
     lines = ",\n".join(f"  {json.dumps(key)}: {json.dumps(item)}" for key, item in metrics.items())

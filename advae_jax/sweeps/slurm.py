@@ -1,6 +1,8 @@
 """Runs a sweep on Slurm, through submitit: one job a run, requeued when it is preempted."""
 
 import logging
+import shutil
+import signal
 import subprocess
 import time
 from collections.abc import Sequence
@@ -13,7 +15,9 @@ from advae_jax.sweeps.plan import Job
 log = logging.getLogger(__name__)
 
 MOST_REQUEUES = 20  # after a time-out; preemptions aren't counted
-STOPPED_BY_SIGTERM = 143
+# A trainer that has saved leaves with 128 + the signal; one that was still starting is killed by it.
+STOPPED_BY_SLURM = (128 + 15, -15, 128 + 12, -12)  # SIGTERM and, on Linux, SIGUSR2
+MINUTES = 240  # of a job, unless --sbatch=time=... says otherwise
 GRACE_SECONDS = 120  # between Slurm's warning and the end of a job
 
 
@@ -24,10 +28,12 @@ class Task:
         self._child: subprocess.Popen[bytes] | None = None
 
     def __call__(self, job: Job) -> int:
-        self._child = start(job)
-        code = _wait_for(self._child)
-        if code == STOPPED_BY_SIGTERM:
-            # Slurm's SIGTERM reaches the trainer before its warning reaches submitit. If this
+        self._child = child = start(job)
+        # submitit ignores SIGTERM, and Slurm may send it to this process alone.
+        signal.signal(signal.SIGTERM, lambda number, frame: child.terminate())
+        code = _wait_for(child)
+        if code in STOPPED_BY_SLURM:
+            # A signal may reach the trainer before Slurm's warning reaches submitit. If this
             # returned now, the job would count as complete, and not be requeued.
             time.sleep(GRACE_SECONDS)
         return code
@@ -48,6 +54,19 @@ def _wait_for(child: subprocess.Popen[bytes]) -> int:
     return child.returncode
 
 
+def check_options(options: dict[str, str]) -> None:
+    """Asks Slurm whether it would take such a job, and submits none."""
+    if not shutil.which("sbatch"):
+        raise UserError("There is no sbatch here. Run this on a login node, or leave out --slurm.")
+    flags = [f"--{key.replace('_', '-')}={value}" for key, value in options.items()]
+    command = ["sbatch", "--test-only", f"--time={MINUTES}", *flags, "--wrap=true"]
+    answer = subprocess.run(command, capture_output=True, text=True, check=False)
+    if answer.returncode:
+        raise UserError(
+            f"Slurm refuses the job ({' '.join(answer.stderr.split())}). Check --sbatch."
+        )
+
+
 def run_on_slurm(jobs: Sequence[Job], workers: int | None, options: dict[str, str]) -> None:
     """`options` are sbatch's, by their long names."""
     try:
@@ -58,7 +77,7 @@ def run_on_slurm(jobs: Sequence[Job], workers: int | None, options: dict[str, st
         executor = submitit.SlurmExecutor(jobs[0].log.parent / "slurm", MOST_REQUEUES)
         executor.update_parameters(
             job_name="advae",
-            time=240,
+            time=MINUTES,
             signal_delay_s=GRACE_SECONDS,
             array_parallelism=workers or len(jobs),
             additional_parameters={"requeue": True, **options},
