@@ -38,6 +38,9 @@ class Vocabulary:
     def __contains__(self, word: str) -> bool:
         return word in self._ids
 
+    def id_of(self, word: str) -> int:
+        return self._ids[word]
+
     def encode(self, sentences: Sequence[str], length: int) -> Int[np.ndarray, "sentences length"]:
         """Each row holds the words that fit, the end marker, then padding."""
         ids = np.full((len(sentences), length), PAD, np.int32)

@@ -57,8 +57,9 @@ def paired(given: Sequence[Sentences], listed: Sequence[list[str]]) -> list[list
     """Lists are paired in order, and a lone string goes with every row of the others."""
     lengths = [len(rows) for x, rows in zip(given, listed, strict=True) if not isinstance(x, str)]
     if len(set(lengths)) > 1:
+        other = next(length for length in lengths if length != lengths[0])
         raise UserError(
-            f"Can't pair {lengths[0]} sentences with {next(n for n in lengths if n != lengths[0])}. "
+            f"Can't pair {lengths[0]} sentences with {other}. "
             "Give lists of one length, or one string."
         )
     count = max(lengths, default=1)

@@ -17,10 +17,12 @@ if TYPE_CHECKING:
 STYLE = """
 .wraps, .wraps * { overflow-wrap: anywhere; min-width: 0; }
 .phrase { border-radius: 4px; padding: 1px 4px; color: #111 !important; }
-.phrase.subj { background: #cfe3ff; } #box-subj :is(input, textarea) { border-left: 6px solid #6ea8fe; }
-.phrase.verb { background: #ffd9c2; } #box-verb :is(input, textarea) { border-left: 6px solid #fd9a5b; }
-.phrase.dobj { background: #cdeccf; } #box-dobj :is(input, textarea) { border-left: 6px solid #6cc173; }
-.phrase.pobj { background: #e6d6fa; } #box-pobj :is(input, textarea) { border-left: 6px solid #b088e6; }
+.subj, #box-subj { --role: #cfe3ff; }
+.verb, #box-verb { --role: #ffd9c2; }
+.dobj, #box-dobj { --role: #cdeccf; }
+.pobj, #box-pobj { --role: #e6d6fa; }
+.phrase { background: var(--role); }
+[id^=box-] input { background: var(--role) !important; color: #111; }
 #result .text { font-size: 1.25em; margin: 0 0 .3em; white-space: pre-wrap; }
 #result .edit { margin-bottom: 1em; }
 #result mark { background: #ffe28a; color: #111; }

@@ -166,7 +166,7 @@ class Run:
     @overload
     def phrases(self, sentences: Iterable[str]) -> list[dict[str, str]]: ...
     def phrases(self, sentences: Sentences) -> dict[str, str] | list[dict[str, str]]:
-        """Each role's phrase as it is written, or "" if it is absent. The last has the final mark."""
+        """Each role's phrase as written, or "" if it is absent. The last has the final mark."""
         cut = cut_up(self.network, checks.written(sentences, self.settings.data))
         places = self._role_map.places()
         found = [{r: "" if v is None else one.shown(v) for r, v in places.items()} for one in cut]

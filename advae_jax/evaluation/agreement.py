@@ -18,7 +18,7 @@ def _marked_verb(parse: Parse) -> str | None:
 
 
 def agrees(a: Parse, b: Parse, result: str) -> bool | None:
-    """Whether a's verb has taken the number of b's subject; None if it needn't, or we can't tell."""
+    """Whether a's verb has taken the number of b's subject; None if that isn't at stake."""
     own, other = _marked_verb(a), _marked_verb(b)
     if not own or not other or (own in _PLURAL_OF) == (other in _PLURAL_OF):
         return None

@@ -128,6 +128,18 @@ class Network:
         function = partial(proofread, self.model, self.params)
         return in_batches(function, batch, size=self.batch_size // 4 or 1)  # it holds all logits
 
+    @cached_property
+    def _directions(self) -> Float[np.ndarray, "vocabulary size"]:
+        table = np.asarray(self.params["embedding"]["table"])
+        table = table - table.mean(axis=0)
+        return np.asarray(table / np.linalg.norm(table, axis=1, keepdims=True))
+
+    def nearness(self, word: str, other: str) -> int:
+        """1 if `other` is the word's nearest neighbour in the embedding, 2 if the next, and so on."""
+        own, theirs = map(self.vocabulary.id_of, (word, other))
+        cosines = np.einsum("vs,s->v", self._directions, self._directions[own])
+        return int((cosines > cosines[theirs]).sum())
+
     def with_levels_below(self, chosen: Chosen) -> Chosen:
         level = np.arange(len(chosen)) // self.settings.model.num_variables
         return np.asarray(chosen | (level > level[chosen].min()))

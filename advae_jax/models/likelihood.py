@@ -52,8 +52,8 @@ class Proofread(NamedTuple):
 
     z: Latents
     log_p: Float[Array, "batch length"]
-    best: Ids  # the word that it would have written there
-    best_log_p: Float[Array, "batch length"]
+    rival: Ids  # the likeliest other word there
+    rival_log_p: Float[Array, "batch length"]
 
 
 @exactly_compiled
@@ -64,8 +64,9 @@ def proofread(model: SentenceVAE, params: Params, batch: Batch) -> Proofread:
     z = network.encode_with_phrases(tokens, batch.phrases, noise).z
     targets = network.targets_with_phrases(*batch)
     logits = network.decode(z, decoder_inputs(targets))
-    best = greedy(logits.reshape(targets.size, -1), jnp.int32(0)).reshape(targets.shape)
-    by_target = -nll_from_logits(logits, targets), best, -nll_from_logits(logits, best)
+    others = jnp.where(jnp.arange(model.vocabulary_size) == targets[..., None], -jnp.inf, logits)
+    rival = greedy(others.reshape(targets.size, -1), jnp.int32(0)).reshape(targets.shape)
+    by_target = -nll_from_logits(logits, targets), rival, -nll_from_logits(logits, rival)
     places = jnp.arange(length) + jnp.minimum(batch.phrases, model.breaks)
     return Proofread(z, *(jnp.take_along_axis(x, places, axis=1) for x in by_target))
 

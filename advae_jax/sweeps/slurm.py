@@ -15,7 +15,7 @@ from advae_jax.sweeps.plan import Job
 log = logging.getLogger(__name__)
 
 MOST_REQUEUES = 20  # after a time-out; preemptions aren't counted
-# A trainer that has saved leaves with 128 + the signal; one that was still starting is killed by it.
+# A trainer that has saved leaves with 128 + the signal; one that is starting is killed by it.
 STOPPED_BY_SLURM = (128 + 15, -15, 128 + 12, -12)  # SIGTERM and, on Linux, SIGUSR2
 MINUTES = 240  # of a job, unless --sbatch=time=... says otherwise
 GRACE_SECONDS = 120  # between Slurm's warning and the end of a job

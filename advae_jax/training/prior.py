@@ -32,7 +32,7 @@ def _means(model: SentenceVAE, params: Params, batch: Batch) -> Latents:
 
 
 def contrastive_loss(towers: Params, z: Latents, key: PRNGKeyArray) -> Float[Array, ""]:
-    """InfoNCE: from some of a sentence's variables, tell its others from the rest of the batch's."""
+    """InfoNCE: from some of a sentence's variables, tell its others from the batch's."""
     rate_key, mask_key = jax.random.split(key)
     given = jax.random.bernoulli(mask_key, jax.random.uniform(rate_key, (len(z), 1)), z.shape[:2])
     queries, keys = Towers(z.shape[1]).apply({"params": towers}, z, given)
