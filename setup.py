@@ -22,6 +22,9 @@ EXTRAS["test"] = [
     *EXTRAS["udpipe"],
     *EXTRAS["explore"],
     *EXTRAS["slurm"],
+    *EXTRAS["fluency"],
+    "ipykernel>=6",
+    "nbclient>=0.10,<1",
     "torch==2.13.0",
     "hypothesis>=6.177,<7",
     "import-linter>=2.3,<3",
@@ -43,7 +46,7 @@ setup(
     python_requires=">=3.11",
     packages=[*find_packages(include=["advae_jax*"]), "advae_jax.configs"],
     package_dir={"advae_jax": "advae_jax", "advae_jax.configs": "configs"},
-    package_data={"advae_jax": ["py.typed"], "advae_jax.report": ["*.html"]},
+    package_data={"advae_jax": ["py.typed", "shipped/*/*"], "advae_jax.report": ["*.html"]},
     install_requires=[
         f"jax{JAX}",
         "flax>=0.12.8,<0.13",

@@ -3,7 +3,6 @@
 python -m advae_jax.doctor
 """
 
-import logging
 import platform
 import tempfile
 import time
@@ -97,7 +96,6 @@ def checks(folder: str) -> Iterator[tuple[str, bool, str]]:
 def main(arguments: Sequence[str] | None = None) -> int:
     cli.ArgumentParser("doctor", __doc__).parse_args(arguments)
     prepare_process(trains=False)
-    logging.getLogger("advae_jax").setLevel(logging.ERROR)
     lines = [f"system: {platform.platform()}"]
     lines.append(f"versions: {', '.join(map(' '.join, library_versions().items()))}")
     began, failed = time.monotonic(), False

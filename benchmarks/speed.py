@@ -76,25 +76,30 @@ def matrix_product_rate(size: int = 2048) -> float:
     return 2 * size**3 / min(seconds.values())
 
 
-def useful_flops(network: Network, tokens: float) -> float:
+def useful_flops(network: Network, tokens: float, rare: float) -> float:
     """Of a step's dense layers, forward and back, over its real tokens: 6 for each weight used."""
     settings, params = network.settings, network.params
     latents = settings.train.batch_size * settings.model.latent_shape[0]
     written = tokens + settings.train.batch_size * network.model.breaks
-    total = 0.0
+    total, rare_share = 0.0, rare / written
     for path, weights in jax.tree.leaves_with_path(params):
         name = jax.tree_util.keystr(path, simple=True, separator="/")
         if name.endswith(("kernel", "table")):
             # A cross-attention's keys and values are made from the other side's rows.
             crosses = "cross_attention/key" in name or "cross_attention/value" in name
             rows = written if name.startswith(("token_decoder", "embedding")) else tokens
-            total += 6 * weights.size * (latents if name.startswith("latent") != crosses else rows)
+            used = weights.size
+            if name.endswith("table") and (frequent := settings.model.frequent_words):
+                used = frequent * weights.shape[1] + rare_share * (
+                    used - frequent * weights.shape[1]
+                )
+            total += 6 * used * (latents if name.startswith("latent") != crosses else rows)
     return total
 
 
 def sample_batches(network: Network, corpus: Corpus, count: int) -> list[Batch]:
     """Batches of one epoch, evenly spaced by length, so that a few stand for all of it."""
-    batches = make_batches(network.settings, corpus, network.cutter)
+    batches = make_batches(network.settings, network.batch(corpus.splits["train"]))
     epoch = [batches.take(step, 1) for step in range(batches.steps_per_epoch)]
     epoch.sort(key=lambda batch: batch.lengths().sum())
     return [epoch[int((index + 0.5) * len(epoch) / count)] for index in range(count)]
@@ -132,15 +137,25 @@ def torch_steps(
         arrays = (*tokens, phrases, network.model.targets_with_phrases(ids, phrases))
         tensors = (torch.from_numpy(np.array(array)) for array in arrays)
         inputs.append([x if x.dtype == torch.bool else x.long() for x in tensors])
-    optimizer = torch.optim.Adam(model.parameters(), 1e-4, (train.adam_b1, train.adam_b2))
+    named = dict(model.named_parameters())
+    kernels = [
+        named.pop(name)
+        for name in list(named)
+        if train.optimizer == "muon" and name.endswith("weight") and named[name].ndim == 2
+        if name != "embedding.weight"
+    ]
+    optimizers: list[Any] = [torch.optim.Adam(named.values(), 1e-4, (train.adam_b1, train.adam_b2))]
+    if kernels:
+        optimizers.append(torch.optim.Muon(kernels, 1e-4, 0.0, adjust_lr_fn="match_rms_adamw"))
 
     def run() -> None:
         model.train()
         for arguments in inputs:
-            optimizer.zero_grad()
+            model.zero_grad()
             forward(*arguments).backward()
             torch.nn.utils.clip_grad_norm_(model.parameters(), train.clip_norm)
-            optimizer.step()
+            for optimizer in optimizers:
+                optimizer.step()
 
     return run
 
@@ -184,7 +199,8 @@ def measure(name: str, data: str) -> dict[str, float]:
     )
     steps = {key: seconds / len(batches) for key, seconds in rounds.items()}
     tokens = statistics.fmean(int(batch.lengths().sum()) for batch in batches)
-    flops = useful_flops(network, tokens)
+    rare = statistics.fmean(int((b.ids >= settings.model.frequent_words).sum()) for b in batches)
+    flops = useful_flops(network, tokens, rare)
     return {
         **steps,
         **decoding,

@@ -5,6 +5,7 @@ positions, and decoding runs the whole prefix again for each word. It has no phr
 handed each token's phrase.
 """
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -53,6 +54,8 @@ class TorchADVAE(nn.Module):
         (variables, size), wide = s.latent_shape, s.decoder_width or s.width
         self.embedding = nn.Embedding(vocabulary_size, s.embedding_size)
         nn.init.uniform_(self.embedding.weight, -s.embedding_scale, s.embedding_scale)
+        if s.frequent_words:
+            self.any_rare_word = nn.Parameter(torch.zeros(1, s.embedding_size))
         self.encoder_positions = _sinusoids(2 * length, s.width)
         self.decoder_positions = _sinusoids(self.length, wide)
 
@@ -141,8 +144,25 @@ class TorchADVAE(nn.Module):
             x = layer(x, source, tgt_mask=causal, tgt_is_causal=True)
         return x
 
+    def _levels(self) -> tuple[Tensor, Tensor]:
+        table, count = self.embedding.weight, self.settings.frequent_words
+        return torch.cat([table[:count], self.any_rare_word]), table[count:]
+
     def logits(self, states: Tensor) -> Tensor:
-        return functional.linear(self.output(states), self.embedding.weight)
+        x = self.output(states)
+        if not self.settings.frequent_words:
+            return functional.linear(x, self.embedding.weight)
+        first, rare = (functional.linear(x, table) for table in self._levels())
+        return torch.cat([first[..., :-1], first[..., -1:] + rare.log_softmax(dim=-1)], dim=-1)
+
+    def nll(self, states: Tensor, words: Tensor) -> Tensor:
+        """Summed. As in ours, only the rare words pay for the second level."""
+        summed = partial(functional.cross_entropy, reduction="sum")
+        if not (count := self.settings.frequent_words):
+            return summed(self.logits(states), words, ignore_index=PAD)
+        x, (first, rare), is_rare = self.output(states), self._levels(), words >= count
+        nll = summed(functional.linear(x, first), words.clamp(max=count), ignore_index=PAD)
+        return nll + summed(functional.linear(x[is_rare], rare), words[is_rare] - count)
 
     def forward(
         self, ids: Tensor, positions: Tensor, visible: Tensor, phrase: Tensor, targets: Tensor
@@ -150,12 +170,8 @@ class TorchADVAE(nn.Module):
         """The mean of NLL + 0.3 KL."""
         mean, std = self.encode(ids, positions, visible, phrase)
         source = self.source(mean + std * torch.randn_like(std))
-        logits = self.logits(
-            self.states(source, functional.pad(targets[:, :-1], (1, 0), value=START))
-        )
-        nll = functional.cross_entropy(
-            logits.flatten(0, 1), targets.flatten(), ignore_index=PAD, reduction="sum"
-        )
+        states = self.states(source, functional.pad(targets[:, :-1], (1, 0), value=START))
+        nll = self.nll(states.flatten(0, 1), targets.flatten())
         return (nll + 0.3 * (0.5 * (std**2 + mean**2 - 1) - std.log()).sum()) / len(ids)
 
     @torch.no_grad()

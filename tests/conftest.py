@@ -2,6 +2,7 @@ import logging
 import os
 import shutil
 import socket
+import sys
 
 import jax
 import pytest
@@ -21,7 +22,9 @@ if jax.__version_info__ < (0, 11):  # its older code generator compiles in a thi
     os.environ["XLA_FLAGS"] = "--xla_cpu_use_fusion_emitters=false"
 
 # These start first, so that no worker is left alone with one of them at the end.
-LONGEST_FILES = ["test_families.py", "test_faults.py", "test_hosts.py", "test_training.py"]
+LONGEST_FILES = [
+    f"test_{name}.py" for name in ("families", "faults", "hosts", "training", "platforms")
+]
 
 
 def pytest_addoption(parser):
@@ -60,6 +63,7 @@ def sandbox(tmp_path_factory):
         patch.setenv("PYTHONPATH", str(no_torch), prepend=os.pathsep)
         patch.setenv("ADVAE_CACHE", str(cache))
         patch.setenv("no_proxy", "127.0.0.1,localhost")
+        patch.setitem(sys.modules, "transformers", None)  # nor has this one the fluency extra
         patch.setattr(socket, "getaddrinfo", loopback_only)
         prepare_process()
         yield
@@ -94,6 +98,11 @@ def parser():
 def run():
     """A small model that has learned the built-in corpus. Tests must not write into its folder."""
     return advae_jax.load(RELEASED_RUN)
+
+
+@pytest.fixture(scope="session")
+def snli():
+    return advae_jax.pretrained("snli")
 
 
 @pytest.fixture

@@ -13,6 +13,8 @@ SHARED = ROOT.parent / "shared"
 RELEASED_RUN = ROOT / "tests" / "released" / "format_1"
 PHRASE_RUN = RELEASED_RUN.with_name("format_2")  # the default's architecture
 
+EXPORT = RELEASED_RUN.with_name("export_1")  # of that run
+
 TINY = {
     "data.source": "synthetic",
     "data.synthetic_size": 1000,
@@ -34,11 +36,13 @@ TINY = {
     "train.length_buckets": 1,
     "train.log_every": 1,
     "train.checkpoint_every": 10,
+    "train.learned_prior": False,
     "eval.samples": 20,
 }
 # The quickest network to trace, for tests that start many processes and aren't about the model.
 SIMPLEST = {
     "model.family": "transformer_vae",
+    "train.optimizer": "adam",
     "model.read_phrases": False,
     "model.write_phrases": False,
 }

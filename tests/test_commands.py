@@ -15,6 +15,7 @@ from advae_jax.runs.workdir import Workdir
 from advae_jax.settings import Settings, flatten
 
 COMMANDS = ["train", "evaluate", "perturb", "explore", "aggregate", "sweep", "install_parser"]
+COMMANDS += ["export", "doctor"]
 
 
 def printed_config(capsys, *flags):
@@ -63,6 +64,8 @@ def test_paper_shares_768_dimensions_among_its_variables(variables):
         ("structured", "--config.model.write_phrases=true", "need model.family=advae"),
         ("paper", "--config.model.variable_size=8", "Set one of"),
         ("structured", "--config.train.beta=0.3", "divisor"),
+        ("advae", "--config.model.width=1000000", "model.width is 1000000; it must be at most"),
+        ("advae", "--config.eval.samples=1e9", "at most 1000000"),
         ("avdae", "--config.seed=1", "Did you mean 'advae'"),
     ],
 )
@@ -77,6 +80,11 @@ def test_impossible_settings_are_refused_by_name(config, flag, message):
         (["--noevaluate", "--config.data.path=missing.txt"], "missing.txt doesn't exist"),
         (["--config.trian.steps=1"], "Unknown setting 'trian.steps'"),
         (["--noevaluate", "--config.train.batch_size=30"], "multiple of 4"),
+        (["--workdir=s3://bucket/run"], "Can't use s3:// paths"),
+        (
+            ["--noevaluate", "--config.model.width=16384", "--config.model.decoder_layers=100"],
+            "GB to train, and this machine has",
+        ),
         (["--config.eval.parser=xx_absent"], "xx_absent isn't installed"),
     ],
 )

@@ -1,4 +1,4 @@
-"""Edits from Python, from the command and in the page."""
+"""Latent edits from Python, and the command."""
 
 import csv
 import io
@@ -10,8 +10,7 @@ import sys
 import jax
 import numpy as np
 import pytest
-from helpers import PHRASE_RUN, RELEASED_RUN, finish, free_port, start
-from playwright.sync_api import expect
+from helpers import PHRASE_RUN, RELEASED_RUN, finish, start
 
 import advae_jax
 from advae_jax import UserError, perturb
@@ -111,6 +110,12 @@ def test_the_role_map_is_worked_out_or_the_command_is_named(workdir, monkeypatch
         (lambda run: run.decode(np.full((1, 4, 8), np.nan)), "NaN"),
         (lambda run: run.sample(1, top_p=0), "top_p"),
         (lambda run: run.sample(1, seed=-1), "seed"),
+        (lambda run: run.sample(10**9), "0 to 1,000,000"),
+        (lambda run: run.interpolate(A, B, steps=10**9), "2 to 10,000"),
+        (lambda run: run.sample(prior="learnt"), "Did you mean 'learned'"),
+        (lambda run: run.edit(A, object="x"), "subj, verb, dobj, pobj"),
+        (lambda run: run.edit(A), "at least one of"),
+        (lambda run: run.edit("x " * 5000, subj="He"), "the limit is 5,000"),
         (lambda run: advae_jax.load(RELEASED_RUN.parent), "isn't a run"),
     ],
 )
@@ -124,6 +129,7 @@ def test_changed_words_are_marked():
     assert to_text(table).endswith("[two men] runs [|] fast")
     assert to_markdown(table).endswith(r"| **two men** runs **\|** fast |")
     assert "\x1b[1;33mtwo men" in to_text(table, color=True)
+    assert to_text(Table(["h"], [[changes("a man runs fast", "a man runs")]])).endswith("[-fast-]")
     hostile = to_text(Table(["h"], [["[red]x \x1b[2J"]]), color=True)
     assert r"[red]x \x1b[2J" in hostile
 
@@ -175,36 +181,38 @@ def test_standard_input(tmp_path):
     assert "two girls are sitting on the beach ." in output
 
 
-def test_the_page(run, browser):
-    port = free_port()
-    server = start("explore", f"--workdir={PHRASE_RUN}", f"--port={port}")
-    try:
-        assert f"http://127.0.0.1:{port}" in server.stdout.readline()
-        page, requests = browser.new_page(), []
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(f"http://127.0.0.1:{port}")
-        expect.set_options(timeout=60_000)
-        result = page.locator("#result")
+def test_the_study_commands(run, command, tmp_path):
+    def records(*arguments):
+        return [json.loads(line) for line in command(*arguments, "--format=jsonl").splitlines()]
 
-        page.get_by_label("Sentence A").fill(A)
-        page.get_by_label("Sentence B").fill(B)
-        page.get_by_role("button", name="Swap").click()
-        expect(result).to_contain_text(run.swap(A, B, "subj").text)
-        expect(page.locator("#attention")).to_contain_text("two girls are sitting")
-        page.get_by_role("button", name="Resample A").click()
-        expect(result).to_contain_text("resample subj")
-        expect(page.get_by_label("Seed")).to_have_value("1")
-        page.get_by_role("slider").fill("0.5")
-        expect(result).to_contain_text("50% of subj")
+    (edit,) = records("edit", "--subj=Two girls", "--dobj=", A)
+    assert edit["text"] == run.edit(A, subj="Two girls", dobj="").text == "Two girls are holding."
+    assert [(word["old"], word["new"]) for word in edit["mended"]] == [("is", "are")]
+    assert records("phrases", A) == [{"sentence": A, **run.phrases(A)}]
+    assert records("swap", A, B, "--faithful")[0]["text"] == "Two girls are holding a box."
+    assert [row["score"] for row in records("score", A, B)] == run.score([A, B]).tolist()
+    assert records("reconstruct", A, "--beam=3")[0]["exact"]
+    drawn = records("resample", A, "--variable=subj", "--count=3", "--prior=learned", "--faithful")
+    assert len({edit["text"] for edit in drawn}) == 3
+    with pytest.raises(UserError, match="--faithful goes with swap"):
+        command("sample", "--faithful")
+    with pytest.raises(UserError, match="over the limit of 1,000,000"):
+        command("sample", "--count=1000000000")
 
-        page.get_by_label("Sentence A").fill("a <i>dog</i> runs")
-        page.get_by_role("button", name="Swap").click()
-        expect(result).to_contain_text("doesn't know: <i>dog</i>")
-        page.get_by_label("Sentence A").fill("")
-        page.get_by_role("button", name="Swap").click()
-        expect(result).to_contain_text("Sentence 1 is empty")
-        local = (f"http://127.0.0.1:{port}", "data:", "blob:")
-        assert [url for url in requests if not url.startswith(local)] == []
-    finally:
-        server.kill()
-        server.communicate()
+    command("encode", A, B, f"--output={tmp_path / 'z.npz'}")
+    saved = np.load(tmp_path / "z.npz")
+    np.testing.assert_array_equal([saved["mean"], saved["std"]], run.posterior([A, B]))
+    assert saved["phrases"][0].tolist() == [0, 0, 1, 1, 2, 2, 3] + [-1] * 9
+    np.testing.assert_array_equal(saved["attention"][0, ..., :8], run.attention(A).by_head)
+    assert not saved["attention"][0, ..., 8:].any()
+
+
+def test_a_long_file_is_written_as_it_is_read(command, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(perturb, "AT_ONCE", 500)
+    (tmp_path / "in.txt").write_text("A dog runs.\n" * 2000 + "x" * 200_000)
+    with pytest.raises(UserError, match="line 2001"):
+        command("phrases", f"--sentences={tmp_path / 'in.txt'}", "--format=csv")
+    assert len(capsys.readouterr().out.splitlines()) == 1 + 2000
+    samples = command("sample", "--count=1000", "--format=csv").splitlines()[1:]
+    assert len(samples) == 1000
+    assert samples[:500] != samples[500:]

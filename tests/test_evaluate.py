@@ -1,5 +1,6 @@
 """The evaluate command and its report."""
 
+import copy
 import csv
 import dataclasses
 import json
@@ -10,15 +11,17 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from helpers import RELEASED_RUN
+from helpers import PHRASE_RUN, RELEASED_RUN, finish, start
 
 import advae_jax
 from advae_jax import evaluate
 from advae_jax.data.vocabulary import END
 from advae_jax.evaluation import protocol
+from advae_jax.evaluation.caveats import score_caveats
 from advae_jax.evaluation.protocol import Options
 from advae_jax.runs.workdir import Workdir
 from advae_jax.scoring.assessment import Text, evaluate_if_needed, evaluate_run
+from advae_jax.settings import EvalSettings
 
 QUICK = ["--samples=60", "--importance_samples=2"]
 
@@ -168,11 +171,88 @@ def test_an_earlier_step_does_not_replace_the_newest_evaluation(workdir, undrawn
 
 
 def test_history(plain, tmp_path):
+    shutil.copy(plain[0] / "report.html", tmp_path)
     evaluate.main([f"--workdir={RELEASED_RUN}", f"--output={tmp_path}", "--history", *QUICK])
     rows = rows_of(tmp_path / "history.csv")
     assert [row["step"] for row in rows] == ["1500", "3000"]
     assert float(rows[1]["D_dec"]) == plain[1]["decoder"]["D"] != float(rows[0]["D_dec"])
     assert (tmp_path / "figures" / "history.png").exists()
+    whole = json.loads((tmp_path / "history.json").read_text())
+    assert whole[1]["decoder"] == plain[1]["decoder"]
+    assert whole[1]["encoder"] == plain[1]["encoder"]
+    assert (tmp_path / "report.html").read_text().count("gap against the step") == 1
+
+
+def test_other_text_and_trials_leave_the_evaluation_alone(workdir, tmp_path, undrawn):
+    (tmp_path / "own.txt").write_text("A dog chases a cat.\nTwo men sit.")
+    before = (workdir / "eval/metrics.json").read_bytes()
+    for flag in (f"--sentences={tmp_path / 'own.txt'}", "--split=valid", "--seed=0"):
+        evaluate.main([f"--workdir={workdir}", "--samples=3", "--importance_samples=1", flag])
+    assert (workdir / "eval/metrics.json").read_bytes() == before
+    found = workdir.glob("eval/*/metrics.json")
+    labels = {path.parent.name[:9]: json.loads(path.read_text())["evaluated_on"] for path in found}
+    assert sorted(labels.values()) == ["own.txt", "the test split", "the valid split"]
+    assert labels["valid"] == "the valid split"
+
+
+def test_a_small_trial_never_becomes_the_role_map(workdir, undrawn):
+    shutil.rmtree(workdir / "eval")
+    evaluate.main([f"--workdir={workdir}", "--samples=3", "--importance_samples=1"])
+    assert Workdir(workdir).metrics(3000)
+    assert Workdir(workdir).role_scores(3000) is None
+
+
+@pytest.fixture(scope="module")
+def judged(tmp_path_factory):
+    """A phrase model's evaluation, by a process that has the fluency extra."""
+    path = shutil.copytree(PHRASE_RUN, tmp_path_factory.mktemp("judged") / "run")
+    config = json.loads((path / "config.json").read_text())
+    config["eval"]["judged"] = 60
+    (path / "config.json").write_text(json.dumps(config))
+    flags = [f"--workdir={path}", f"--output={path / 'new'}", f"--judge={EvalSettings.judge}"]
+    finish(start("evaluate", *flags, *QUICK, env={"PYTHONPATH": ""}))
+    return path / "new", json.loads((path / "new/metrics.json").read_text())
+
+
+def test_three_kinds_of_swap_are_kept_apart(judged):
+    output, metrics = judged
+    for key in ("swap", "swap_faithful", "swap_splice"):
+        rows = [r for r in rows_of(output / f"swaps{key[4:]}.csv") if r["role"] == "subj"]
+        assert metrics[key]["subj"]["clean"] == np.mean([row["clean"] == "True" for row in rows])
+    agreement = metrics["agreement"]
+    assert agreement["splice"] == 0 < 0.8 < agreement["faithful"]
+    assert metrics["exact_reconstruction"] == metrics["reconstruction"]["exact"]
+    assert metrics["decoder_learned_prior"]["influence"] != metrics["decoder"]["influence"]
+
+
+def test_fluency_with_the_real_judge_and_without_one(judged, plain):
+    found = judged[1]["fluency"]
+    assert found["real"]["fluency"] == 0.9
+    assert found["samples_learned"]["fluency"] > found["samples"]["fluency"]
+    assert found["resamples_learned"]["changed"] > 0.8
+    assert {"swaps", "swaps_faithful", "interpolations", "reconstructions"} < found.keys()
+    assert plain[1]["fluency"] is plain[1]["swap_faithful"] is None
+    assert "pip install transformers torch" in (plain[0] / "report.html").read_text()
+
+
+def test_the_user_is_told_what_does_not_work(judged):
+    metrics = copy.deepcopy(judged[1])
+    assert len(score_caveats(metrics)) == 1  # that the corpus is synthetic
+    metrics["swap_faithful"]["verb"]["clean"] = 0.02
+    metrics["decoder"]["variable"]["verb"] = 0
+    metrics["likelihood"]["kl"] = 0.1
+    said = " ".join(score_caveats(metrics | {"ramp_end": 10**6}))
+    for words in ("2% of verb swaps", "--config=guided", "subj and verb share z0", "collapsed"):
+        assert words in said
+    assert "autoencoder with no usable prior" in said
+
+
+def test_the_report_fits_a_narrow_window(judged, browser):
+    page = browser.new_page(viewport={"width": 430, "height": 900})
+    page.goto(f"file://{judged[0] / 'report.html'}")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 430
+    assert page.locator("nav a").count() == page.locator("h2").count()
+    assert "_dec" not in page.inner_text("body")
 
 
 def test_the_protocol_needs_no_jax():

@@ -74,7 +74,7 @@ def test_kill_9_between_saves_and_during_one(unbroken, tmp_path):
 
 def test_signals_save_and_leave(unbroken, tmp_path):
     workdir = Workdir(tmp_path)
-    for number, after in ((signal.SIGTERM, 3), (signal.SIGINT, 45)):
+    for number, after in ((signal.SIGTERM, 3), (signal.SIGINT, 45), (signal.SIGUSR1, 70)):
         process = trainer(tmp_path)
         wait_until(lambda after=after: len(workdir.log_records()) >= after, process)
         process.send_signal(number)

@@ -12,12 +12,13 @@ from advae_jax.runs.workdir import Workdir, saved_steps
 NO_DROPOUT = {"model.dropout": 0.0, "model.word_dropout": 0.0}
 
 
-def two_hosts(path, changes, evaluate=False):
+def two_hosts(path, changes, evaluate=False, second_path=None):
     flags = [flag for flag in tiny_flags(path, NO_DROPOUT | changes) if flag != "--noevaluate"]
     flags += ["--noevaluate"] * (not evaluate)
     flags += [f"--coordinator=127.0.0.1:{free_port()}", "--num_processes=2", "--host_timeout=20"]
     env = {"JAX_NUM_CPU_DEVICES": "2"}
-    return [start("train", *flags, f"--process_id={index}", env=env) for index in range(2)]
+    own = [["--process_id=0"], ["--process_id=1", f"--workdir={second_path or path}"]]
+    return [start("train", *flags, *more, env=env) for more in own]
 
 
 def one_host(path, devices, changes):
@@ -63,6 +64,14 @@ def test_one_hosts_refusal_ends_both_with_a_clear_line(together):
         leader, follower = (finish(host, 1) for host in two_hosts(together[0], {}))
     assert "Error: Another trainer" in leader
     assert "Error: Another host refused" in follower
+
+
+def test_hosts_that_do_not_share_the_workdir_are_told_so(together, tmp_path):
+    path = shutil.copytree(together[0], tmp_path / "run")
+    for host in two_hosts(path, {"train.steps": 30}, second_path=tmp_path / "elsewhere"):
+        output = finish(host, 1)
+        assert "The hosts don't share" in output
+        assert "damaged" not in output
 
 
 def test_one_host_dying_ends_the_other_and_a_restart_resumes(tmp_path):

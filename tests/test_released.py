@@ -11,7 +11,7 @@ import flax.linen as nn
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from helpers import RELEASED_RUN, tiny_config
+from helpers import EXPORT, RELEASED_RUN, tiny_config
 
 import advae_jax
 from advae_jax import UserError
@@ -19,6 +19,7 @@ from advae_jax.config import to_config, with_overrides
 from advae_jax.models import MODELS
 from advae_jax.models.gaussian import Gaussian
 from advae_jax.models.interface import Encoding, SentenceVAE
+from advae_jax.runs.exports import EXPORT_VERSION
 from advae_jax.runs.workdir import FORMAT_VERSION, Workdir
 from advae_jax.train import train_and_evaluate
 
@@ -31,6 +32,11 @@ def assert_decodes_as_it_did(run, name):
     assert run.decode(expected["z"]) == expected["decoded"]
     if "roles" in expected:  # it was evaluated
         assert run.roles == expected["roles"]
+
+
+def test_an_export_decodes_as_it_did():
+    assert EXPORT_VERSION == 1  # a new version brings a new export into released/
+    assert_decodes_as_it_did(advae_jax.load(EXPORT), "format_2")
 
 
 @pytest.mark.parametrize("name", NAMES)

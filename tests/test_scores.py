@@ -1,11 +1,15 @@
 """Every analysis on small cases worked out on paper."""
 
+import itertools
+
 import numpy as np
 import pytest
 from helpers import parse_of
 
+from advae_jax.evaluation.agreement import agrees
 from advae_jax.evaluation.decoder import DecoderAnalyses, Pair, realisations, resampled_pairs
 from advae_jax.evaluation.encoder import agreement, position_baseline, score_peaks
+from advae_jax.evaluation.fluency import fluency
 from advae_jax.evaluation.influence import Counts
 from advae_jax.evaluation.model import Model
 from advae_jax.evaluation.predicates import predicate_arguments
@@ -182,8 +186,40 @@ def test_swap_rates_of_a_model_that_keeps_a_word_in_each_variable():
     scores = score_swaps(model, ToyParser(), sentences, {"subj": 0, "verb": 0}, Options())
     found = {role: (r["transfer"], r["clean"], r["cases"]) for role, r in scores["swap"].items()}
     nothing = (None, None, 0)
-    assert found == {"subj": (1, 1, 799), "verb": (0, 0, 799), "dobj": nothing, "pobj": nothing}
+    drawn = [sentences[row].split() for row in np.random.default_rng(0).permutation(1200)]
+    subj, verb = (sum(a[i] != b[i] for a, b in itertools.pairwise(drawn)) for i in range(2))
+    assert found == {"subj": (1, 1, subj), "verb": (0, 0, verb), "dobj": nothing, "pobj": nothing}
+    assert scores["swap_faithful"] is scores["swap_splice"] is None
+    # Neighbours in a sorted file would nearly all be alike.
+    in_order = score_swaps(model, ToyParser(), sorted(sentences), {"subj": 0}, Options())
+    assert in_order["swap"]["subj"]["cases"] > 400
     assert scores["reconstruction"]["exact"] == 1
+
+
+def test_agreement_counts_only_swaps_that_change_the_number():
+    man, men, boy, i, runs = ToyParser().parse(
+        ["man is x", "men have y", "boy was z", "i was", "he runs"]
+    )
+    assert agrees(man, men, "men are x") is True
+    assert agrees(men, boy, "boy has y") is True
+    assert agrees(man, men, "men is x") is agrees(man, men, "men have x") is False
+    assert agrees(man, men, "men x") is False
+    assert [agrees(a, b, "") for a, b in [(man, boy), (men, i), (men, runs)]] == [None] * 3
+
+
+def test_fluency_is_the_share_within_the_real_texts_90th_percentile():
+    seen = []
+
+    def judge(texts):
+        seen.extend(texts)
+        return np.array([float(text.split()[1].rstrip(".")) for text in texts])
+
+    sets = {"real": [f"a {n} ." for n in range(100)], "made": ["a 5 .", "a 5 .", "b 95", ""]}
+    found = fluency(sets, judge, lambda texts: np.array([t not in sets["real"] for t in texts]))
+    assert found["real"]["fluency"] == 0.9
+    made = [found["made"][key] for key in ("fluency", "distinct", "novel", "mean_length")]
+    assert made == [0.5, 0.75, 0.5, 2]
+    assert seen.count("A 5.") == 1
 
 
 def test_intervals_cover_at_about_their_stated_rate():

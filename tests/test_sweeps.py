@@ -13,10 +13,10 @@ import pytest
 import submitit
 from helpers import RELEASED_RUN, ROOT, SIMPLEST, TINY, finish, start, wait_until
 
-from advae_jax import UserError, aggregate
-from advae_jax.runs.workdir import saved_steps
+from advae_jax import UserError, aggregate, sweep
+from advae_jax.runs.workdir import Workdir, saved_steps
 from advae_jax.sweeps import local, slurm
-from advae_jax.sweeps.plan import plan
+from advae_jax.sweeps.plan import Job, plan
 
 OVERRIDES = {key: str(value) for key, value in (TINY | SIMPLEST).items()}
 TINY_FLAGS = [f"--config.{key}={value}" for key, value in OVERRIDES.items()]
@@ -29,11 +29,11 @@ TINY_FLAGS = [f"--config.{key}={value}" for key, value in OVERRIDES.items()]
         ("table4", 20),
         ("table5", 60),
         ("table11", 50),
-        ("default", 5),
-        ("ablation", 7),
+        ("default", 4),
+        ("ablation", 5),
         ("cpu/table1", 18),
         ("cpu/table4", 2),
-        ("cpu/table5", 3),
+        ("cpu/table5", 2),
         ("cpu/table11", 2),
         ("cpu/paper", 1),
         ("cpu/structured", 1),
@@ -50,11 +50,62 @@ def test_a_mistake_in_any_run_stops_the_sweep_before_it_starts(tmp_path):
         plan(tmp_path / "s.toml", tmp_path, {}, evaluate=True)
 
 
-def test_each_process_gets_its_own_hardware(monkeypatch):
+def test_each_process_gets_hardware_that_jax_can_use(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,3")
-    assert [slot["env"]["CUDA_VISIBLE_DEVICES"] for slot in local.slots(None)] == ["2", "3"]
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert not any("env" in slot for slot in local.slots(None))  # this JAX has only a CPU
     assert len(local.slots(1)) == 1
+    monkeypatch.setattr(local, "backend", lambda: ("gpu", 2))
+    assert [slot["env"]["CUDA_VISIBLE_DEVICES"] for slot in local.slots(None)] == ["2", "3"]
+    monkeypatch.setattr(local, "backend", lambda: ("tpu", 8))
+    assert local.slots(None) == [{}]
+
+
+def stand_ins(folder, monkeypatch, **scripts):
+    (folder / "bin").mkdir()
+    for name, body in scripts.items():
+        (folder / "bin" / name).write_text(f"#!/bin/sh\n{body}\n")
+        (folder / "bin" / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder / 'bin'}:{os.environ['PATH']}")
+
+
+def test_a_dry_run_checks_the_data_and_slurms_options(tmp_path, monkeypatch):
+    refuses = 'case "$*" in --test-only*=gpu*) ;; *) echo invalid partition >&2; exit 1 ;; esac'
+    stand_ins(tmp_path, monkeypatch, sbatch=refuses)
+    (tmp_path / "s.toml").write_text("[[grid]]")
+    flags = [str(tmp_path / "s.toml"), f"--root={tmp_path / 'runs'}", "--dry_run", "--slurm"]
+    assert sweep.main([*flags, "--sbatch=partition=gpu"]) == 0
+    with pytest.raises(UserError, match="invalid partition"):
+        sweep.main([*flags, "--sbatch=partition=gup"])
+    with pytest.raises(UserError, match=r"absent\.txt doesn't exist"):
+        sweep.main([*flags, "--config.data.path=absent.txt"])
+
+
+def test_a_failed_re_evaluation_is_not_done(workdir):
+    def is_done():
+        return Job(workdir, [], Workdir(workdir).settings(), evaluate=True).is_done()
+
+    assert is_done()
+    edit_json(workdir / "config.json", lambda config: config["eval"].update(samples=77))
+    assert not is_done()  # as a trainer leaves it that is killed while it evaluates
+
+
+def test_the_multinode_script_passes_the_warning_on_and_requeues(tmp_path, monkeypatch):
+    trainer = (
+        "trap 'sleep 1; touch saved; exit 138' USR1; touch started; while :; do sleep 0.1; done"
+    )
+    stand_ins(
+        tmp_path, monkeypatch, srun=trainer, scontrol='ls saved > requeued; echo "$@" >> requeued'
+    )
+    command, env = [ROOT / "launch/slurm_multinode.sh", "--workdir=a"], {"SLURM_JOB_ID": "7"}
+    script = subprocess.Popen(command, cwd=tmp_path, env=os.environ | env, start_new_session=True)
+    try:
+        wait_until((tmp_path / "started").exists, script)
+        script.send_signal(signal.SIGUSR1)
+        assert script.wait(60) == 138
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(script.pid, signal.SIGKILL)
+    assert (tmp_path / "requeued").read_text() == "saved\nrequeue 7\n"
 
 
 def test_a_sweep_skips_resumes_and_reports(tmp_path):
@@ -68,24 +119,17 @@ def test_a_sweep_skips_resumes_and_reports(tmp_path):
     assert "advae-seed=1 failed: Error:" in output
     assert "1 of 2 runs are done" in output
     assert "1 done, 1 to do" in finish(start("sweep", *flags, "--dry_run"))
-    assert "0 done" in finish(start("sweep", *flags, "--dry_run", "--config.data.path=other"))
+    assert "0 done" in finish(start("sweep", *flags, "--dry_run", f"--config.data.path={flags[0]}"))
     longer = start("sweep", *flags, "--config.seed=0", "--config.train.steps=45")
     assert "1 of 1 runs are done" in finish(longer)
     assert "Resuming from step 40" in (tmp_path / "runs/.logs/advae-seed=0.log").read_text()
 
 
-def test_a_preempted_slurm_job_saves_and_asks_to_be_requeued(tmp_path, monkeypatch):
+@pytest.mark.parametrize("send", [os.killpg, os.kill], ids=["to every process", "to submitit"])
+def test_a_preempted_slurm_job_saves_and_asks_to_be_requeued(tmp_path, monkeypatch, send):
     """submitit's real job runs as a local process; only Slurm's programs are stand-ins."""
-    (tmp_path / "bin").mkdir()
-    scripts = {
-        "sbatch": "echo Submitted batch job 7",
-        "srun": "",
-        "scontrol": 'echo "$@" > requeued',
-    }
-    for name, body in scripts.items():
-        (tmp_path / "bin" / name).write_text(f"#!/bin/sh\n{body}\n")
-        (tmp_path / "bin" / name).chmod(0o755)
-    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
+    scripts = {"sbatch": "echo Submitted batch job 7", "scontrol": 'echo "$@" > requeued'}
+    stand_ins(tmp_path, monkeypatch, srun="", **scripts)
     monkeypatch.setattr(submitit.Job, "wait", lambda job: None)
     (tmp_path / "s.toml").write_text("[[grid]]")
     overrides = OVERRIDES | {"train.steps": str(10**7)}
@@ -101,7 +145,7 @@ def test_a_preempted_slurm_job_saves_and_asks_to_be_requeued(tmp_path, monkeypat
     worker = subprocess.Popen(command, env=env, cwd=tmp_path, start_new_session=True)
     try:
         wait_until(lambda: saved_steps(job.workdir / "checkpoints"), worker)
-        os.killpg(worker.pid, signal.SIGTERM)  # as Slurm does, to every process of the job
+        send(worker.pid, signal.SIGTERM)
         wait_until(lambda: "Stopped and saved" in job.log.read_text(), worker)
         worker.send_signal(signal.SIGUSR2)
         worker.wait(60)
@@ -165,18 +209,27 @@ def test_unfinished_runs_are_named(runs, capsys, kind):
     assert "c (step 3,000 is not evaluated)" in output
 
 
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        (lambda metrics: metrics.update(parser="another"), "different parsers"),
-        (lambda metrics: metrics["data"].update(fingerprint="0"), "different training data"),
-        (lambda metrics: metrics.update(sentences_fingerprint="0"), "different evaluated"),
-    ],
-)
-def test_unlike_scores_are_not_averaged(runs, change, message):
-    edit_json(Path("b/eval/metrics.json"), change)
-    with pytest.raises(UserError, match=message):
+def test_scores_from_different_parsers_are_not_averaged(runs):
+    edit_json(Path("b/eval/metrics.json"), lambda metrics: metrics.update(parser="another"))
+    with pytest.raises(UserError, match="different parsers"):
         aggregate.main(runs)
+
+
+def test_each_dataset_and_each_evaluated_text_has_a_row_and_a_label(runs, capsys):
+    edit_json(
+        Path("b/eval/metrics.json"), lambda m: m["data"].update(name="/x/yelp", fingerprint="0")
+    )
+    own = shutil.copytree("a/eval", Path("a/eval/own"))
+    edit_json(
+        own / "metrics.json", lambda m: m.update(evaluated_on="own.txt", sentences_fingerprint="0")
+    )
+    aggregate.main(["a", "b", "c", str(own), "--format=csv"])
+    rows = csv.DictReader(capsys.readouterr().out.splitlines())
+    assert {(row["data"], row["evaluated on"]): row["seeds"] for row in rows} == {
+        ("yelp", "the test split"): "1",
+        ("synthetic", "the test split"): "2",
+        ("synthetic", "own.txt"): "1",
+    }
 
 
 def test_saved_results_give_the_same_table_without_their_runs(runs, capsys):

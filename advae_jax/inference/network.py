@@ -135,7 +135,7 @@ class Network:
         return np.asarray(table / np.linalg.norm(table, axis=1, keepdims=True))
 
     def nearness(self, word: str, other: str) -> int:
-        """1 if `other` is the word's nearest neighbour in the embedding, 2 if the next, and so on."""
+        """1 if `other` is the word's nearest neighbour in the embedding, 2 if the next, ..."""
         own, theirs = map(self.vocabulary.id_of, (word, other))
         cosines = np.einsum("vs,s->v", self._directions, self._directions[own])
         return int((cosines > cosines[theirs]).sum())

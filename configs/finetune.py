@@ -1,0 +1,27 @@
+"""A short schedule for adapting a trained model to a few thousand sentences of your own.
+
+    python -m advae_jax.train --config=finetune --config.data.path=my.txt --workdir=runs/mine
+
+It starts from the shipped `snli`; `train.init_from` names another. About 2 minutes on 2 CPU cores.
+"""
+
+from ml_collections import ConfigDict
+
+from advae_jax.config import load_config
+
+
+def get_config() -> ConfigDict:
+    config = load_config("advae")
+    config.data.min_count = 2
+    config.train.update(
+        init_from="snli",
+        steps=300,
+        batch_size=64,
+        ramp_steps=0,
+        warmup_steps=20,
+        decay_start=100,
+        decay_steps=200,
+        length_buckets=1,
+        validate_every=100,
+    )
+    return config

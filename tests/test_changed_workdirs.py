@@ -1,0 +1,120 @@
+"""A workdir that was edited, torn or is out of reach gets the right diagnosis."""
+
+import errno
+import json
+import logging
+import shutil
+from pathlib import Path
+
+import jax
+import pytest
+from helpers import PHRASE_RUN, SIMPLEST, finish, start, tiny_config, tiny_flags
+
+import advae_jax
+from advae_jax import UserError, train
+from advae_jax.runs import checkpoints
+from advae_jax.runs.workdir import Workdir
+
+
+@pytest.fixture
+def new(tmp_path):
+    return shutil.copytree(PHRASE_RUN, tmp_path / "new")
+
+
+def set_model(path, **changes):
+    config = json.loads((path / "config.json").read_text())
+    config["model"].update(changes)
+    (path / "config.json").write_text(json.dumps(config))
+
+
+def test_an_edited_model_setting_is_named(new):
+    set_model(new, heads=2)
+    with pytest.raises(UserError, match=r"config\.json was changed.*model\.heads back to 4"):
+        advae_jax.load(new)
+
+
+@pytest.mark.parametrize("change", [{"width": 8}, {"decoder_layers": 5}])
+def test_in_format_1_other_shapes_are_a_mismatch_and_no_damage(workdir, change, messages):
+    set_model(workdir, **change)
+    with pytest.raises(UserError, match="3000 is sound, but isn't of the model"):
+        advae_jax.load(workdir)
+    assert "Falling back" not in messages.text
+
+
+@pytest.mark.parametrize("lost", [5, 2000])
+def test_a_truncated_split_is_not_scored(new, workdir, lost):
+    for path in (new, workdir):
+        (path / "test.txt").write_bytes((path / "test.txt").read_bytes()[:-lost])
+        with pytest.raises(UserError, match=r"test\.txt is damaged"):
+            Workdir(path).held_out("test")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['{"format": "adv', "[]", "null", '{"format": "advae_jax", "format_version": 2, "data": 3}'],
+)
+def test_a_wrong_run_json_is_damaged_not_missing(new, text):
+    (new / "run.json").write_text(text)
+    for use in (advae_jax.load, lambda path: train.main([f"--workdir={path}"])):
+        with pytest.raises(UserError, match=r"run\.json is damaged"):
+            use(new)
+
+
+@pytest.mark.parametrize("text", ['{"step": 1', "[]", '{"step": 1500, "decoder": {}}'])
+def test_wrong_metrics_stand_in_the_way_of_nothing(new, text, messages):
+    (new / "eval/metrics.json").write_text(text)
+    assert Workdir(new).unfinished() == "step 1,500 is not evaluated"
+    assert "metrics.json is damaged" in messages.text
+    assert advae_jax.load(new).variable_names()[0] == "z0"
+
+
+@pytest.mark.parametrize(
+    ("error", "raised", "message"),
+    [
+        (PermissionError(errno.EACCES, "Permission denied"), UserError, "may be sound"),
+        (ValueError("RESOURCE_EXHAUSTED: no memory"), UserError, "may be sound"),
+        (MemoryError("too large"), MemoryError, "too large"),
+        (ImportError("no tensorstore"), ImportError, "no tensorstore"),
+    ],
+)
+def test_only_damage_falls_back(workdir, monkeypatch, messages, error, raised, message):
+    def fail(*arguments):
+        raise error
+
+    monkeypatch.setattr(checkpoints, "_read", fail)
+    with pytest.raises(raised, match=message):
+        advae_jax.load(workdir)
+    assert "damaged" not in messages.text
+
+
+def test_damage_leaves_other_libraries_logging(workdir):
+    before = [logging.getLogger(name).level for name in ("absl", "asyncio")]
+    for path in (workdir / "checkpoints/3000").rglob("d/*"):
+        path.write_bytes(path.read_bytes()[:100])
+    assert advae_jax.load(workdir).step == 1500
+    assert [logging.getLogger(name).level for name in ("absl", "asyncio")] == before
+
+
+def test_everything_works_with_64_bit_jax(tmp_path):
+    flags = tiny_flags(tmp_path, {"train.steps": 2, "train.learned_prior": True})
+    flags.remove("--noevaluate")
+    output = finish(start("train", *flags, env={"JAX_ENABLE_X64": "1"}))
+    assert "Report:" in output
+    assert output.count("KL ramp isn't over") == 2  # at the start, and with the scores
+    assert output.partition("for each variable:")[2].partition("Model:")[0].count(" | ") == 15
+    expected = advae_jax.load(PHRASE_RUN).sample(3, temperature=1.0)
+    with jax.enable_x64(True):
+        assert advae_jax.load(PHRASE_RUN).sample(3, temperature=1.0) == expected
+
+
+def test_running_out_of_memory_names_a_setting_and_claims_no_workdir(tmp_path, monkeypatch):
+    def too_large(*arguments):
+        return jax.numpy.zeros(2**50, "float32").block_until_ready()
+
+    with monkeypatch.context() as patch:
+        patch.setattr("advae_jax.training.loop.make_train_steps", lambda *_: too_large)
+        with pytest.raises(UserError, match=r"Out of memory.*train\.batch_size"):
+            train.train_and_evaluate(tiny_config("advae", SIMPLEST), tmp_path, False)
+    smaller = SIMPLEST | {"train.batch_size": 8, "train.steps": 1, "data.synthetic_size": 500}
+    train.train_and_evaluate(tiny_config("advae", smaller), Path(tmp_path), False)
+    assert len(advae_jax.load(tmp_path).workdir.held_out("test")) == 50

@@ -1,0 +1,128 @@
+"""Faithful edits, with the shipped model: the user's own string comes back."""
+
+import re
+
+import pytest
+from helpers import ROOT
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+import advae_jax
+from advae_jax import UserError
+from advae_jax.data.tokenizer import tokenize
+from advae_jax.evaluation.roles import ROLES
+
+WORDS = "A man|The DOG|is|isn't|holding|a box|in|U.S.|Mr. Ş|\"|“hi”|(|)|,|.|?!|…|🙂|İ|ß|e\u0301|3.5%|\t|\n|\u200b"
+TEXTS = st.text(max_size=60) | st.builds(
+    str.join,
+    st.sampled_from([" ", "  ", ""]),
+    st.lists(st.sampled_from(WORDS.split("|")), max_size=24),
+)
+
+
+@settings(max_examples=300, deadline=None)
+@given(TEXTS, st.sampled_from(ROLES))
+def test_a_phrase_replaced_by_itself_gives_the_input_byte_for_byte(snli, text, role):
+    assume(tokenize(text))
+    phrases = snli.phrases(text)
+    assert all(phrase in text for phrase in phrases.values())
+    assert snli.edit(text, **{role: phrases[role]}).text == text
+    assert snli.edit(text, **phrases).text == text
+    assert snli.swap(text, text, role, faithful=True).text == text
+
+
+@settings(max_examples=300, deadline=None)
+@given(TEXTS, TEXTS, st.sampled_from(ROLES))
+def test_any_edit_says_truly_where_its_changes_are(snli, text, new, role):
+    assume(tokenize(text))
+    edit = snli.edit(text, **{role: new})
+    for change in edit.replaced + edit.mended:
+        assert edit.text[slice(*change.span)] == change.new
+        assert text[slice(*change.old_span)] == change.old
+
+
+def test_phrases(snli):
+    assert snli.phrases("Maria is reading a book in Lisbon.") == {
+        "subj": "Maria",
+        "verb": "is reading",
+        "dobj": "a book",
+        "pobj": "in Lisbon.",
+    }
+    (found,) = snli.phrases(["A man in a red shirt is sleeping."])
+    assert list(found.values()) == ["A man in a red shirt", "is sleeping.", "", ""]
+
+
+LONG = " with Zoë and Ōta near the old mill by the river at 5:30 on a cold, wet day!"
+
+
+@pytest.mark.parametrize(
+    ("sentence", "phrases", "result"),
+    [
+        ("A woman is talking on a train.", {"subj": "Two NASA engineers"}, "Two NASA engineers are talking on a train."),
+        ("Two men are holding a box.", {"subj": "the dog"}, "The dog is holding a box."),
+        ("Two men are holding a box.", {"subj": "Maria"}, "Maria is holding a box."),
+        ("A man is holding a box.", {"dobj": "The dog."}, "A man is holding the dog."),
+        ("A man is holding a box.", {"dobj": "NASA"}, "A man is holding NASA."),
+        ("A man is holding a box.", {"pobj": "in the U.S."}, "A man is holding a box in the U.S."),
+        ("A man is holding a box in Oslo!", {"pobj": ""}, "A man is holding a box!"),
+        ("A man is holding a box in Oslo.", {"dobj": ""}, "A man is holding in Oslo."),
+        ("A man is eating in Oslo.", {"dobj": "a Big Mac"}, "A man is eating a Big Mac in Oslo."),
+        ("a man is holding a box", {"subj": "The dog"}, "the dog is holding a box"),
+        ("A man is holding a box.", {"verb": "are holding"}, "A man are holding a box."),
+        ("  A  man is  holding “a Qzx” 🙂", {"subj": "A girl"}, "  A girl is  holding “a Qzx” 🙂"),
+        (f"A man is holding a box{LONG}", {"subj": "Two men"}, f"Two men are holding a box{LONG}"),
+    ],
+)  # fmt: skip
+def test_edits(snli, sentence, phrases, result):
+    assert snli.edit(sentence, **phrases).text == result
+
+
+def test_a_result_says_what_happened(snli):
+    edit = snli.edit("A woman is talking on a train.", subj="Two men")
+    assert edit.replaced == ((0, "A woman", "Two men", (0, 7), (0, 7)),)
+    assert edit.mended == ((1, "is", "are", (8, 11), (8, 10)),)
+    assert edit.warnings == ()
+    assert "[Two men] {are} talking" in str(edit)
+    (warning,) = snli.edit("A woman is talking.", subj="A man is running and").warnings
+    assert warning.startswith("The result is cut otherwise")
+
+
+def test_lists_in_give_lists_out(snli):
+    a, b = "A man is holding a box.", "Two girls are sitting on the beach."
+    assert [e.text for e in snli.edit(a, subj=["A boy", "Two boys"])] == [
+        "A boy is holding a box.",
+        "Two boys are holding a box.",
+    ]
+    assert [e.text for e in snli.swap([a, b], [b, a], "subj", faithful=True)] == [
+        "Two girls are holding a box.",
+        "A man is sitting on the beach.",
+    ]
+    assert snli.edit([], subj="x") == snli.phrases([]) == []
+
+
+def test_a_faithful_resample_keeps_names(snli):
+    edit = snli.resample(
+        "A man is holding a box in Zürich!", "dobj", faithful=True, prior="learned"
+    )
+    assert re.fullmatch(r"A man is holding .+ in Zürich!", edit.text)
+    assert edit.replaced[0].old == "a box" != edit.replaced[0].new
+
+
+def test_a_model_without_phrases_says_so(run):
+    for call in (run.phrases, lambda text: run.swap(text, text, "subj", faithful=True)):
+        with pytest.raises(UserError, match="need a phrase model"):
+            call("A dog runs.")
+
+
+def test_the_readmes_example(snli):
+    code, result = re.search(
+        r"(run\.edit\(.*\)\.text)\n# '(.*)'", (ROOT / "README.md").read_text("utf-8")
+    ).groups()
+    assert eval(code, {"run": snli}) == result
+
+
+def test_guided_edits_other_kinds_of_sentence_and_says_what_it_is():
+    guided = advae_jax.pretrained("guided")
+    assert "supervised" in repr(guided)
+    edit = guided.edit("Yesterday the committee rejected our proposal.", dobj="the budget")
+    assert edit.text == "Yesterday the committee rejected the budget."
