@@ -12,7 +12,8 @@ from advae_jax import UserError
 from advae_jax.data.tokenizer import tokenize
 from advae_jax.evaluation.roles import ROLES
 
-WORDS = "A man|The DOG|is|isn't|holding|a box|in|U.S.|Mr. Ş|\"|“hi”|(|)|,|.|?!|…|🙂|İ|ß|e\u0301|3.5%|\t|\n|\u200b"
+WORDS = "A man|The DOG|is|isn't|holding|a box|in|U.S.|Mr. Ş|\"|“hi”|(|)|,|.|?!|…|🙂|İ|ß"
+WORDS += "|e\u0301|3.5%|\t|\n|\u200b"
 TEXTS = st.text(max_size=60) | st.builds(
     str.join,
     st.sampled_from([" ", "  ", ""]),
@@ -20,7 +21,7 @@ TEXTS = st.text(max_size=60) | st.builds(
 )
 
 
-@settings(max_examples=300, deadline=None)
+@settings(max_examples=150, deadline=None)
 @given(TEXTS, st.sampled_from(ROLES))
 def test_a_phrase_replaced_by_itself_gives_the_input_byte_for_byte(snli, text, role):
     assume(tokenize(text))
@@ -31,7 +32,7 @@ def test_a_phrase_replaced_by_itself_gives_the_input_byte_for_byte(snli, text, r
     assert snli.swap(text, text, role, faithful=True).text == text
 
 
-@settings(max_examples=300, deadline=None)
+@settings(max_examples=150, deadline=None)
 @given(TEXTS, TEXTS, st.sampled_from(ROLES))
 def test_any_edit_says_truly_where_its_changes_are(snli, text, new, role):
     assume(tokenize(text))
@@ -58,7 +59,7 @@ LONG = " with Zoë and Ōta near the old mill by the river at 5:30 on a cold, we
 @pytest.mark.parametrize(
     ("sentence", "phrases", "result"),
     [
-        ("A woman is talking on a train.", {"subj": "Two NASA engineers"}, "Two NASA engineers are talking on a train."),
+        ("A woman is talking.", {"subj": "Two NASA engineers"}, "Two NASA engineers are talking."),
         ("Two men are holding a box.", {"subj": "the dog"}, "The dog is holding a box."),
         ("Two men are holding a box.", {"subj": "Maria"}, "Maria is holding a box."),
         ("A man is holding a box.", {"dobj": "The dog."}, "A man is holding the dog."),

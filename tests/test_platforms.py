@@ -146,7 +146,8 @@ def python(code, **env):
 def test_several_hosts_get_no_cache_and_readers_claim_no_memory():
     code = (
         "import os, jax; from advae_jax.runtime import prepare_process as p; p({});"
-        "print(bool(jax.config.jax_compilation_cache_dir), os.getenv('XLA_PYTHON_CLIENT_PREALLOCATE'))"
+        "print(bool(jax.config.jax_compilation_cache_dir),"
+        "os.getenv('XLA_PYTHON_CLIENT_PREALLOCATE'))"
     )
     assert python(code.format("several_hosts=True")) == "False None\n"
     assert python(code.format("trains=False")) == "True false\n"

@@ -99,6 +99,7 @@ def _mended(
             request.sentence.spans[variable][0] + draft.starts[position] - draft.spans[variable][0]
         )
         old_span = None if variable in request.new else (was, was + len(old))
+        old = request.sentence.text[slice(*old_span)] if old_span else old  # with its own capital
         changes.append(Change(variable, old, new, (start, start + len(new)), old_span))
     return (with_spans(text, spans, network.settings.data) if words else draft), changes
 
