@@ -110,7 +110,8 @@ class Actions:
 def build_page(run: "Run") -> Any:
     import gradio as gr
 
-    do, wraps = Actions(run), {"elem_classes": "wraps"}
+    do = Actions(run)
+    wraps: dict[str, Any] = {"elem_classes": "wraps"}
     with gr.Blocks(title="ADVAE", analytics_enabled=False) as page:
         gr.HTML(parts.introduction(run), **wraps)
         a = gr.Textbox(EXAMPLES[0], label="Sentence A", max_lines=1)

@@ -48,7 +48,9 @@ def splice_rates(cutter: Cutter, sentences: Sequence[str], parser: Parser) -> li
             paste(cut[r], {index: taken_from(cut[r + 1], index)}, (), SETTINGS.data) for r in rows
         )
         results = parse_generated(parser, (" ".join(one.tokens) for one in pasted))
-        clean = [judge(role, *parses[r : r + 2], p)[1] for r, p in zip(rows, results, strict=True)]
+        clean = [
+            judge(role, parses[r], parses[r + 1], p)[1] for r, p in zip(rows, results, strict=True)
+        ]
         rates.append(float(np.mean(clean)))
     return rates
 

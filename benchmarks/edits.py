@@ -9,6 +9,7 @@ import json
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +30,8 @@ def main() -> None:
     sentences = list(map(as_written, tokens))
     pairs = rng.integers(len(sentences), size=(len(ROLES), 2, EDITS // len(ROLES)))
 
-    began, edits = time.perf_counter(), []
+    edits: list[Any] = []
+    began = time.perf_counter()
     for role, (a, b) in zip(ROLES, pairs, strict=True):
         edits += run.swap([sentences[i] for i in a], [sentences[i] for i in b], role, faithful=True)
     seconds = time.perf_counter() - began

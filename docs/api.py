@@ -22,8 +22,11 @@ may change. `python docs/api.py` makes this page from the docstrings.
 PUBLIC = {
     "Loading and editing": [
         "advae_jax:load",
+        "advae_jax:pretrained",
         "advae_jax.editing.run:Run",
         "advae_jax.editing.results:Edit",
+        "advae_jax.editing.results:FaithfulEdit",
+        "advae_jax.editing.results:Change",
         "advae_jax.editing.results:Edits",
         "advae_jax.editing.results:Attention",
         "advae_jax.editing.results:Attentions",

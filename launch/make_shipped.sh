@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Trains the two shipped models again, and exports them into the package. About 25 minutes on 2 cores.
+# Trains the two shipped models again, and exports them into the package. About 20 minutes.
 #   launch/make_shipped.sh [CORPORA [RUNS]]
 # CORPORA holds snli/, tanaka/ and coco/; benchmarks/public_corpora.py builds any that is missing.
 set -euo pipefail
@@ -27,7 +27,7 @@ what you changed and use the same licence."
 
 make() { # name, config, data, credit
   "$python" -m advae_jax.train --config="$2" --config.data.path="$3" --config.seed=2 \
-    --config.eval.judge= --workdir="$runs/$1"
+    --workdir="$runs/$1"
   rm -rf "$runs/$1-export"
   "$python" -m advae_jax.export --workdir="$runs/$1" --output="$runs/$1-export" --credit="$4 $terms"
   rm -rf "${root:?}/advae_jax/shipped/$1"

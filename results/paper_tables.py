@@ -1,5 +1,6 @@
 """The papers' tables: our runs, each with the published row under it."""
 
+import math
 from collections.abc import Sequence
 
 from saved import cell, results_in
@@ -18,8 +19,6 @@ PERPLEXITY = {"perplexity": COLUMNS["likelihood"]["perplexity"]}
 
 def model_name(run: Result) -> str:
     model = run.settings.model
-    if model.has_phrases:
-        return "our default"
     return {
         "advae": f"ADVAE, {model.num_variables} variables",
         "hierarchical": f"{model.levels} levels of {model.num_variables}",
@@ -68,7 +67,14 @@ def gaps() -> Table:
 
 
 def as_written() -> Table:
-    return with_position_baseline(compared("cpu/paper", SCORES | PERPLEXITY), "cpu/paper")
+    """With perplexity both ways: the authors count the start marker as one more token."""
+    table = with_position_baseline(compared("cpu/paper", SCORES | PERPLEXITY), "cpu/paper")
+    ours, published, baseline = map(list, table.rows)
+    fit = results_in("cpu/paper")[0].metrics["likelihood"]
+    tokens = fit["nll_bound"] / math.log(fit["perplexity_bound"])
+    theirs = f"{math.exp(fit['nll_bound'] / (tokens + 1)):.2f}"
+    rows = [[*ours, theirs], [*published[:-1], "", published[-1]], [*baseline, ""]]
+    return Table([*table.headers, "counting the start marker"], rows)
 
 
 def sizes() -> Table:

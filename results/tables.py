@@ -20,8 +20,10 @@ PAGES = (ROOT / "docs" / "results.md", ROOT / "README.md")
 BLOCK = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 TABLES: dict[str, Callable[[], Table]] = {
-    "headline": default_tables.headline,
-    "untrained": default_tables.untrained,
+    "in_short": default_tables.in_short,
+    "corpora": default_tables.corpora,
+    "swaps": default_tables.swaps,
+    "fluency": default_tables.fluency,
     "roles": default_tables.roles,
     "ablation": default_tables.ablation,
     "table1": paper_tables.table1,

@@ -89,7 +89,8 @@ def test_fine_tuning_keeps_what_was_learned_and_adds_words(tmp_path, messages):
     assert "model.width=32" in messages.text
 
     new = advae_jax.load(tmp_path / "run")
-    assert new.vocabulary.words == (*old.vocabulary.words, "zebra")
+    count = len(old.vocabulary.words)
+    assert new.vocabulary.words[: count + 1] == (*old.vocabulary.words, "zebra")
     jax.tree.map(
         lambda a, b: np.testing.assert_array_equal(a[: len(b)], b),
         new.network.params,

@@ -75,7 +75,7 @@ def _expected_counts(
 ) -> tuple[np.ndarray, np.ndarray]:
     """How often each move is made, and how often each entry is each kind of word."""
     moves, words = np.zeros(automaton.moves.shape), np.zeros(automaton.words.shape)
-    kind_of_state = np.eye(words.shape[1], dtype=np.float32)[automaton.kinds]
+    kind_of_state = np.eye(automaton.words.shape[1], dtype=np.float32)[automaton.kinds]
     for (_, entries), (posterior, moved) in zip(groups, automaton.read(groups), strict=True):
         moves += moved
         by_kind = kind_of_state.T @ posterior.reshape(entries.size, -1).T

@@ -35,7 +35,7 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self._spellings)
 
-    def __contains__(self, word: str) -> bool:
+    def __contains__(self, word: object) -> bool:
         return word in self._ids
 
     def id_of(self, word: str) -> int:

@@ -24,7 +24,7 @@ def texts(
     sentences: Sentences, kind: str = "Sentence", most: int = MOST_FAITHFUL_CHARACTERS
 ) -> list[str]:
     if isinstance(sentences, str | bytes) or not isinstance(sentences, Iterable):
-        sentences = [sentences]  # type: ignore[list-item]
+        sentences = [sentences]
     result = list(sentences)
     for number, text in enumerate(result, 1):
         if not isinstance(text, str):

@@ -211,7 +211,7 @@ class Run:
     def resample(
         self, sentences: Sentences, variable: Variables, seed: int = 0, **options: Any
     ) -> Edits: ...
-    def resample(  # type: ignore[misc]
+    def resample(
         self,
         sentences: Sentences,
         variable: Variables,
@@ -268,7 +268,7 @@ class Run:
     def swap(
         self, a: Sentences, b: Sentences, variable: Variables, seed: int = 0, **options: Any
     ) -> Edits: ...
-    def swap(  # type: ignore[misc]
+    def swap(
         self,
         a: Sentences,
         b: Sentences,

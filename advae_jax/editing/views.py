@@ -26,8 +26,9 @@ def marked_changes(edit: FaithfulEdit) -> Marked:
     pieces = list(zip(edit.text, marks, strict=True))
     for change in reversed(edit.replaced):
         if not change.new:
-            at, gone = change.span[0], (change.old, "removed")
-            pieces[at:at] = [(" ", False), gone] if at else [gone, (" ", False)]
+            at = change.span[0]
+            gone: list[tuple[str, Mark]] = [(" ", False), (change.old, "removed")]
+            pieces[at:at] = gone if at else gone[::-1]
     runs = itertools.groupby(pieces, key=lambda piece: piece[1])
     return Marked([("".join(text for text, _ in run), mark) for mark, run in runs], glue="")
 

@@ -141,8 +141,8 @@ def training_curves(records: Sequence[LogRecord]) -> Figure:
     if len(lines) <= 8:
         each.legend(lines, [f"z{index}" for index in range(len(lines))], ncols=2)
     for axes in (kl, each):  # until its weight comes in, KL may be far off this scale
-        later = [line.get_ydata()[len(line.get_ydata()) // 3 :] for line in axes.lines]
-        highest = max(np.max(line.get_ydata(), initial=0) for line in axes.lines)
+        curves = [np.asarray(line.get_ydata(), float) for line in axes.lines]
+        later, highest = [y[len(y) // 3 :] for y in curves], np.concatenate(curves).max()
         axes.set_ylim(0, min(1.05 * highest, 2.5 * np.concatenate(later).max()) or 1)
     return figure
 

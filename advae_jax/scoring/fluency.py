@@ -1,6 +1,6 @@
 """Has a run write the sentences whose fluency is judged. The judge chooses none of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -30,8 +30,8 @@ def _edited(
     noise, others = rng.standard_normal(z.shape, np.float32), [*real[1:], real[0]]
     mask = np.arange(count) == variables[:, None]
 
-    def by_variable(edit: Callable[[np.ndarray, int], Sequence[Any]]) -> list[Any]:
-        found = {}
+    def by_variable(edit: Callable[[np.ndarray, int], Iterable[Any]]) -> list[Any]:
+        found: dict[int, Any] = {}
         for variable in np.unique(variables).tolist():
             rows = np.flatnonzero(variables == variable)
             found.update(zip(rows, edit(rows, variable), strict=True))

@@ -38,7 +38,7 @@ def score_history(
         model = protocol_model(run.network)
         encoder = score_encoder(model, parses, options)
         sides = encoder["encoder"], score_decoder(model, parser, options)["decoder"]
-        matrices.append({"step": step, **dict(zip(SIDES, sides, strict=True))})
+        matrices.append({"step": step, "encoder": sides[0], "decoder": sides[1]})
         fit = likelihood_of(run.network, run.network.batch(text.sentences), 1, seed)
         row: dict[str, float | None] = {"step": step, "nll": fit["nll"], "kl": fit["kl"]}
         for side, found in zip(SIDES, sides, strict=True):

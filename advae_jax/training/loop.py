@@ -145,7 +145,8 @@ class Loop:
         if batches.ids.shape not in self.compiled:  # so that the estimate of the wait leaves it out
             self.compiled.add(batches.ids.shape)
             self.bar.unpause()
-        self.in_flight.append((self.step, *jax.copy_to_host_async((metrics, agreed_stop))))
+        jax.copy_to_host_async((metrics, agreed_stop))
+        self.in_flight.append((self.step, metrics, agreed_stop))
         self.step += count
         self._fetch(but=self.ahead)
 

@@ -95,4 +95,4 @@ def fit_prior(
         absent[column] = [not any(is_word[word] for word in phrases[row]) for row in kept]
     used = shares.any(axis=1)
     towers = _fit_towers(z, jax.random.key(seed))
-    return LearnedPrior(*map(jnp.asarray, (codes[used], shares[used], absent[used])), towers)
+    return LearnedPrior._make([*(jnp.asarray(x[used]) for x in (codes, shares, absent)), towers])
