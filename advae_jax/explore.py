@@ -162,9 +162,18 @@ def build_page(run: "Run") -> Any:
             [a, chosen, with_decoder, seed, prior],
             result,
         ).then(None, seed, seed, js="seed => seed + 1").then(None, **show)
-        on([share.input], _shown(do.slide), [a, b, chosen, share], result)
-        # A result is of the inputs that made it, so it goes when they do.
-        gr.on([a.input, b.input, chosen.input], None, None, [result, share], js="() => ['', 0]")
+        # A result is of the inputs that made it, so it goes when they do. One of the slider's is
+        # made again, by the same listener, so that no late reply can overtake it.
+        changes = [a.input, b.input, chosen.input]
+        gr.on(changes, None, None, result, js="() => ''")
+
+        def slide(a: str, b: str, chosen: list[str], way: Any, event: gr.EventData) -> Any:
+            idle = way == 0 and event.target is not share
+            return gr.skip() if idle else _shown(do.slide)(a, b, chosen, way)
+
+        on([share.input, *changes], slide, [a, b, chosen, share], result)
+        others = [*swaps, resample.click, edit.click, *(box.submit for box in boxes)]
+        gr.on(others, None, None, share, js="() => 0")
         if do.typeable:
             edits = [edit.click, *(box.submit for box in boxes)]
             on(edits, _shown(do.edit), [a, with_decoder, *boxes], result)

@@ -237,6 +237,7 @@ def test_fluency_with_the_real_judge_and_without_one(judged, plain):
 
 def test_the_user_is_told_what_does_not_work(judged):
     metrics = copy.deepcopy(judged[1])
+    metrics["decoder"]["variable"] = {"subj": 0, "verb": 1, "dobj": 2, "pobj": 3}
     assert len(score_caveats(metrics)) == 1  # that the corpus is synthetic
     metrics["swap_faithful"]["verb"]["clean"] = 0.02
     metrics["decoder"]["variable"]["verb"] = 0

@@ -58,14 +58,16 @@ def test_swapping_resampling_and_sliding(page):
     page.get_by_role("button", name="Resample A").click()
     expect(result).to_contain_text("with a new subject")
     expect(page.get_by_label("Seed")).to_have_value("1")
-    for change in (
-        page.get_by_role("checkbox", name="verb").check,
-        page.get_by_label("Sentence A").clear,
-    ):
-        page.get_by_role("slider").fill("0.5")
-        expect(result).to_contain_text("50% of the way")
-        change()
-        expect(result).not_to_contain_text("50% of the way")
+    page.get_by_role("slider").fill("0.5")
+    expect(result).to_contain_text("50% of the way from A to B, in the subject")
+    page.get_by_role("checkbox", name="verb").check()
+    expect(result).to_contain_text("in the subject and verb")
+    page.get_by_label("Sentence A").fill("A man is eating a sandwich.")
+    expect(result).to_contain_text("writes: a man is eating")
+    page.get_by_role("button", name="Swap").click()
+    expect(result).to_contain_text("swapped")
+    page.get_by_role("checkbox", name="verb").uncheck()
+    expect(result).not_to_contain_text("swapped")
 
 
 def test_bad_input_is_explained_and_text_stays_text(page):

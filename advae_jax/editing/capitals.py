@@ -27,9 +27,9 @@ def begins_with_capital(text: str) -> bool:
 
 
 def as_first(phrase: str) -> str:
-    """With a capital, unless its first word has one elsewhere, as "iPhone" does."""
+    """With a capital, unless its first word is like "iPhone", "@name" or "<tag>"."""
     word = _WORD.search(phrase)
-    if not word or not word[0].islower():
+    if not word or not word[0].islower() or phrase[: word.start()].endswith(tuple("@#<$/.")):
         return phrase
     return phrase[: word.start()] + word[0].capitalize() + phrase[word.end() :]
 
