@@ -71,7 +71,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     args, rest = flags.parse_known_args(arguments)
     overrides = parse_overrides(rest)
 
-    if not args.config and args.workdir and Workdir(args.workdir).is_run():
+    if not args.config and args.workdir and Workdir(args.workdir).is_claimed():
         config = to_config(Workdir(args.workdir).settings())
     else:
         config = load_config(args.config or "advae")

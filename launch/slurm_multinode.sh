@@ -31,13 +31,15 @@ fi
 warned=
 "${command[@]}" &
 step=$!
-trap 'warned=1; kill -USR1 "$step" 2>/dev/null || true' USR1 TERM
+save() { kill -USR1 "$step" 2>/dev/null || true; }
+trap 'warned=1; save' USR1
+trap save TERM
 while :; do
   status=0
   wait "$step" || status=$?
   kill -0 "$step" 2>/dev/null || break
 done
-# Slurm itself requeues a job that it has preempted, and refuses one that was cancelled.
+# SIGTERM means a preemption, which Slurm itself requeues, or scancel.
 if [ -n "$warned" ] && [ "$status" != 0 ]; then
   scontrol requeue "$SLURM_JOB_ID"
 fi

@@ -63,6 +63,10 @@ LONG = " with Zoë and Ōta near the old mill by the river at 5:30 on a cold, we
         ("Two men are holding a box.", {"subj": "the dog"}, "The dog is holding a box."),
         ("Two men are holding a box.", {"subj": "Maria"}, "Maria is holding a box."),
         ("A man is holding a box.", {"dobj": "The dog."}, "A man is holding the dog."),
+        ("A man walks a dog.", {"subj": "Two men"}, "Two men walk a dog."),
+        ("Two girls carry a box.", {"subj": "A girl"}, "A girl carries a box."),
+        ("A man is drinking tea.", {"dobj": "French wine"}, "A man is drinking French wine."),
+        ("A man is teaching C++.", {"dobj": "Java"}, "A man is teaching Java."),
         ("A man is holding a box.", {"dobj": "NASA"}, "A man is holding NASA."),
         ("A man is holding a box.", {"pobj": "in the U.S."}, "A man is holding a box in the U.S."),
         ("A man is holding a box in Oslo!", {"pobj": ""}, "A man is holding a box!"),
@@ -86,6 +90,18 @@ def test_a_result_says_what_happened(snli):
     assert "[Two men] {are} talking" in str(edit)
     (warning,) = snli.edit("A woman is talking.", subj="A man is running and").warnings
     assert warning.startswith("The result is cut otherwise")
+
+
+@pytest.mark.parametrize(
+    ("sentence", "warning"),
+    [
+        ("Yesterday, a man read a book.", "more than the subject"),
+        ("Is the man reading a book?", "more than the subject"),
+        ("They're reading a book.", "verb may not fit"),
+    ],
+)
+def test_what_it_cannot_mend_it_warns_of(snli, sentence, warning):
+    assert warning in " ".join(snli.edit(sentence, subj="A woman").warnings)
 
 
 def test_lists_in_give_lists_out(snli):

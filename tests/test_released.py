@@ -3,6 +3,7 @@
 Never regenerate `released/`.
 """
 
+import dataclasses
 import importlib
 import json
 import shutil
@@ -15,7 +16,7 @@ from helpers import EXPORT, RELEASED_RUN, tiny_config
 
 import advae_jax
 from advae_jax import UserError
-from advae_jax.config import to_config, with_overrides
+from advae_jax.config import load_config, to_config, to_settings, with_overrides
 from advae_jax.models import MODELS
 from advae_jax.models.gaussian import Gaussian
 from advae_jax.models.interface import Encoding, SentenceVAE
@@ -67,6 +68,18 @@ def test_a_run_ignores_settings_that_are_newer_than_it(tmp_path, messages):
         train_and_evaluate(config, path, evaluate=False)
     assert messages.text.count("keeps model.read_phrases=False") == 2
     assert_decodes_as_it_did(advae_jax.load(path), "format_1")
+
+
+def test_the_command_that_began_a_default_run_still_fits_it(tmp_path):
+    path = shutil.copytree(RELEASED_RUN.with_name("format_1_phrases"), tmp_path / "run")
+    (path / "config.json").write_text(RELEASED_RUN.with_name("format_1_default.json").read_text())
+    workdir, today = Workdir(path), to_settings(load_config("advae"))
+    workdir.check_usable(today)
+    kept = workdir.without_newer_keys(today)
+    assert kept.model == workdir.settings().model
+    assert dataclasses.replace(kept.train, learned_prior=False) == workdir.settings().train
+    with pytest.raises(UserError, match=r"train\.beta was 0\.3, now 0\.5"):
+        workdir.check_usable(to_settings(with_overrides(load_config("advae"), {"train.beta": 0.5})))
 
 
 def test_old_paths_give_the_same_classes():

@@ -1,18 +1,24 @@
 """Faithful edits: paste a phrase into the user's own string, then let the network mend it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from advae_jax.data.detokenizer import CLITIC, detokenize
+from advae_jax.cutting.interface import batch_of
+from advae_jax.data.detokenizer import detokenize
 from advae_jax.data.tokenizer import tokenize_as
 from advae_jax.editing import capitals
 from advae_jax.editing.mending import Draft, mends
-from advae_jax.editing.pasting import NewPhrase, paste, taken_from, with_spans
+from advae_jax.editing.pasting import VERB, NewPhrase, paste, taken_from, with_spans
 from advae_jax.editing.results import Change, Edits, FaithfulEdit
 from advae_jax.editing.roles import Choice
 from advae_jax.editing.spans import Phrased, phrased
 from advae_jax.errors import UserError
 from advae_jax.inference.network import HostLatents, Network
+
+# The first phrase also takes in an opening adverb or number, and a question's first words.
+_MORE_THAN_A_SUBJECT = re.compile(r",|^\d+[.)] |^I\W+\w", re.IGNORECASE)
+_NEVER_MENDED = re.compile(r"^I \| (is|are|were)\b|\| (['’](s|re|ve|m)|am)\b", re.IGNORECASE)
 
 
 class Request(NamedTuple):
@@ -74,57 +80,56 @@ def spliced(network: Network, request: Request) -> Phrased:
 def _draft(network: Network, request: Request) -> Draft:
     """Words that the user typed stay as they are, and so does a sentence that nothing changed."""
     sentence, pasted = request.sentence, spliced(network, request)
-    sources = {
-        index: request.new[index].source if index in request.new else sentence
-        for index in range(len(sentence.spans))
-        if pasted.text != sentence.text
-    }
-    return Draft(pasted, {index: source for index, source in sources.items() if source})
+    source = request.new[VERB].source if VERB in request.new else sentence
+    return Draft(pasted, source if pasted.text != sentence.text else None)
 
 
 def _mended(
-    network: Network, request: Request, draft: Phrased, words: Mapping[int, str]
+    network: Network, request: Request, draft: Phrased, position: int, word: str
 ) -> tuple[Phrased, list[Change]]:
-    text, spans, changes = draft.text, draft.spans, []
-    for position, word in sorted(words.items()):
-        variable, start = draft.cut[position], draft.starts[position] + len(text) - len(draft.text)
-        end = start + len(draft.tokens[position])
-        old, new = text[start:end], capitals.like(word, text[start:end])
-        if CLITIC.match(old) and not CLITIC.match(new) and text[start - 1 : start].isalnum():
-            text, start, end = text[:start] + " " + text[start:], start + 1, end + 1  # I'm → I am
-            spans = [(a + (start - 1 <= a < b or a >= start), b + (b >= start)) for a, b in spans]
-        text, growth = text[:start] + new + text[end:], len(new) - len(old)
-        spans = [(a + growth * (a > start), b + growth * (b > start)) for a, b in spans]
-        was = (
-            request.sentence.spans[variable][0] + draft.starts[position] - draft.spans[variable][0]
-        )
-        old_span = None if variable in request.new else (was, was + len(old))
-        old = request.sentence.text[slice(*old_span)] if old_span else old  # with its own capital
-        changes.append(Change(variable, old, new, (start, start + len(new)), old_span))
-    return (with_spans(text, spans, network.settings.data) if words else draft), changes
+    start = draft.starts[position]
+    end = start + len(draft.tokens[position])
+    old, new, old_span = draft.text[start:end], capitals.like(word, draft.text[start:end]), None
+    if VERB not in request.new:
+        was = request.sentence.spans[VERB][0] + start - draft.spans[VERB][0]
+        old_span = was, was + len(old)
+        old = request.sentence.text[slice(*old_span)]  # with its own capital
+    text, growth = draft.text[:start] + new + draft.text[end:], len(new) - (end - start)
+    spans = [(a + growth * (a > start), b + growth * (b > start)) for a, b in draft.spans]
+    change = Change(VERB, old, new, (start, start + len(new)), old_span)
+    return with_spans(text, spans, network.settings.data), [change]
 
 
 def pasted_and_mended(
     network: Network, requests: Sequence[Request]
-) -> tuple[list[tuple[Phrased, list[Change]]], HostLatents]:
-    """Each result with its mended words; and the edited z."""
+) -> list[tuple[Phrased, list[Change]]]:
+    """Each result, with its mended words."""
     drafts = [_draft(network, request) for request in requests]
-    words, z = mends(network, drafts)
-    together = zip(requests, drafts, words, strict=True)
-    return [_mended(network, request, draft.sentence, new) for request, draft, new in together], z
+    return [
+        _mended(network, request, draft.sentence, *mend) if mend else (draft.sentence, [])
+        for request, draft, mend in zip(requests, drafts, mends(network, drafts), strict=True)
+    ]
 
 
-def _warnings(result: Phrased, cut_again: Phrased) -> tuple[str, ...]:
+def _warnings(sentence: Phrased, result: Phrased, cut_again: Phrased) -> tuple[str, ...]:
     meant, found = ([s.phrase(i) for i in range(len(s.spans))] for s in (result, cut_again))
     if not any(meant):
         return ("No phrase is left.",)
-    return () if meant == found else (f"The result is cut otherwise: {' | '.join(found)}",)
+    warnings = [f"The result is cut otherwise: {' | '.join(found)}"] * (meant != found)
+    if (old := sentence.phrase(0)) != meant[0]:
+        if _MORE_THAN_A_SUBJECT.search(old) or sentence.text.rstrip().endswith("?"):
+            warnings.append(f"What was replaced may be more than the subject: {old}")
+        if len(meant) > VERB and _NEVER_MENDED.search(" | ".join(meant[: VERB + 1])):
+            warnings.append("The verb may not fit the new subject: it can't be mended here.")
+    return tuple(warnings)
 
 
 def faithful_edits(
     network: Network, requests: Sequence[Request], change: str, choice: Choice
 ) -> Edits:
-    results, z = pasted_and_mended(network, requests)
+    results = pasted_and_mended(network, requests)
+    tokens, cuts = [" ".join(r.tokens) for r, _ in results], [r.cut for r, _ in results]
+    z, _ = network.posterior(batch_of(tokens, cuts, network.vocabulary, network.settings))
     cut_again = cut_up(network, [result.text for result, _ in results])
     edits = Edits()
     for row, ((sentence, new, other), (result, mended)) in enumerate(
@@ -147,7 +152,7 @@ def faithful_edits(
                 z=z[row],
                 replaced=tuple(replaced),
                 mended=tuple(mended),
-                warnings=_warnings(result, cut_again[row]),
+                warnings=_warnings(sentence, result, cut_again[row]),
             )
         )
     return edits

@@ -1,38 +1,28 @@
-"""The network proofreads a sentence into which a phrase has been pasted.
+"""The network makes the verb agree, in a sentence into which a phrase has been pasted.
 
-It reads the pasted text under the edited z. A word gives way to its likeliest rival only if the
-edit has moved the odds far towards that rival, and the rival looks like another form of the word:
-as with "is" and "are" after a subject that has become plural. Unknown words are never touched.
+A word of the verb phrase gives way to its form in the other number if the edit has moved the
+decoder's odds far towards that form: as from "is" to "are", or "walks" to "walk", after a subject
+that has become plural. No other word is ever touched.
 """
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
-
-import numpy as np
 
 from advae_jax.cutting.interface import batch_of
 from advae_jax.data.vocabulary import MARKERS, Vocabulary
+from advae_jax.editing.pasting import VERB
 from advae_jax.editing.spans import Phrased
-from advae_jax.inference.network import HostLatents, Network
+from advae_jax.inference.network import Network
 
-SHIFT = 3.0  # nats by which the edit must raise the rival's log odds against the word
-LIKELY = -2.0  # the rival's least log probability: the word's own variable still speaks for it
-NEAR = 2  # neighbours in the embedding that pass for forms; it is how "is" finds "are"
-NEAR_IF_ALIKE = 20
-IRREGULAR = 4  # letters, at most, of a word whose forms aren't made with -s
+SHIFT = 3.0  # nats by which the edit must raise the other form's log odds
+LEAST_ODDS = -2.0  # below 0, since one form may be much the commoner
 ANY_NAME = "he"  # the unknown word says nothing of number, so this stands in for a name
 
 
 class Draft(NamedTuple):
     sentence: Phrased
-    sources: Mapping[int, Phrased]  # for each phrase that may be mended, where it stood before
-
-
-class _Reading(NamedTuple):
-    """What the decoder makes of the tokens of one sentence. Those that it didn't see are absent."""
-
-    odds: dict[int, float]  # log p(the likeliest other word) − log p(the word)
-    rivals: dict[int, str]  # that word, where it is likely
+    source: Phrased | None  # where its verb phrase stood before; None if that is to be left alone
 
 
 def _is_name(sentence: Phrased, index: int, vocabulary: Vocabulary) -> bool:
@@ -51,61 +41,52 @@ def _shown(sentence: Phrased, vocabulary: Vocabulary) -> dict[int, str]:
     return shown
 
 
-def _read(network: Network, sentences: Sequence[Phrased]) -> tuple[list[_Reading], HostLatents]:
-    vocabulary = network.vocabulary
-    shown = [_shown(sentence, vocabulary) for sentence in sentences]
+def _odds(network: Network, sentences: Sequence[Phrased]) -> list[dict[int, float]]:
+    """Of each token's other form, by its position. A token that isn't read has none."""
+    shown = [_shown(sentence, network.vocabulary) for sentence in sentences]
     cuts = [[s.cut[at] for at in tokens] for s, tokens in zip(sentences, shown, strict=True)]
     texts = [" ".join(tokens.values()) for tokens in shown]
-    batch = batch_of(texts, cuts, vocabulary, network.settings)
-    z, log_p, rival, rival_log_p = network.proofread(batch)
-    known, odds = batch.ids >= len(MARKERS), rival_log_p - log_p
-    likely = known & (rival >= len(MARKERS)) & (rival_log_p > LIKELY)
-    readings = []
-    for row, at in enumerate(map(list, shown)):
-        words = {
-            at[i]: vocabulary.words[rival[row, i] - len(MARKERS)]
-            for i in np.flatnonzero(likely[row])
-        }
-        readings.append(_Reading({at[i]: odds[row, i] for i in np.flatnonzero(known[row])}, words))
-    return readings, z
+    odds = network.odds_of_other_forms(batch_of(texts, cuts, network.vocabulary, network.settings))
+    return [dict(zip(at, row[:-1], strict=False)) for at, row in zip(shown, odds, strict=True)]
 
 
-def _is_form_of(network: Network, word: str, other: str) -> bool:
-    """Going by spelling and by the model's own embedding."""
-    short, long = sorted((word, other), key=len)
-    if not (word.isalpha() and other.isalpha()):
-        return False
-    if len(short) > 2 and long in (short + "s", short + "es", short.removesuffix("y") + "ies"):
-        return True
-    alike = word[0] == other[0] and len(short) < len(long)  # "has" and "have", or "a" and "an"
-    nearness = max(network.nearness(word, other), network.nearness(other, word))
-    return len(long) <= IRREGULAR and nearness <= (NEAR_IF_ALIKE if alike else NEAR)
+def _other_form(network: Network, word: str) -> str:
+    if word not in (vocabulary := network.vocabulary):
+        return word
+    return vocabulary.words[network.forms[vocabulary.id_of(word)] - len(MARKERS)]
 
 
-def _suspects(draft: Draft, reading: _Reading) -> list[tuple[int, Phrased, int]]:
-    """Words that have a likely rival: (position, source, position in the source)."""
+def _suspects(network: Network, sentence: Phrased, source: Phrased) -> list[tuple[int, int]]:
+    """Words of the verb phrase that have another form: (position, position in the source)."""
+    if len(sentence.spans) <= VERB:
+        return []
+    places = zip(sentence.token_range(VERB), source.token_range(VERB), strict=False)
     return [
-        (now, source, before)
-        for index, source in draft.sources.items()
-        for now, before in zip(
-            draft.sentence.token_range(index), source.token_range(index), strict=False
-        )
-        if now in reading.rivals and draft.sentence.tokens[now] == source.tokens[before]
+        (now, before)
+        for now, before in places
+        if sentence.tokens[now]
+        == source.tokens[before]
+        != _other_form(network, source.tokens[before])
     ]
 
 
-def mends(network: Network, drafts: Sequence[Draft]) -> tuple[list[dict[int, str]], HostLatents]:
-    """For each draft, the new word at each position that needs one; and the edited z."""
-    readings, z = _read(network, [draft.sentence for draft in drafts])
-    suspects = list(map(_suspects, drafts, readings))
-    sources = {source.text: source for found in suspects for _, source, _ in found}
-    earlier = dict(zip(sources, _read(network, list(sources.values()))[0], strict=True))
-    return [
-        {
-            now: reading.rivals[now]
-            for now, source, before in found
-            if reading.odds[now] > earlier[source.text].odds.get(before, np.inf) + SHIFT
-            and _is_form_of(network, source.tokens[before], reading.rivals[now])
-        }
-        for reading, found in zip(readings, suspects, strict=True)
-    ], z
+def mends(network: Network, drafts: Sequence[Draft]) -> list[tuple[int, str] | None]:
+    """For each draft, the position of the word to be mended, if any is, and its new form."""
+    suspects = [
+        (row, new, old, _suspects(network, new, old))
+        for row, (new, old) in enumerate(drafts)
+        if old
+    ]
+    suspects = [entry for entry in suspects if entry[-1]]
+    odds = (
+        _odds(network, [new for _, new, _, _ in suspects]),
+        _odds(network, [old for _, _, old, _ in suspects]),
+    )
+    found: list[tuple[int, str] | None] = [None] * len(drafts)
+    for (row, new, _, places), now_odds, old_odds in zip(suspects, *odds, strict=True):
+        for now, before in places:
+            needed = max(LEAST_ODDS, old_odds.get(before, math.inf) + SHIFT)
+            if now_odds.get(now, -math.inf) > needed:
+                found[row] = now, _other_form(network, new.tokens[now])
+                break
+    return found

@@ -49,7 +49,8 @@ def _in_their_places(
         if index == first and capital:
             phrases[index] = capitals.as_first(phrase)
         elif new[index].maybe_first if changed else index == was_first:
-            phrases[index] = capitals.as_inner(phrase, vocabulary, index == VERB)
+            typed = changed and not new[index].source  # its capital may well be meant
+            phrases[index] = capitals.as_inner(phrase, () if typed else vocabulary, index == VERB)
     return phrases
 
 

@@ -7,13 +7,14 @@ from typing import Any, TypeVar
 
 import jax
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Int
 
 from advae_jax.batching import BATCH_SIZE, in_batches
 from advae_jax.cutting.interface import Cutter, cut_batch
 from advae_jax.data.batches import Batch, HostIds
 from advae_jax.data.vocabulary import END, START, Vocabulary
 from advae_jax.evaluation.roles import ROLES
+from advae_jax.inference.forms import other_forms
 from advae_jax.models import build_model, generation
 from advae_jax.models import prior as learned
 from advae_jax.models.beam import beam_search
@@ -26,7 +27,7 @@ from advae_jax.models.interface import (
     untrained_params,
     whole_sentences,
 )
-from advae_jax.models.likelihood import proofread, undamaged_terms
+from advae_jax.models.likelihood import rival_odds, undamaged_terms
 from advae_jax.models.precision import exactly_compiled
 from advae_jax.settings import Settings
 
@@ -123,22 +124,14 @@ class Network:
         function = partial(undamaged_terms, self.model, self.params)
         return in_batches(function, batch, noise, size=self.batch_size)
 
-    def proofread(self, batch: Batch) -> Any:
-        """`Proofread` of NumPy arrays."""
-        function = partial(proofread, self.model, self.params)
-        return in_batches(function, batch, size=self.batch_size // 4 or 1)  # it holds all logits
-
     @cached_property
-    def _directions(self) -> Float[np.ndarray, "vocabulary size"]:
-        table = np.asarray(self.params["embedding"]["table"])
-        table = table - table.mean(axis=0)
-        return np.asarray(table / np.linalg.norm(table, axis=1, keepdims=True))
+    def forms(self) -> Int[np.ndarray, " vocabulary"]:
+        return other_forms(self.vocabulary, np.asarray(self.params["embedding"]["table"]))
 
-    def nearness(self, word: str, other: str) -> int:
-        """1 if `other` is the word's nearest neighbour in the embedding, 2 if the next, ..."""
-        own, theirs = map(self.vocabulary.id_of, (word, other))
-        cosines = np.einsum("vs,s->v", self._directions, self._directions[own])
-        return int((cosines > cosines[theirs]).sum())
+    def odds_of_other_forms(self, batch: Batch) -> Float[np.ndarray, "rows length"]:
+        function = partial(rival_odds, self.model, self.params)
+        size = self.batch_size // 4 or 1  # it holds all the logits
+        return np.asarray(in_batches(function, batch, self.forms[batch.ids], size=size))
 
     def with_levels_below(self, chosen: Chosen) -> Chosen:
         level = np.arange(len(chosen)) // self.settings.model.num_variables

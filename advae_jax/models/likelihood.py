@@ -8,10 +8,8 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from advae_jax.data.batches import Batch
 from advae_jax.data.vocabulary import PAD, START
 from advae_jax.models.gaussian import Latents, PerVariable, kl_divergence
-from advae_jax.models.generation import greedy
 from advae_jax.models.interface import Ids, Params, SentenceVAE, Tokens, whole_sentences
 from advae_jax.models.precision import exactly_compiled
-from advae_jax.models.softmax import nll_from_logits
 
 
 class Terms(NamedTuple):
@@ -47,28 +45,19 @@ def likelihood_terms(
     return Terms(nll, kl, -sampled_kl.sum(axis=1) - nll.sum(axis=1), closed_form)
 
 
-class Proofread(NamedTuple):
-    """What the decoder makes of each word of a sentence, under the sentence's own z."""
-
-    z: Latents
-    log_p: Float[Array, "batch length"]
-    rival: Ids  # the likeliest other word there
-    rival_log_p: Float[Array, "batch length"]
-
-
 @exactly_compiled
-def proofread(model: SentenceVAE, params: Params, batch: Batch) -> Proofread:
+def rival_odds(
+    model: SentenceVAE, params: Params, batch: Batch, rivals: Ids
+) -> Float[Array, "batch length"]:
+    """log p(the rival) − log p(the word) in each word's place, going by the words before it.
+
+    z is 0, the prior's mean: a word's own variable would speak for it whatever came before.
+    """
     network, (rows, length) = model.bind({"params": params}), batch.ids.shape
-    noise = jnp.zeros((rows, *model.settings.latent_shape), jnp.float32)
-    tokens = whole_sentences(batch.ids, model.settings.mask_padding)
-    z = network.encode_with_phrases(tokens, batch.phrases, noise).z
-    targets = network.targets_with_phrases(*batch)
-    logits = network.decode(z, decoder_inputs(targets))
-    others = jnp.where(jnp.arange(model.vocabulary_size) == targets[..., None], -jnp.inf, logits)
-    rival = greedy(others.reshape(targets.size, -1), jnp.int32(0)).reshape(targets.shape)
-    by_target = -nll_from_logits(logits, targets), rival, -nll_from_logits(logits, rival)
-    places = jnp.arange(length) + jnp.minimum(batch.phrases, model.breaks)
-    return Proofread(z, *(jnp.take_along_axis(x, places, axis=1) for x in by_target))
+    z = jnp.zeros((rows, *model.settings.latent_shape), jnp.float32)
+    logits = network.decode(z, decoder_inputs(network.targets_with_phrases(*batch)))
+    at = jnp.arange(rows)[:, None], jnp.arange(length) + jnp.minimum(batch.phrases, model.breaks)
+    return logits[*at, rivals] - logits[*at, batch.ids]
 
 
 @exactly_compiled

@@ -4,6 +4,7 @@ It has no optimiser state, no sentence of the training text, no path and no pick
 """
 
 import json
+import re
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
@@ -22,7 +23,7 @@ from advae_jax.settings import nested
 EXPORT_VERSION = 1
 INFO, WEIGHTS, PRIOR, ROLE_MAP = "model.json", "weights.npz", "prior.npz", "roles.json"
 SHIPPED = Path(__file__).parent.parent / "shipped"
-_PATHS = ("data.path", "data.archive", "train.init_from", "eval.parser", "eval.judge")
+_PATHS = ("data.path", "data.archive", "train.init_from", "eval.parser")
 
 
 class Learned(NamedTuple):
@@ -100,6 +101,11 @@ def _last_part(path: str) -> str:
     return PureWindowsPath(path).name  # which knows both kinds of slash
 
 
+def _judge_name(judge: str) -> str:
+    """A name at Hugging Face has a slash too, and stays whole."""
+    return judge if re.fullmatch(r"\w[\w.-]*/[\w.-]+", judge) else _last_part(judge)
+
+
 def _without_path(data: dict[str, Any]) -> dict[str, Any]:
     return data | {"name": _last_part(data["name"])}
 
@@ -112,6 +118,7 @@ def write(folder: Path, source: Workdir, learned: Learned, roles: Scores, credit
     config, data = nested(settings), _without_path(info["data"])
     for group, key in (name.split(".") for name in _PATHS):
         config[group][key] = _last_part(config[group][key])
+    config["eval"]["judge"] = _judge_name(settings.eval.judge)
     write_json(folder / "config.json", config)
     write_text(folder / "vocabulary.txt", "\n".join(source.vocabulary().words) + "\n")
     write_json(folder / ROLE_MAP, roles)
@@ -122,6 +129,9 @@ def write(folder: Path, source: Workdir, learned: Learned, roles: Scores, credit
         arrays.save_prior(folder / PRIOR, learned.prior)
     if metrics := source.metrics(learned.step):
         metrics["data"] = data
+        metrics["fluency_judge"] = (
+            _judge_name(metrics["fluency_judge"]) if metrics.get("fluency") else ""
+        )
         write_text(folder / "metrics.json", json.dumps(metrics) + "\n")
     files = {path.name: file_digest(path) for path in sorted(folder.iterdir())}
     # The card has no checksum, since it is there to be edited.

@@ -80,4 +80,5 @@ def answers(saved: Metrics, config: EvalSettings) -> bool:
         and saved["samples"]["count"] == config.samples
         and saved["samples"]["resamplings"] >= config.resamplings
         and ("structure" in saved or not config.full)
+        and not saved["redraw_below"]
     )

@@ -27,6 +27,18 @@ log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 2
 COMMITTED = "commit_success.txt"  # Orbax's mark of a whole checkpoint
+# What the default config had in the release that wrote format 1, and what it has now.
+RECIPE_SINCE_FORMAT_1 = {
+    ("model", "reader_layers"): (2, 1),
+    ("train", "steps"): (2000, 1500),
+    ("train", "beta"): (0.3, 0.32),
+    ("train", "ramp_steps"): (800, 500),
+    ("train", "learning_rate"): (3e-3, 4e-3),
+    ("train", "warmup_steps"): (150, 50),
+    ("train", "decay_start"): (1200, 600),
+    ("train", "decay_steps"): (800, 900),
+    ("train", "length_buckets"): (4, 3),
+}
 ENOUGH_SAMPLES = 200  # with fewer, a role may get the wrong variable
 _HASHES = "train_hashes.npy"
 _LIBRARIES = ("jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy", "ml_collections")
@@ -141,8 +153,15 @@ class Workdir:
         return flatten(Settings()).keys() - flatten(self._read_json("config.json")) - SAFE_TO_CHANGE
 
     def without_newer_keys(self, settings: Settings) -> Settings:
-        """So that the command that began a run resumes it, though its config has gained keys."""
-        return from_dict(nested(settings, without=self._newer_keys()))
+        """So that the command that began a run resumes it, though its config has since changed."""
+        values = nested(settings, without=self._newer_keys())
+        if self.is_claimed() and self.info()["format_version"] == 1:
+            saved = self.settings()
+            for (group, name), (then, now) in RECIPE_SINCE_FORMAT_1.items():
+                began_so = saved.model.has_phrases and getattr(getattr(saved, group), name) == then
+                if began_so and values[group].get(name) == now:
+                    values[group][name] = then
+        return from_dict(values)
 
     def vocabulary(self) -> Vocabulary:
         words = self._read("vocabulary.txt").split()
@@ -263,12 +282,12 @@ class Workdir:
                 for key in saved
                 if saved[key] != wanted[key] and key not in SAFE_TO_CHANGE
             ]
-            if (step := self.newest_step()) > settings.train.steps:
+            if (step := self.newest_step()) > wanted["train.steps"]:
                 differences.append(f"train.steps has reached {step}, now {settings.train.steps}")
             if differences:
                 raise UserError(
                     f"{self.path} holds a run with other settings: {'; '.join(differences)}. "
-                    "Use the old values, or a new --workdir."
+                    "Use the old values, leave out --config, or use a new --workdir."
                 )
         elif self._is_ours():  # it failed or was killed at its start, unless it has been trained
             self.info()

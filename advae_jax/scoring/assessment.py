@@ -214,5 +214,9 @@ def evaluate_if_needed(run: Run, parser: Parser) -> None:
     lacks_prior = saved and run.network.prior and not saved.get("decoder_learned_prior")
     if saved and answers(saved, run.settings.eval) and report.exists() and not lacks_prior:
         log.info("Already evaluated. Report: %s", report)
-    else:
-        evaluate_run(run, parser=parser, output=run.workdir.evaluation)
+        return
+    if saved:  # it makes way, but its scores aren't lost
+        kept = run.workdir.evaluation / f"replaced_{fingerprint([repr(saved)])[:8]}"
+        kept.mkdir(parents=True, exist_ok=True)
+        write_json(kept / "metrics.json", saved)
+    evaluate_run(run, parser=parser, output=run.workdir.evaluation)

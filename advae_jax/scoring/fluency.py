@@ -18,7 +18,7 @@ from advae_jax.inference.network import HostLatents, Network
 
 
 def faithful_tokens(network: Network, requests: Sequence[Request]) -> list[str]:
-    return [" ".join(result.tokens) for result, _ in pasted_and_mended(network, requests)[0]]
+    return [" ".join(result.tokens) for result, _ in pasted_and_mended(network, requests)]
 
 
 def _edited(

@@ -74,7 +74,12 @@ def place_of_scores(
     saved = run.workdir.metrics_in(place)
     if not saved or saved["step"] != run.step:
         return place
+    had_more = (
+        "structure" in saved and not options.full,
+        saved.get("fluency") and not run.settings.eval.judge,
+    )
     differences = {
+        "brief": any(had_more) or options.resamplings < saved["samples"]["resamplings"],
         f"samples_{options.samples}": options.samples < saved["samples"]["count"],
         f"seed_{options.seed}": options.seed != saved["seed"],
         "redraw_below" if redraw_below else "held_below": redraw_below != saved["redraw_below"],

@@ -1,5 +1,6 @@
 """A sweep file → its runs: configs × overrides × seeds."""
 
+import dataclasses
 import itertools
 import re
 import sys
@@ -33,11 +34,14 @@ class Job(NamedTuple):
         """A run with other settings is never done: `train` will refuse it, and say why."""
         workdir = Workdir(self.workdir)
         try:
-            workdir.check_usable(self.settings)
-            if workdir.unfinished(self.evaluate, self.settings.train.steps):
+            settings = self.settings
+            if settings.train.init_from:  # its model is its source's, whatever the config says
+                settings = dataclasses.replace(settings, model=workdir.settings().model)
+            workdir.check_usable(settings)
+            wanted = workdir.without_newer_keys(settings)
+            if workdir.unfinished(self.evaluate, wanted.train.steps):
                 return False
             saved = workdir.settings()  # only `train` can tell moved data from other data
-            wanted = workdir.without_newer_keys(self.settings)
             # The config is saved before the evaluation begins, so it doesn't show that it ended.
             metrics = workdir.metrics(workdir.newest_step())
             scored = not self.evaluate or bool(metrics and answers(metrics, wanted.eval))

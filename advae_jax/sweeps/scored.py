@@ -52,6 +52,8 @@ def collect(paths: Sequence[Path]) -> tuple[list[Result], list[str]]:
             results.append(_read(path))
         elif owner := _run_of_evaluation(path):
             if metrics := owner.metrics_in(path):
+                if metrics["step"] != owner.newest_step():
+                    metrics["evaluated_on"] += f", at step {metrics['step']}"
                 results.append(Result(path, owner.settings(), metrics))
         elif not workdir.is_run():
             notes.append(f"Left out, not a run: {path}.")
@@ -110,7 +112,9 @@ def save(results: Sequence[Result], folder: Path) -> None:
     """A file for each result, named after its run. It replaces no file that says anything else."""
     texts: dict[Path, str] = {}
     for result in results:
-        path = folder / f"{result.path.resolve().name.removesuffix('.json')}.json"
+        source, owner = result.path.resolve(), _run_of_evaluation(result.path)
+        name = "-".join(source.relative_to(owner.path.parent).parts) if owner else source.name
+        path = folder / f"{name.removesuffix('.json')}.json"
         text = _file_text(result)
         if texts.setdefault(path, text) != text or (
             path.exists() and path.read_bytes() != text.encode()

@@ -19,7 +19,8 @@ _OWN = ("dropout", "inner_dropout", "word_dropout")  # these say how to train, n
 
 
 def _source(name: str) -> Workdir:
-    if as_path(name).exists():
+    is_model = Workdir(name).is_run() or exports.is_export(as_path(name))
+    if is_model or (as_path(name).exists() and name not in exports.shipped_names()):
         return exports.open_folder(name)
     if name not in (shipped := exports.shipped_names()):
         raise UserError(
