@@ -82,7 +82,7 @@ class Actions:
 
     def swap(self, a: str, b: str, chosen: list[str], with_decoder: bool) -> str:
         title = f"A and B, with their {self._names(chosen)} swapped"
-        edits = self.run.swap([a, b], [b, a], chosen, faithful=self.faithful)
+        edits = self.run.swap([a, b], [b, a], chosen, faithful=self.faithful, inflect=True)
         return self._results(title, edits, with_decoder)
 
     def resample(self, a: str, chosen: list[str], with_decoder: bool, seed: Any, prior: Any) -> str:
@@ -92,6 +92,7 @@ class Actions:
             chosen,
             seed,
             faithful=bool(self.run.network.model.breaks),
+            inflect=True,
             prior=prior,
             count=CANDIDATES,
             fill=prior == "learned",
@@ -164,7 +165,7 @@ def build_page(run: "Run") -> Any:
         ).then(None, seed, seed, js="seed => seed + 1").then(None, **show)
         # A result is of the inputs that made it, so it goes when they do. One of the slider's is
         # made again, by the same listener, so that no late reply can overtake it.
-        changes = [a.input, b.input, chosen.input]
+        changes = [a.change, b.change, chosen.change]
         gr.on(changes, None, None, result, js="() => ''")
 
         def slide(a: str, b: str, chosen: list[str], way: Any, event: gr.EventData) -> Any:

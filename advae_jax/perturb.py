@@ -35,7 +35,7 @@ AT_ONCE = 4096  # rows that are worked on, then written
 # Flags that only some commands take. The others refuse them, rather than ignore them.
 _ONLY_FOR = {
     **dict.fromkeys(ROLES, ("edit",)),
-    "faithful": ("swap", "resample", "edit"),
+    **dict.fromkeys(("faithful", "inflect"), ("swap", "resample", "edit")),
     "prior": ("sample", "resample"),
     "fill": ("resample",),
     "output": ("encode",),
@@ -60,6 +60,11 @@ def _flags() -> cli.ArgumentParser:
         "(default: each role in turn; all variables in interpolate)",
     )
     add("--faithful", action="store_true", help="swap, resample: change only the phrase")
+    add(
+        "--inflect",
+        action=argparse.BooleanOptionalAction,
+        help="mend walks → walk (edit's default)",
+    )
     add("--prior", metavar="NAME", help="sample, resample: standard (default) or learned")
     add("--fill", action="store_true", help="resample: fill a phrase that is absent")
     add("--count", type=cli.at_least(1, MOST_SAMPLES), metavar="N", help="samples or candidates")

@@ -104,6 +104,12 @@ def test_what_it_cannot_mend_it_warns_of(snli, sentence, warning):
     assert warning in " ".join(snli.edit(sentence, subj="A woman").warnings)
 
 
+def test_a_swap_inflects_a_regular_verb_only_if_asked(snli):
+    pair = "A man walks a dog.", "Two girls are sitting."
+    assert snli.swap(*pair, "subj", faithful=True).text == "Two girls walks a dog."
+    assert snli.swap(*pair, "subj", faithful=True, inflect=True).text == "Two girls walk a dog."
+
+
 def test_lists_in_give_lists_out(snli):
     a, b = "A man is holding a box.", "Two girls are sitting on the beach."
     assert [e.text for e in snli.edit(a, subj=["A boy", "Two boys"])] == [

@@ -54,7 +54,7 @@ def udpipe_model(shared, tmp_path_factory):
 
 def test_a_full_evaluation_over_universal_dependencies(udpipe_model, workdir, undrawn):
     evaluate.main([f"--workdir={workdir}", f"--parser={udpipe_model}", "--full", *QUICK])
-    metrics = json.loads((workdir / "eval" / "metrics.json").read_text())
+    metrics = json.loads((workdir / "eval/brief_udpipe/metrics.json").read_text())
     assert metrics["parser"].startswith("brief.udpipe (UDPipe")
     for side in ("encoder_labels", "decoder_labels"):
         assert {"obj", "case", "nsubj"} <= metrics[side]["influence"].keys()
@@ -70,7 +70,7 @@ def test_a_file_that_is_no_model_is_refused(tmp_path):
 def test_gold_parses_stand_in_on_the_encoder_side(shared, workdir, undrawn):
     treebank = shared / "data" / "treebanks" / "en_ewt-ud-test.conllu"
     evaluate.main([f"--workdir={workdir}", f"--gold={treebank}", *QUICK])
-    metrics = json.loads((workdir / "eval" / "metrics.json").read_text())
+    metrics = json.loads(next(workdir.glob("eval/*-gold/metrics.json")).read_text())
     gold = GoldParser(treebank)
     short = gold.parse([text for text in gold.sentences if len(text.split()) < 16])
     assert metrics["encoder"]["cases"]["subj"][0] == sum("nsubj" in parse.labels for parse in short)

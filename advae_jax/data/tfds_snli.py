@@ -73,10 +73,10 @@ def read_tfds_snli(archive: str, settings: DataSettings = _DEFAULTS) -> dict[str
     path = as_path(archive)
     if archive and (not path.exists() or path.is_dir()):
         raise UserError(f"data.archive: {archive} doesn't exist. Give the path of snli_1.0.zip.")
+    if not archive:
+        path = download(ARCHIVE_URL, cache_dir() / "data/snli_1.0.zip", ARCHIVE_SHA256)
     cache_dir().mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(cache_dir() / "tfds.lock"):  # of hosts that share a cache, one prepares
-        if not archive:
-            path = download(ARCHIVE_URL, cache_dir() / "data/snli_1.0.zip", ARCHIVE_SHA256)
         builder = _builder(path)
     splits = {}
     for ours, (theirs, _) in _SPLITS.items():

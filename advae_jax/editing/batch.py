@@ -62,7 +62,8 @@ def _by_sentence(columns: Iterable[Sequence[Edit]]) -> list[Edit]:
 
 
 def edit(run: Run, args: Namespace, sentences: list[str]) -> Output:
-    return _of_edits(run.edit(sentences, **{role: getattr(args, role) for role in ROLES}))
+    phrases = {role: getattr(args, role) for role in ROLES}
+    return _of_edits(run.edit(sentences, inflect=args.inflect is not False, **phrases))
 
 
 def phrases(run: Run, args: Namespace, sentences: list[str]) -> Output:
@@ -72,7 +73,7 @@ def phrases(run: Run, args: Namespace, sentences: list[str]) -> Output:
 
 def resample(run: Run, args: Namespace, sentences: list[str]) -> Output:
     options = {name: getattr(args, name) for name in ("redraw_below", "faithful", "count", "fill")}
-    options |= _decoding(args) | {"prior": args.prior or "standard"}
+    options |= _decoding(args) | {"prior": args.prior or "standard", "inflect": bool(args.inflect)}
     columns = [run.resample(sentences, choice, **options) for choice in _choices(run, args)]
     if args.count:
         return _of_edits([edit for column in columns for edit in column])
@@ -81,7 +82,11 @@ def resample(run: Run, args: Namespace, sentences: list[str]) -> Output:
 
 
 def swap(run: Run, args: Namespace, sentences: list[str]) -> Output:
-    a, b, options = sentences[::2], sentences[1::2], _decoding(args) | {"faithful": args.faithful}
+    a, b, options = (
+        sentences[::2],
+        sentences[1::2],
+        _decoding(args) | {"faithful": args.faithful, "inflect": bool(args.inflect)},
+    )
     return _of_edits(_by_sentence(run.swap(a, b, v, **options) for v in _choices(run, args)))
 
 

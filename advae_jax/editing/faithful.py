@@ -101,13 +101,15 @@ def _mended(
 
 
 def pasted_and_mended(
-    network: Network, requests: Sequence[Request]
+    network: Network, requests: Sequence[Request], inflect: bool = False
 ) -> list[tuple[Phrased, list[Change]]]:
     """Each result, with its mended words."""
     drafts = [_draft(network, request) for request in requests]
     return [
         _mended(network, request, draft.sentence, *mend) if mend else (draft.sentence, [])
-        for request, draft, mend in zip(requests, drafts, mends(network, drafts), strict=True)
+        for request, draft, mend in zip(
+            requests, drafts, mends(network, drafts, inflect), strict=True
+        )
     ]
 
 
@@ -125,9 +127,9 @@ def _warnings(sentence: Phrased, result: Phrased, cut_again: Phrased) -> tuple[s
 
 
 def faithful_edits(
-    network: Network, requests: Sequence[Request], change: str, choice: Choice
+    network: Network, requests: Sequence[Request], change: str, choice: Choice, inflect: bool
 ) -> Edits:
-    results = pasted_and_mended(network, requests)
+    results = pasted_and_mended(network, requests, inflect)
     tokens, cuts = [" ".join(r.tokens) for r, _ in results], [r.cut for r, _ in results]
     z, _ = network.posterior(batch_of(tokens, cuts, network.vocabulary, network.settings))
     cut_again = cut_up(network, [result.text for result, _ in results])

@@ -1,12 +1,14 @@
 """The network makes the verb agree, in a sentence into which a phrase has been pasted.
 
 A word of the verb phrase gives way to its form in the other number if the edit has moved the
-decoder's odds far towards that form: as from "is" to "are", or "walks" to "walk", after a subject
-that has become plural. No other word is ever touched.
+decoder's odds far towards that form: as from "is" to "are" after a subject that has become plural.
+Only with `inflect` does a regular verb follow too, as from "walks" to "walk". No other word is
+ever touched.
 """
 
 import math
 from collections.abc import Sequence
+from os.path import commonprefix
 from typing import NamedTuple
 
 from advae_jax.cutting.interface import batch_of
@@ -50,13 +52,17 @@ def _odds(network: Network, sentences: Sequence[Phrased]) -> list[dict[int, floa
     return [dict(zip(at, row[:-1], strict=False)) for at, row in zip(shown, odds, strict=True)]
 
 
-def _other_form(network: Network, word: str) -> str:
+def _other_form(network: Network, word: str, inflect: bool = True) -> str:
     if word not in (vocabulary := network.vocabulary):
         return word
-    return vocabulary.words[network.forms[vocabulary.id_of(word)] - len(MARKERS)]
+    other = vocabulary.words[network.forms[vocabulary.id_of(word)] - len(MARKERS)]
+    is_regular = len(commonprefix([word, other])) > 2
+    return word if is_regular and not inflect else other
 
 
-def _suspects(network: Network, sentence: Phrased, source: Phrased) -> list[tuple[int, int]]:
+def _suspects(
+    network: Network, sentence: Phrased, source: Phrased, inflect: bool
+) -> list[tuple[int, int]]:
     """Words of the verb phrase that have another form: (position, position in the source)."""
     if len(sentence.spans) <= VERB:
         return []
@@ -66,14 +72,14 @@ def _suspects(network: Network, sentence: Phrased, source: Phrased) -> list[tupl
         for now, before in places
         if sentence.tokens[now]
         == source.tokens[before]
-        != _other_form(network, source.tokens[before])
+        != _other_form(network, source.tokens[before], inflect)
     ]
 
 
-def mends(network: Network, drafts: Sequence[Draft]) -> list[tuple[int, str] | None]:
+def mends(network: Network, drafts: Sequence[Draft], inflect: bool) -> list[tuple[int, str] | None]:
     """For each draft, the position of the word to be mended, if any is, and its new form."""
     suspects = [
-        (row, new, old, _suspects(network, new, old))
+        (row, new, old, _suspects(network, new, old, inflect))
         for row, (new, old) in enumerate(drafts)
         if old
     ]

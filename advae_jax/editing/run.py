@@ -172,10 +172,13 @@ class Run:
         found = [{r: "" if v is None else one.shown(v) for r, v in places.items()} for one in cut]
         return found[0] if isinstance(sentences, str) else found
 
-    def edit(self, sentences: Sentences, **phrases: Sentences | None) -> Any:
+    def edit(
+        self, sentences: Sentences, *, inflect: bool = True, **phrases: Sentences | None
+    ) -> Any:
         """A faithful edit with the phrases given, as in `edit(sentence, subj="Two engineers")`.
 
         "" removes a phrase. Each role takes a string or a list. What you type is never mended.
+        With `inflect`, "walks" may become "walk"; without, only words like "is" and "has" are.
         It returns a `FaithfulEdit` or, if any argument is a list, `Edits` of them.
         """
         given = {role: new for role, new in phrases.items() if new is not None}
@@ -194,7 +197,7 @@ class Run:
             Request(sentence, dict(zip(variables, map(NewPhrase, new), strict=True)))
             for sentence, *new in zip(cut, *columns, strict=True)
         ]
-        edits = faithful_edits(self.network, requests, f"edit {choice.label}", choice)
+        edits = faithful_edits(self.network, requests, f"edit {choice.label}", choice, inflect)
         return edits[0] if all(isinstance(x, str) for x in arguments) else edits
 
     @overload
@@ -219,6 +222,7 @@ class Run:
         *,
         redraw_below: bool = False,
         faithful: bool = False,
+        inflect: bool = False,
         prior: Prior = "standard",
         count: int | None = None,
         fill: bool = False,
@@ -252,7 +256,7 @@ class Run:
         change = f"resample {choice.label}"
         if faithful:
             requests = drawn_requests(self.network, texts, edited, choice.variables, **options)
-            edits = faithful_edits(self.network, requests, change, choice)
+            edits = faithful_edits(self.network, requests, change, choice, inflect)
         else:
             changes = [change] * len(z)
             edits = latent_edits(self.network, texts, None, z, edited, changes, choice, options)
@@ -276,11 +280,13 @@ class Run:
         seed: int = 0,
         *,
         faithful: bool = False,
+        inflect: bool = False,
         **decoding: Unpack[Decoding],
     ) -> Edit | Edits:
         """a, with b's value of `variable`; with `faithful`, a's own string with b's phrase.
 
         Lists are paired in order; a lone string is paired with every sentence of the other side.
+        `inflect` is as in `edit`. It is off here, so that the other roles stay word for word.
         """
         options = checks.decoding(seed, **decoding)
         first, second = checks.paired([a, b], [self._given(x, faithful) for x in (a, b)])
@@ -288,7 +294,7 @@ class Run:
         change = f"swap {choice.label}"
         if faithful:
             requests = swap_requests(self.network, first, second, choice.variables)
-            edits = faithful_edits(self.network, requests, change, choice)
+            edits = faithful_edits(self.network, requests, change, choice, inflect)
         else:
             z, changes = self._means(first), [change] * len(first)
             edited = np.where(choice.mask[:, None], self._means(second), z)

@@ -78,13 +78,13 @@ def _hush_abandoned_work() -> None:
 @contextmanager
 def _quietly() -> Iterator[None]:
     """Orbax logs tracebacks for failures that it also raises; we report each once."""
+    _hush_abandoned_work()
     levels = {name: logging.getLogger(name).level for name in ("absl", "asyncio")}
     for name in levels:
         logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         yield
     except Exception as error:
-        _hush_abandoned_work()
         traceback.clear_frames(error.__traceback__)
         gc.collect()  # its failed tasks complain as they are collected
         raise
