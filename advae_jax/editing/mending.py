@@ -8,7 +8,6 @@ ever touched.
 
 import math
 from collections.abc import Sequence
-from os.path import commonprefix
 from typing import NamedTuple
 
 from advae_jax.cutting.interface import batch_of
@@ -56,7 +55,7 @@ def _other_form(network: Network, word: str, inflect: bool = True) -> str:
     if word not in (vocabulary := network.vocabulary):
         return word
     other = vocabulary.words[network.forms[vocabulary.id_of(word)] - len(MARKERS)]
-    is_regular = len(commonprefix([word, other])) > 2
+    is_regular = word[:3] == other[:3]  # which two-letter stems, such as "do", are not
     return word if is_regular and not inflect else other
 
 

@@ -1,6 +1,6 @@
 """A learned prior: each variable is one of the training text's phrases, drawn given the others.
 
-    p(phrase | others) ∝ how common the phrase is × exp(SHARPNESS × query(others) · key(phrase))
+    p(phrase | others) ∝ the phrase's share ^ COMMONNESS × exp(SHARPNESS × query(others) · key(phrase))
 
 The product of query and key is trained to be the phrase's pointwise mutual information with the
 others. A phrase is held as its code: the posterior mean of its variable.
@@ -19,7 +19,8 @@ from advae_jax.models.interface import Params
 Vectors = Float[Array, "rows variables match"]
 
 HIDDEN, KEY_HIDDEN, MATCH = 256, 128, 48
-SHARPNESS = 1.5  # the networks see little text, and so are less sure than they should be
+# Both are above 1, which trades some variety for sentences that read better.
+COMMONNESS, SHARPNESS = 1.3, 2.2
 _SAME = 0.01  # the squared distance under which two codes are of one phrase
 _BANNED = -1e4  # finite, so that something is drawn even if all is banned
 
@@ -81,7 +82,9 @@ def redraw(
         same = (old**2).sum(1, keepdims=True) - 2 * old @ codes.T + (codes**2).sum(1) < _SAME
         must_differ = differ & (fill | ~(same & absent).any(axis=1, keepdims=True))
         scores = SHARPNESS * jnp.asarray(query)[:, variable] @ keys[:, variable].T
-        scores += jnp.log(prior.shares[:, variable]) + _BANNED * (must_differ & (same | absent))
+        scores += COMMONNESS * jnp.log(prior.shares[:, variable]) + _BANNED * (
+            must_differ & (same | absent)
+        )
         up_to = jax.nn.softmax(scores).cumsum(axis=1)
         drawn = (up_to < uniform[:, variable, None] * up_to[:, -1:]).sum(axis=1)
         return z.at[:, variable].set(jnp.where(chosen[variable], codes[drawn], old))
