@@ -1,6 +1,6 @@
 """A learned prior: each variable is one of the training text's phrases, drawn given the others.
 
-    p(phrase | others) ∝ the phrase's share ^ COMMONNESS × exp(SHARPNESS × query(others) · key(phrase))
+    p(phrase | others) ∝ its share ^ COMMONNESS × exp(SHARPNESS × query(others) · key(phrase))
 
 The product of query and key is trained to be the phrase's pointwise mutual information with the
 others. A phrase is held as its code: the posterior mean of its variable.
