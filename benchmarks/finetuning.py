@@ -2,8 +2,8 @@
 
     python benchmarks/finetuning.py CORPUS_FOLDER [--split=valid]
 
-Both have one architecture, one vocabulary and the same steps, and so take the same time. The one
-that starts from nothing is also run with the default's KL ramp. The last line is JSON.
+Both have one architecture, one vocabulary and the same steps, and so take the same time, but for
+compiling. The one that starts from nothing is also run with a KL ramp. The last line is JSON.
 """
 
 import argparse
