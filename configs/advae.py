@@ -2,7 +2,7 @@
 
     python -m advae_jax.train --config=advae --workdir=runs/a
 
-On SNLI: about 6 minutes on 2 CPU cores. Expect D_enc 3.1 and D_dec 1.7, with N of 4.
+On SNLI: about 7 minutes on one CPU core. Expect D_enc 3.1 and D_dec 1.7, with N of 4.
 """
 
 from ml_collections import ConfigDict

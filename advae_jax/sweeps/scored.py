@@ -86,7 +86,8 @@ def _read(path: Path) -> Result:
 
 def _slim(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _slim(item) for key, item in value.items() if key not in _BULKY}
+        bulky = {key for key in _BULKY if isinstance(value.get(key), dict)}
+        return {key: _slim(item) for key, item in value.items() if key not in bulky}
     if isinstance(value, list):
         return [_slim(item) for item in value]
     return round(value, 4) if isinstance(value, float) else value
