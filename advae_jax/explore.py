@@ -78,7 +78,7 @@ class Actions:
         new = {role: text for role, text in zip(ROLES, typed, strict=True) if text != old[role]}
         if not new:
             raise UserError("Type over a phrase first, or empty its box to remove it.")
-        return self._results("Your edit", [self.run.edit(a, **new)], with_decoder)
+        return self._results("Your edit", [self.run.edit(a, inflect=True, **new)], with_decoder)
 
     def swap(self, a: str, b: str, chosen: list[str], with_decoder: bool) -> str:
         title = f"A and B, with their {self._names(chosen)} swapped"

@@ -31,9 +31,8 @@ fi
 warned=
 "${command[@]}" &
 step=$!
-save() { kill -USR1 "$step" 2>/dev/null || true; }
-trap 'warned=1; save' USR1
-trap save TERM
+trap 'warned=1; kill -USR1 "$step" 2>/dev/null || true' USR1
+trap 'kill -USR1 "$step" 2>/dev/null || true' TERM
 while :; do
   status=0
   wait "$step" || status=$?

@@ -201,7 +201,7 @@ class Run:
         return edits[0] if all(isinstance(x, str) for x in arguments) else edits
 
     @overload
-    def resample(  # type: ignore[overload-overlap]
+    def resample(
         self,
         sentences: str,
         variable: Variables,
@@ -214,7 +214,7 @@ class Run:
     def resample(
         self, sentences: Sentences, variable: Variables, seed: int = 0, **options: Any
     ) -> Edits: ...
-    def resample(
+    def resample(  # type: ignore[misc]
         self,
         sentences: Sentences,
         variable: Variables,
@@ -265,14 +265,12 @@ class Run:
         return edits[0] if isinstance(sentences, str) else edits
 
     @overload
-    def swap(  # type: ignore[overload-overlap]
-        self, a: str, b: str, variable: Variables, seed: int = 0, **options: Any
-    ) -> Edit: ...
+    def swap(self, a: str, b: str, variable: Variables, seed: int = 0, **options: Any) -> Edit: ...
     @overload
     def swap(
         self, a: Sentences, b: Sentences, variable: Variables, seed: int = 0, **options: Any
     ) -> Edits: ...
-    def swap(
+    def swap(  # type: ignore[misc]
         self,
         a: Sentences,
         b: Sentences,
