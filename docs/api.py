@@ -53,7 +53,7 @@ PUBLIC = {
 def _signature(node: ast.FunctionDef) -> str:
     returns = f" -> {ast.unparse(node.returns)}" if node.returns else ""
     if any(ast.unparse(decorator) == "property" for decorator in node.decorator_list):
-        return node.name + returns.replace(" ->", ":")
+        return node.name + returns.replace(" ->", ":").replace("'", '"')
     arguments = ast.unparse(node.args).removeprefix("self").removeprefix(", ")
     return "\n    ".join(textwrap.wrap(f"{node.name}({arguments}){returns}", 92))
 
