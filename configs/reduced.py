@@ -1,4 +1,4 @@
-"""The authors' objective and input damage, at the default's width and step count.
+"""The authors' objective and input damage, at the default's width, for 2,000 steps.
 
     python -m advae_jax.train --config=reduced --workdir=runs/reduced
 

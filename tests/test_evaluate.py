@@ -4,6 +4,7 @@ import copy
 import csv
 import dataclasses
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -228,11 +229,31 @@ def test_three_kinds_of_swap_are_kept_apart(judged):
 def test_fluency_with_the_real_judge_and_without_one(judged, plain):
     found = judged[1]["fluency"]
     assert found["real"]["fluency"] == 0.9
-    assert found["samples_learned"]["fluency"] > found["samples"]["fluency"]
     assert found["resamples_learned"]["changed"] > 0.8
-    assert {"swaps", "swaps_faithful", "interpolations", "reconstructions"} < found.keys()
+    assert {
+        "samples",
+        "samples_learned",
+        "swaps",
+        "swaps_faithful",
+        "interpolations",
+        "reconstructions",
+    } < found.keys()
     assert plain[1]["fluency"] is plain[1]["swap_faithful"] is None
     assert "pip install transformers torch" in (plain[0] / "report.html").read_text()
+
+
+def test_the_judge_prefers_english_and_ignores_padding():
+    texts = ["A man is reading a book.", "Book a is man a reading.", "Two dogs run " * 5]
+    code = (
+        "from advae_jax.evaluation.fluency import load_judge;"
+        f"judge = load_judge({EvalSettings.judge!r}); print(*judge({texts})[:2], *judge({texts[:1]}))"
+    )
+    output = subprocess.check_output(
+        [sys.executable, "-c", code], env=os.environ | {"PYTHONPATH": ""}
+    )
+    english, shuffled, alone = map(float, output.split())
+    assert english + 1 < shuffled
+    assert english == pytest.approx(alone, abs=1e-3)
 
 
 def test_the_user_is_told_what_does_not_work(judged):

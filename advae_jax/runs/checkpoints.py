@@ -57,13 +57,14 @@ class _Damaged(Exception):
 
 
 def _is_abandoned(record: logging.LogRecord) -> bool:
-    return "Event loop is closed" in f"{record.getMessage()} {record.exc_info}"
+    text = f"{record.getMessage()} {record.exc_info}"
+    return "Event loop is closed" in text or "_SignalingThread.run() raised" in text
 
 
 @functools.cache
 def _hush_abandoned_work() -> None:
-    """After a failure, each read or write still pending says, at any later time, that Orbax's loop
-    has closed. Nothing else is silenced.
+    """After a failure, each read or write still pending says, at any later time, that it has failed
+    too, or that Orbax's loop has closed. Nothing else is silenced.
     """
     earlier_hook = sys.unraisablehook
 
@@ -72,7 +73,8 @@ def _hush_abandoned_work() -> None:
             earlier_hook(problem)
 
     sys.unraisablehook = hook
-    logging.getLogger("asyncio").addFilter(lambda record: not _is_abandoned(record))
+    for name in ("absl", "asyncio"):
+        logging.getLogger(name).addFilter(lambda record: not _is_abandoned(record))
 
 
 @contextmanager
