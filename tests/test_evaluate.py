@@ -246,7 +246,8 @@ def test_the_judge_prefers_english_and_ignores_padding():
     texts = ["A man is reading a book.", "Book a is man a reading.", "Two dogs run " * 5]
     code = (
         "from advae_jax.evaluation.fluency import load_judge;"
-        f"judge = load_judge({EvalSettings.judge!r}); print(*judge({texts})[:2], *judge({texts[:1]}))"
+        f"judge = load_judge({EvalSettings.judge!r});"
+        f"print(*judge({texts})[:2], *judge({texts[:1]}))"
     )
     output = subprocess.check_output(
         [sys.executable, "-c", code], env=os.environ | {"PYTHONPATH": ""}
