@@ -21,9 +21,9 @@ STEPS = 60
 TRAINING_TOLERANCE, SCORING_TOLERANCE = 0.03, 1e-3
 
 
-def _settings(devices: int, steps: int) -> Settings:
+def _settings(devices: int) -> Settings:
     sizes = {"width": 32, "embedding_size": 32, "variable_size": 8, "decoder_layers": 1}
-    train = {"steps": steps, "batch_size": 8 * devices * -(-4 // devices), "log_every": 1}
+    train = {"steps": STEPS, "batch_size": 8 * devices * -(-4 // devices), "log_every": 1}
     train |= {"warmup_steps": 5, "ramp_steps": STEPS, "learned_prior": False}
     overrides = {f"model.{k}": v for k, v in sizes.items()} | {
         f"train.{k}": v for k, v in train.items()
@@ -67,7 +67,7 @@ def checks(folder: str) -> Iterator[tuple[str, bool, str]]:
     unused = hosts.unused_gpu()
     yield "devices", not unused, f"{hosts.describe_devices()}. {unused or ''}".strip()
 
-    settings, workdir = _settings(jax.device_count(), STEPS), Workdir(folder)
+    settings, workdir = _settings(jax.device_count()), Workdir(folder)
     trained, log = train(settings, workdir), workdir.log_records()
     first, last = log[0]["nll"], log[-1]["nll"]
     pace = 1000 * np.median([record["seconds_per_step"] for record in log])

@@ -47,7 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         flags.error("--history takes none of --full, --step, --resamplings and --redraw_below")
     run = cli.open_run(args)
     # Imported late, so that --help and errors are quick.
-    from advae_jax.evaluation.parsers import is_named, load_parser
+    from advae_jax.evaluation.parsers import load_parser
     from advae_jax.evaluation.protocol import Options
     from advae_jax.scoring import assessment, texts
     from advae_jax.scoring.history import score_history
@@ -66,8 +66,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         run.settings = dataclasses.replace(run.settings, eval=judged_so)
     parser, samples = load_parser(args.parser or config.parser), args.samples or config.samples
     if args.history:
-        other = "" if is_named(parser.name, config.parser) else parser.name
-        output = args.output or texts.place_of_text(run, text, other)
+        output = args.output or texts.place_of_text(run, text, parser)
         score_history(run.workdir, text, parser, samples, args.seed, output)
         return
     usual = FULL_RESAMPLINGS if args.full and not config.full else config.resamplings

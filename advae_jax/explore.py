@@ -173,10 +173,9 @@ def build_page(run: "Run") -> Any:
             return gr.skip() if idle else _shown(do.slide)(a, b, chosen, way)
 
         on([share.input, *changes], slide, [a, b, chosen, share], result)
-        others = [*swaps, resample.click, edit.click, *(box.submit for box in boxes)]
-        gr.on(others, None, None, share, js="() => 0")
+        edits = [edit.click, *(box.submit for box in boxes)]
+        gr.on([*swaps, resample.click, *edits], None, None, share, js="() => 0")
         if do.typeable:
-            edits = [edit.click, *(box.submit for box in boxes)]
             on(edits, _shown(do.edit), [a, with_decoder, *boxes], result)
             on([page.load, a.change], do.phrases, [a], boxes)
             on([page.load, a.change], _shown(do.coloured), [a], a_phrases)

@@ -166,6 +166,8 @@ SAFE_TO_CHANGE = frozenset(
     | {f"eval.{field.name}" for field in dataclasses.fields(EvalSettings)}
     | {"name", "train.steps", "train.profile_steps", "train.learned_prior"}
 )
+# These may hold a path, which is cut to its last part in what is published.
+PATH_KEYS = (("data", "path"), ("data", "archive"), ("train", "init_from"), ("eval", "parser"))
 
 
 def flatten(settings: Any, prefix: str = "") -> dict[str, Any]:

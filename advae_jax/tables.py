@@ -6,6 +6,7 @@ import html
 import io
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import compress
 from typing import Any, Literal, NamedTuple
 
 from rich import box
@@ -32,6 +33,11 @@ class Table(NamedTuple):
     headers: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     notes: Sequence[str] = ()
+
+    def without(self, *headers: str) -> "Table":
+        kept = [header not in headers for header in self.headers]
+        rows = [list(compress(row, kept)) for row in self.rows]
+        return self._replace(headers=list(compress(self.headers, kept)), rows=rows)
 
 
 def changes(before: str, after: str) -> Marked:

@@ -26,9 +26,9 @@ class Draft(NamedTuple):
     source: Phrased | None  # where its verb phrase stood before; None if that is to be left alone
 
 
-def _is_name(sentence: Phrased, index: int, vocabulary: Vocabulary) -> bool:
+def _subject_is_name(sentence: Phrased, vocabulary: Vocabulary) -> bool:
     """A name in -s can't be told from a plural that stands first."""
-    words = sentence.phrase(index).split()
+    words = sentence.phrase(0).split()
     unknown = all(word[0].isupper() and word.lower() not in vocabulary for word in words)
     return bool(words) and unknown and not words[-1].endswith("s")
 
@@ -36,7 +36,7 @@ def _is_name(sentence: Phrased, index: int, vocabulary: Vocabulary) -> bool:
 def _shown(sentence: Phrased, vocabulary: Vocabulary) -> dict[int, str]:
     """The tokens that the network is given, by their positions."""
     shown = dict(enumerate(sentence.tokens))
-    if _is_name(sentence, 0, vocabulary) and (name := sentence.token_range(0)):
+    if _subject_is_name(sentence, vocabulary) and (name := sentence.token_range(0)):
         shown = {at: token for at, token in shown.items() if at not in name[1:]}
         shown[name[0]] = ANY_NAME
     return shown

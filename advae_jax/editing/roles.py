@@ -67,7 +67,7 @@ class RoleMap:
 
     def choose(self, variable: Variables, faithful: bool = False) -> Choice:
         """A faithful edit doesn't go through the decoder, so it takes the cutter's word."""
-        by_place = faithful and self._network.phrase_of
+        by_place = self._network.phrase_of if faithful else None
         count = self._network.settings.model.latent_shape[0]
         valid = (
             f"Give an index from 0 to {count - 1}, one of {', '.join(ROLES)}, or a list of them."
@@ -77,7 +77,7 @@ class RoleMap:
         for item in [variable] if alone else variable:  # type: ignore[union-attr]
             index: int | None
             if isinstance(item, str) and item in ROLES and by_place:
-                index = ROLES.index(item)
+                index = by_place[item]
                 labels.append(item)
             elif isinstance(item, str) and item in ROLES:
                 if (index := self.scores()["variable"][item]) is None:

@@ -37,17 +37,6 @@ def _warnings(edit: Edit) -> str:
     return " ".join(getattr(edit, "warnings", ()))
 
 
-def _without_idle_columns(edits: Sequence[Edit], table: Table) -> Table:
-    idle = {
-        "other": not any(edit.other for edit in edits),
-        "reconstruction": any(hasattr(edit, "mended") for edit in edits),
-        "warning": not any(map(_warnings, edits)),
-    }
-    kept = [not idle.get(header) for header in table.headers]
-    rows = [list(itertools.compress(row, kept)) for row in table.rows]
-    return Table(list(itertools.compress(table.headers, kept)), rows, _notes(edits))
-
-
 def edit_table(edits: Sequence[Edit]) -> Table:
     """A row an edit. Marked words differ from the reconstruction, so the edit caused them."""
     rows: list[list[Cell]] = [
@@ -55,7 +44,12 @@ def edit_table(edits: Sequence[Edit]) -> Table:
         for e in edits
     ]
     headers = ["sentence", "other", "reconstruction", "edit", "result", "warning"]
-    return _without_idle_columns(edits, Table(headers, rows))
+    idle = {
+        "other": not any(edit.other for edit in edits),
+        "reconstruction": any(hasattr(edit, "mended") for edit in edits),
+        "warning": not any(map(_warnings, edits)),
+    }
+    return Table(headers, rows, _notes(edits)).without(*filter(idle.get, idle))
 
 
 def wide_table(columns: Sequence[Sequence[Edit]]) -> Table:

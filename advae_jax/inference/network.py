@@ -25,21 +25,14 @@ from advae_jax.models.interface import (
     Params,
     SentenceVAE,
     untrained_params,
-    whole_sentences,
 )
-from advae_jax.models.likelihood import rival_odds, undamaged_terms
+from advae_jax.models.likelihood import rival_odds, undamaged_encoding, undamaged_terms
 from advae_jax.models.precision import exactly_compiled
 from advae_jax.settings import Settings
 
 HostLatents = Float[np.ndarray, "rows variables size"]
 Chosen = Bool[np.ndarray, " variables"]
 T = TypeVar("T")
-
-
-@exactly_compiled
-def _encode(model: SentenceVAE, params: Params, batch: Batch, noise: Latents) -> Encoding:
-    tokens = whole_sentences(batch.ids, model.settings.mask_padding)
-    return model.bind({"params": params}).encode_with_phrases(tokens, batch.phrases, noise)
 
 
 @partial(exactly_compiled, static=(0, 1, 2))
@@ -105,7 +98,7 @@ class Network:
         if noise is None:
             shape = (len(batch.ids), *self.settings.model.latent_shape)
             noise = np.broadcast_to(np.float32(0), shape)
-        encode = partial(_encode, self.model, self.params)
+        encode = partial(undamaged_encoding, self.model, self.params)
         return in_batches(lambda *x: part(encode(*x)), batch, noise, size=self.batch_size)
 
     def posterior(self, batch: Batch) -> tuple[HostLatents, HostLatents]:

@@ -8,7 +8,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from advae_jax.data.batches import Batch
 from advae_jax.data.vocabulary import PAD, START
 from advae_jax.models.gaussian import Latents, PerVariable, kl_divergence
-from advae_jax.models.interface import Ids, Params, SentenceVAE, Tokens, whole_sentences
+from advae_jax.models.interface import Encoding, Ids, Params, SentenceVAE, Tokens, whole_sentences
 from advae_jax.models.precision import exactly_compiled
 
 
@@ -58,6 +58,14 @@ def rival_odds(
     logits = network.decode(z, decoder_inputs(network.targets_with_phrases(*batch)))
     at = jnp.arange(rows)[:, None], jnp.arange(length) + jnp.minimum(batch.phrases, model.breaks)
     return logits[*at, rivals] - logits[*at, batch.ids]
+
+
+@exactly_compiled
+def undamaged_encoding(
+    model: SentenceVAE, params: Params, batch: Batch, noise: Latents
+) -> Encoding:
+    tokens = whole_sentences(batch.ids, model.settings.mask_padding)
+    return model.bind({"params": params}).encode_with_phrases(tokens, batch.phrases, noise)
 
 
 @exactly_compiled

@@ -101,7 +101,7 @@ def write_report(
     sentences = {
         "resampling": summary.resampling_table(examples.pairs, names, shown),
         "swaps": summary.swap_table(examples.swaps),
-        "faithful_swaps": summary.swap_table(examples.faithful_swaps, faithful=True),
+        "faithful_swaps": summary.swap_table(examples.faithful_swaps).without("reconstruction"),
     }
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),

@@ -149,7 +149,7 @@ def resampling_table(pairs: Sequence[Pair], names: Sequence[str], shown: Sequenc
     return Table(["sample", *(f"{names[variable]} redrawn" for variable in shown)], rows)
 
 
-def swap_table(swaps: Sequence[Swap], faithful: bool = False) -> Table:
+def swap_table(swaps: Sequence[Swap]) -> Table:
     rows: list[list[Cell]] = [
         [
             f"{swap.role} (z{swap.variable})",
@@ -161,9 +161,7 @@ def swap_table(swaps: Sequence[Swap], faithful: bool = False) -> Table:
         ]
         for swap in swaps
     ]
-    headers = ["role", "sentence", "other", "reconstruction", "result", "outcome"]
-    kept = [index for index in range(len(headers)) if not (faithful and index == 3)]
-    return Table([headers[i] for i in kept], [[row[i] for i in kept] for row in rows])
+    return Table(["role", "sentence", "other", "reconstruction", "result", "outcome"], rows)
 
 
 def provenance_table(metrics: Metrics) -> Table:

@@ -18,12 +18,11 @@ from advae_jax.runs import arrays
 from advae_jax.runs.card import model_card
 from advae_jax.runs.records import ExportInfo
 from advae_jax.runs.workdir import Workdir, library_versions
-from advae_jax.settings import nested
+from advae_jax.settings import PATH_KEYS, nested
 
 EXPORT_VERSION = 1
 INFO, WEIGHTS, PRIOR, ROLE_MAP = "model.json", "weights.npz", "prior.npz", "roles.json"
 SHIPPED = Path(__file__).parent.parent / "shipped"
-_PATHS = ("data.path", "data.archive", "train.init_from", "eval.parser")
 
 
 class Learned(NamedTuple):
@@ -116,7 +115,7 @@ def write(folder: Path, source: Workdir, learned: Learned, roles: Scores, credit
     folder.mkdir(parents=True, exist_ok=True)
     settings, info = source.settings(), source.info()
     config, data = nested(settings), _without_path(info["data"])
-    for group, key in (name.split(".") for name in _PATHS):
+    for group, key in PATH_KEYS:
         config[group][key] = _last_part(config[group][key])
     config["eval"]["judge"] = _judge_name(settings.eval.judge)
     write_json(folder / "config.json", config)

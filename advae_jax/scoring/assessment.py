@@ -18,7 +18,7 @@ from advae_jax.evaluation.caveats import score_caveats
 from advae_jax.evaluation.decoder import Pair
 from advae_jax.evaluation.fluency import Judge, load_judge
 from advae_jax.evaluation.model import Model, progress_bar
-from advae_jax.evaluation.parsers import is_named, load_parser
+from advae_jax.evaluation.parsers import load_parser
 from advae_jax.evaluation.parses import ParseOnce, Parser
 from advae_jax.evaluation.protocol import Options
 from advae_jax.evaluation.records import SWAP_KINDS, Context, Likelihood, Metrics, Scores
@@ -133,14 +133,13 @@ def evaluate_run(
 ) -> Metrics:
     """Returns what it writes to metrics.json. What isn't given comes from the run's config."""
     text, config = text or held_out_text(run), run.settings.eval
-    other_parser = parser.name if parser and not is_named(parser.name, config.parser) else ""
     parser = ParseOnce(parser or load_parser(config.parser))
     options = options or Options(
         config.samples, config.resamplings, full=config.full, progress=True
     )
     if not text.sentences:
         raise UserError(f"{text.name} has no sentence of under {run.network.max_length} words.")
-    output = output or place_of_scores(run, text, options, redraw_below, other_parser)
+    output = output or place_of_scores(run, text, parser, options, redraw_below)
     output.mkdir(parents=True, exist_ok=True)
     network, rng = run.network, np.random.default_rng(options.seed)
     example_samples = set(rng.permutation(options.samples)[:EXAMPLES].tolist())

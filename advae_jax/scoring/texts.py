@@ -9,7 +9,7 @@ from advae_jax.data.corpus import fingerprint, fit_length
 from advae_jax.data.readers import read_file
 from advae_jax.editing.run import Run
 from advae_jax.errors import UserError
-from advae_jax.evaluation.parsers import GoldParser
+from advae_jax.evaluation.parsers import GoldParser, is_named
 from advae_jax.evaluation.parses import Parser, Spans
 from advae_jax.evaluation.protocol import Options
 from advae_jax.runs.exports import Export
@@ -51,7 +51,7 @@ def _plain(name: str) -> str:
     return re.sub(r"[^\w-]+", "_", name)[:60]
 
 
-def place_of_text(run: Run, text: Text, other_parser: str = "") -> Path:
+def place_of_text(run: Run, text: Text, parser: Parser) -> Path:
     """eval/ holds the config's own split and parser. Anything else has a folder inside it."""
     if isinstance(run.workdir, Export):
         raise UserError("Nothing is written into an export. Give --output=DIR.")
@@ -60,15 +60,16 @@ def place_of_text(run: Run, text: Text, other_parser: str = "") -> Path:
         parts += [split[1]] * (split[1] != run.settings.eval.split)
     else:
         parts += [_plain(text.name), fingerprint(text.sentences)[:8], *["gold"] * bool(text.gold)]
-    parts += [_plain(other_parser.partition(" ")[0])] * bool(other_parser)
+    if not is_named(parser.name, run.settings.eval.parser):
+        parts.append(_plain(parser.name.partition(" ")[0]))
     return run.workdir.evaluation / "-".join(parts) if parts else run.workdir.evaluation
 
 
 def place_of_scores(
-    run: Run, text: Text, options: Options, redraw_below: bool = False, other_parser: str = ""
+    run: Run, text: Text, parser: Parser, options: Options, redraw_below: bool
 ) -> Path:
     """Nor does an earlier step, a smaller trial or another seed replace what is there."""
-    place = place_of_text(run, text, other_parser)
+    place = place_of_text(run, text, parser)
     if run.step != run.workdir.newest_step():
         place /= run.workdir.earlier_evaluation(run.step).name
     saved = run.workdir.metrics_in(place)

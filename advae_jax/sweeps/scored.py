@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from advae_jax.errors import UserError, first_line
 from advae_jax.files import write_text
 from advae_jax.runs.workdir import Workdir
-from advae_jax.settings import SAFE_TO_CHANGE, Settings, flatten, from_dict
+from advae_jax.settings import PATH_KEYS, SAFE_TO_CHANGE, Settings, flatten, from_dict
 
 _FORMAT = "advae_jax result 1"
 _BULKY = ("influence_interval", "cases", "certainty")
@@ -96,12 +96,7 @@ def _slim(value: Any) -> Any:
 def _file_text(result: Result) -> str:
     """A line for each group of scores. Paths are cut to their last part, fit to be published."""
     config, metrics = dataclasses.asdict(result.settings), _slim(result.metrics)
-    for group, key in [
-        ("data", "path"),
-        ("data", "archive"),
-        ("eval", "parser"),
-        ("train", "init_from"),
-    ]:
+    for group, key in PATH_KEYS:
         config[group][key] = Path(config[group][key]).name
     metrics["data"]["name"] = Path(result.value(["data", "name"])).name
     lines = ",\n".join(f"  {json.dumps(key)}: {json.dumps(item)}" for key, item in metrics.items())

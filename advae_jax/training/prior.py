@@ -13,8 +13,8 @@ from advae_jax.batching import in_batches
 from advae_jax.data.batches import Batch
 from advae_jax.data.vocabulary import MARKERS, UNKNOWN, Vocabulary
 from advae_jax.models.gaussian import Latents
-from advae_jax.models.interface import Params, SentenceVAE, whole_sentences
-from advae_jax.models.precision import exactly_compiled
+from advae_jax.models.interface import Params, SentenceVAE
+from advae_jax.models.likelihood import undamaged_encoding
 from advae_jax.models.prior import LearnedPrior, Towers
 
 MOST_CODES = 360_000  # sentences × variables that are learned from
@@ -22,13 +22,6 @@ MOST_PHRASES = 10_000  # that can be drawn, over all variables
 EPOCHS, BATCH, LEARNING_RATE = 8, 256, 4e-3
 
 Phrase = tuple[int, ...]
-
-
-@exactly_compiled
-def _means(model: SentenceVAE, params: Params, batch: Batch) -> Latents:
-    tokens = whole_sentences(batch.ids, model.settings.mask_padding)
-    noise = jnp.zeros((len(batch.ids), *model.settings.latent_shape), jnp.float32)
-    return model.bind({"params": params}).encode_with_phrases(tokens, batch.phrases, noise).z
 
 
 def contrastive_loss(towers: Params, z: Latents, key: PRNGKeyArray) -> Float[Array, ""]:
@@ -80,7 +73,9 @@ def fit_prior(
     variables, size = model.settings.latent_shape
     rows = np.random.default_rng(seed).permutation(len(sentences.ids))[: MOST_CODES // variables]
     sentences = sentences.take(rows)
-    z = np.asarray(in_batches(partial(_means, model, jax.device_put(params)), sentences))
+    encode = partial(undamaged_encoding, model, jax.device_put(params))
+    no_noise = np.broadcast_to(np.float32(0), (len(rows), variables, size))
+    z = np.asarray(in_batches(lambda *part: encode(*part).z, sentences, no_noise))
 
     most = MOST_PHRASES // variables
     codes, shares = np.zeros((most, variables, size), np.float32), np.zeros((most, variables))
