@@ -139,7 +139,9 @@ def test_a_nodes_only_task_takes_all_its_gpus(monkeypatch, tasks, gpus):
 
 
 def python(code, **env):
-    unset = {name: value for name, value in os.environ.items() if name != "JAX_PLATFORMS"}
+    # A command that another test ran in this process may have set the second.
+    ours = ("JAX_PLATFORMS", "XLA_PYTHON_CLIENT_PREALLOCATE")
+    unset = {name: value for name, value in os.environ.items() if name not in ours}
     return subprocess.check_output([sys.executable, "-c", code], env=unset | env, text=True)
 
 
