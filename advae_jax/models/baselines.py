@@ -13,6 +13,7 @@ from advae_jax.models.gaussian import Latents
 from advae_jax.models.interface import Encoding, Ids, Logits, SentenceVAE, Tokens
 from advae_jax.models.latents import gaussian_from
 from advae_jax.models.layers import States, dense
+from advae_jax.models.products import on_flat_rows
 from advae_jax.models.tokens import DecoderCache, Embedding, TokenDecoder, TokenEncoder, stack_sizes
 
 Vector = Float[Array, "batch width"]
@@ -114,7 +115,9 @@ class SequenceVAE(SentenceVAE):
         self.posterior = PooledPosterior()
         width = settings.decoder_width or settings.width
         self.decoder = [LSTM(width) for _ in range(settings.decoder_layers)]
-        self.output = nn.Dense(self.vocabulary_size, dtype=self.dtype, bias_init=_zipf)
+        self.output = nn.Dense(
+            self.vocabulary_size, dtype=self.dtype, bias_init=_zipf, dot_general=on_flat_rows
+        )
         self.dropout = Dropout(settings.dropout)
 
     def encode(self, tokens: Tokens, noise: Latents) -> Encoding:

@@ -1,6 +1,5 @@
 """What every model family offers. Training and evaluation use nothing else."""
 
-from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 import flax.linen as nn
@@ -101,11 +100,12 @@ class SentenceVAE(nn.Module):
         return encoding, self.prior(encoding.z), self.decode(encoding.z, inputs)
 
 
-@partial(jax.jit, static_argnums=0)
 def initial_params(model: SentenceVAE, key: PRNGKeyArray) -> Params:
+    """Not under `jax.jit`, which would compile a random generator for every array."""
     ids = jnp.full((1, 2), END)
     noise = jnp.zeros((1, *model.settings.latent_shape))
-    return model.init(key, whole_sentences(ids, True), noise, ids)["params"]
+    shapes = jax.eval_shape(lambda: (whole_sentences(ids, True), noise, ids))
+    return model.lazy_init(key, *shapes)["params"]
 
 
 @jax.enable_x64(False)

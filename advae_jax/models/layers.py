@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from advae_jax.models.dropout import Dropout
+from advae_jax.models.products import on_flat_rows, product
 
 States = Float[Array, "batch length width"]
 Mask = Bool[Array, "#batch #queries keys"]
@@ -36,7 +37,7 @@ class KeysValues(NamedTuple):
 def dense(features: int, dtype: Any, name: str | None = None) -> nn.Dense:
     """A dense layer whose kernel starts uniform in ±1/√fan-in."""
     init = nn.initializers.variance_scaling(1 / 3, "fan_in", "uniform")
-    return nn.Dense(features, dtype=dtype, kernel_init=init, name=name)
+    return nn.Dense(features, dtype=dtype, kernel_init=init, dot_general=on_flat_rows, name=name)
 
 
 def layer_norm(dtype: Any) -> nn.LayerNorm:
@@ -62,13 +63,13 @@ class Attention(nn.Module):
 
     def __call__(self, x: States, memory: KeysValues, mask: Mask | None) -> tuple[States, Weights]:
         queries = self._split_heads(self.query(x))
-        scores = jnp.einsum("bhqd,bhkd->bhqk", queries, memory.keys) / math.sqrt(queries.shape[-1])
+        scores = product(queries, memory.keys.mT) / math.sqrt(queries.shape[-1])
         scores = scores.astype(jnp.float32)
         if mask is not None:
             scores = jnp.where(mask[:, None], scores, -1e9)
         weights = jax.nn.softmax(scores)
         kept = self.dropout(weights).astype(self.sizes.dtype)
-        mixed = jnp.einsum("bhqk,bhkd->bhqd", kept, memory.values)
+        mixed = product(kept, memory.values)
         return self.out(mixed.swapaxes(1, 2).reshape(*x.shape[:2], -1)), weights
 
 

@@ -13,10 +13,11 @@ from advae_jax.data.batches import Batch
 from advae_jax.data.vocabulary import PAD
 from advae_jax.models.interface import Params, SentenceVAE
 from advae_jax.models.likelihood import likelihood_terms
-from advae_jax.settings import Settings, TrainSettings
+from advae_jax.settings import Settings
 from advae_jax.training import schedules
 from advae_jax.training.damage import draw_shift, shifted
 from advae_jax.training.objectives import OBJECTIVES
+from advae_jax.training.optimizers import make_optimizer, stacked
 from advae_jax.training.schedules import Scalar, Step
 
 DEVICES = "devices"  # pmap's axis
@@ -34,29 +35,6 @@ class Moment(NamedTuple):
     step: Step
     seed: Int[Array, ""]
     beta: Scalar
-
-
-def _dense_kernels(params: Params) -> Params:
-    def mark(path: Any, weights: Array) -> optax.contrib.MuonDimensionNumbers | None:
-        is_kernel = path[-1].key == "kernel" and weights.ndim == 2
-        return optax.contrib.MuonDimensionNumbers() if is_kernel else None
-
-    return jax.tree.map_with_path(mark, params)
-
-
-def make_optimizer(settings: TrainSettings) -> optax.GradientTransformation:
-    """The direction of descent. The learning rate is applied apart, so a reset leaves it alone."""
-    direction = optax.scale_by_adam(settings.adam_b1, settings.adam_b2)
-    if settings.optimizer == "muon":
-        direction = optax.contrib.muon(
-            learning_rate=-1.0,  # Optax negates it
-            beta=settings.adam_b1,
-            adam_b1=settings.adam_b1,
-            adam_b2=settings.adam_b2,
-            consistent_rms=0.2,  # steps as large as Adam's, so that one rate serves both
-            muon_weight_dimension_numbers=_dense_kernels,
-        )
-    return optax.chain(optax.clip_by_global_norm(settings.clip_norm), direction)
 
 
 def summed_loss(
@@ -128,7 +106,7 @@ def train_step(
     rate = schedules.learning_rate(train, now.step)
     params = optax.tree.add_scale(state.params, -rate, direction)
     return TrainState(params, moments), metrics | {
-        "gradient_norm": optax.tree.norm(grads),
+        "gradient_norm": optax.tree.norm(stacked(grads)),
         "learning_rate": rate,
         "ramp": schedules.kl_ramp(train, now.step),
         "beta": now.beta,

@@ -1,0 +1,60 @@
+"""The direction of descent. The learning rate is applied apart, so a reset leaves it alone."""
+
+from collections import defaultdict
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import optax
+
+from advae_jax.models.interface import Params
+from advae_jax.settings import TrainSettings
+
+_KERNELS = "kernels"
+
+
+def _groups(params: Params) -> dict[str, list[int]]:
+    """The numbers of the leaves that are of one kind and shape."""
+    groups = defaultdict(list)
+    for number, (path, leaf) in enumerate(jax.tree.leaves_with_path(params)):
+        kind = _KERNELS if path[-1].key == "kernel" and leaf.ndim == 2 else "others"
+        groups["_".join([kind, *map(str, leaf.shape)])].append(number)
+    return groups
+
+
+def stacked(params: Params) -> Params:
+    """Like weights in one array. A few large arrays compile and run faster than many small."""
+    leaves = jax.tree.leaves(params)
+    return {name: jnp.stack([leaves[n] for n in group]) for name, group in _groups(params).items()}
+
+
+def _unstacked(stacks: Params, like: Params) -> Params:
+    groups = _groups(like).items()
+    leaves = {n: stacks[name][row] for name, group in groups for row, n in enumerate(group)}
+    return jax.tree.unflatten(jax.tree.structure(like), [leaves[n] for n in sorted(leaves)])
+
+
+def _on_stacks(inner: optax.GradientTransformation) -> optax.GradientTransformation:
+    def update(grads: Params, moments: Any, params: Params) -> tuple[Params, Any]:
+        direction, moments = inner.update(stacked(grads), moments, stacked(params))
+        return _unstacked(direction, grads), moments
+
+    return optax.GradientTransformation(lambda params: inner.init(stacked(params)), update)
+
+
+def make_optimizer(settings: TrainSettings) -> optax.GradientTransformation:
+    clip = optax.clip_by_global_norm(settings.clip_norm)
+    if settings.optimizer == "adam":  # not on stacks: saved runs hold its moments weight by weight
+        return optax.chain(clip, optax.scale_by_adam(settings.adam_b1, settings.adam_b2))
+    each_of_a_stack = optax.contrib.MuonDimensionNumbers(reduction_axis=1, output_axis=2)
+    muon = optax.contrib.muon(
+        learning_rate=-1.0,  # Optax negates it
+        beta=settings.adam_b1,
+        adam_b1=settings.adam_b1,
+        adam_b2=settings.adam_b2,
+        consistent_rms=0.2,  # steps as large as Adam's, so that one rate serves both
+        muon_weight_dimension_numbers=lambda stacks: {
+            name: each_of_a_stack if name.startswith(_KERNELS) else None for name in stacks
+        },
+    )
+    return _on_stacks(optax.chain(clip, muon))
