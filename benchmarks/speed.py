@@ -7,11 +7,9 @@ line is JSON. Leave the machine idle.
 """
 
 import argparse
-import itertools
 import json
 import statistics
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -20,6 +18,7 @@ from typing import Any
 import jax
 import numpy as np
 import torch
+from timing import DECODED, our_steps, race
 from torch_advae import TorchADVAE
 
 from advae_jax import cli
@@ -31,34 +30,13 @@ from advae_jax.inference.network import Network
 from advae_jax.models import build_model
 from advae_jax.models.interface import untrained_params
 from advae_jax.runtime import prepare_process
-from advae_jax.settings import Settings
 from advae_jax.tables import Table, to_markdown
-from advae_jax.training import hosts
 from advae_jax.training.damage import draw_shift, shifted
 from advae_jax.training.loop import make_batches
 from advae_jax.training.start import fit_cutter
-from advae_jax.training.step import (
-    Moment,
-    TrainState,
-    as_step_output,
-    make_optimizer,
-    make_train_steps,
-)
 
 BATCHES = {"advae": 16, "damaged": 16, "paper": 8, "released": 2}  # in a round
-ROUNDS = 5
-DECODED = 256  # sentences at once
 LOCAL_SNLI = Path(__file__).resolve().parents[2] / "shared" / "data" / "snli"
-
-
-def race(contenders: dict[str, Callable[[], object]], rounds: int = ROUNDS) -> dict[str, float]:
-    """Median seconds of each. A first, untimed round compiles."""
-    times: dict[str, list[float]] = {name: [] for name in contenders}
-    for _, (name, function) in itertools.product(range(rounds + 1), contenders.items()):
-        start = time.perf_counter()
-        function()
-        times[name].append(time.perf_counter() - start)
-    return {name: statistics.median(seconds[1:]) for name, seconds in times.items()}
 
 
 def matrix_product_rate(size: int = 2048) -> float:
@@ -105,30 +83,15 @@ def sample_batches(network: Network, corpus: Corpus, count: int) -> list[Batch]:
     return [epoch[int((index + 0.5) * len(epoch) / count)] for index in range(count)]
 
 
-def our_steps(network: Network, settings: Settings, batches: list[Batch]) -> Callable[[], None]:
-    steps = make_train_steps(network.model, settings)
-    optimizer = make_optimizer(settings.train).init(network.params)
-    state = as_step_output(hosts.on_each_device(TrainState(network.params, optimizer)))
-    now = Moment._make([np.int32(10_000), np.int32(0), np.float32(0.3)])
-    scalars = hosts.on_each_device((now, np.int32(0)))
-
-    def run() -> None:
-        nonlocal state
-        for batch in batches:
-            state, _, _ = steps(state, hosts.local_share(batch), *scalars)
-        jax.block_until_ready(state)
-
-    return run
-
-
 def torch_steps(
-    model: TorchADVAE, forward: Any, network: Network, settings: Settings, batches: list[Batch]
+    model: TorchADVAE, forward: Any, network: Network, batches: list[Batch], buckets: bool
 ) -> Callable[[], None]:
-    """The baseline's damage is worked out beforehand, so it costs it nothing."""
+    """Without our `buckets`, it pads to the limit. Its damage is worked out beforehand, free."""
+    settings = network.settings
     length, train = settings.data.max_length, settings.train
     inputs = []
     for index, batch in enumerate(batches):
-        more = ((0, 0), (0, length - batch.ids.shape[-1]))
+        more = ((0, 0), (0, 0 if buckets else length - batch.ids.shape[-1]))
         ids = jax.numpy.pad(batch.ids[0], more, constant_values=PAD)
         phrases = jax.numpy.pad(batch.phrases[0], more, mode="edge")
         keys = jax.random.split(jax.random.key(index), len(ids))
@@ -188,15 +151,16 @@ def measure(name: str, data: str) -> dict[str, float]:
     )
 
     batches = sample_batches(network, corpus, BATCHES[name])
-    rounds = race(
-        {
-            "step_ours": our_steps(network, settings, batches),
-            "step_eager": torch_steps(baseline, baseline, network, settings, batches),
-            "step_compiled": torch_steps(
-                baseline, torch.compile(baseline), network, settings, batches
-            ),
-        }
-    )
+    contenders = {"step_ours": our_steps(network, settings, batches)}
+    torch.compiler.reset()  # it allows only so many shapes of one function
+    for way, forward in {
+        "eager": baseline,
+        "compiled": torch.compile(baseline, dynamic=False),
+    }.items():
+        contenders[f"step_{way}"] = torch_steps(baseline, forward, network, batches, False)
+        contenders[f"step_{way}_buckets"] = torch_steps(baseline, forward, network, batches, True)
+    rounds = race(contenders)
+    bucketed = min(rounds["step_eager_buckets"], rounds["step_compiled_buckets"])
     steps = {key: seconds / len(batches) for key, seconds in rounds.items()}
     tokens = statistics.fmean(int(batch.lengths().sum()) for batch in batches)
     rare = statistics.fmean(int((b.ids >= settings.model.frequent_words).sum()) for b in batches)
@@ -205,6 +169,7 @@ def measure(name: str, data: str) -> dict[str, float]:
         **steps,
         **decoding,
         "train_step_ratio": min(steps["step_eager"], steps["step_compiled"]) / steps["step_ours"],
+        "train_step_ratio_buckets": bucketed / rounds["step_ours"],
         "decode_ratio": decoding["decode_torch"] / decoding["decode_ours"],
         "decode_ratio_last_only": decoding["decode_torch_last_only"] / decoding["decode_ours"],
         "useful_gflop_a_step": flops / 1e9,

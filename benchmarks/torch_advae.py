@@ -1,8 +1,7 @@
 """The same ADVAE in plain PyTorch, from `torch.nn`'s Transformer layers: the speed baseline.
 
-It is written as a careful researcher would write it, and not tuned: every batch has all its
-positions, and decoding runs the whole prefix again for each word. It has no phrase cutter: it is
-handed each token's phrase.
+It is written as a careful researcher would write it, and not tuned: decoding runs the whole
+prefix again for each word. It has no phrase cutter: it is handed each token's phrase.
 """
 
 from functools import partial

@@ -112,7 +112,7 @@ def test_running_out_of_memory_names_a_setting_and_claims_no_workdir(tmp_path, m
         return jax.numpy.zeros(2**50, "float32").block_until_ready()
 
     with monkeypatch.context() as patch:
-        patch.setattr("advae_jax.training.loop.make_train_steps", lambda *_: too_large)
+        patch.setattr("advae_jax.training.compiling.CompiledSteps.__call__", too_large)
         with pytest.raises(UserError, match=r"Out of memory.*train\.batch_size"):
             train.train_and_evaluate(tiny_config("advae", SIMPLEST), tmp_path, False)
     smaller = SIMPLEST | {"train.batch_size": 8, "train.steps": 1, "data.synthetic_size": 500}

@@ -9,6 +9,7 @@ from helpers import PHRASE_RUN
 import advae_jax
 from advae_jax import UserError, train
 from advae_jax.data.vocabulary import PAD
+from advae_jax.models import trigrams
 from advae_jax.models.likelihood import decoder_inputs
 
 A = "a man is holding a box ."
@@ -35,6 +36,33 @@ def test_a_phrase_is_drawn_given_the_others(snli):
     played, worn = objects("A man is playing a piano."), objects("A man is wearing a scarf.")
     assert sum("guitar" in x for x in played) > 5 * sum("guitar" in x for x in worn)
     assert sum("shirt" in x for x in worn) > 5 * sum("shirt" in x for x in played)
+
+
+def test_trigrams_are_a_distribution_that_knows_order():
+    rng = np.random.default_rng(0)
+    ids = np.cumsum(rng.integers(1, 3, (500, 6)), axis=1) + 5  # each word is 1 or 2 above the last
+    counts = trigrams.count(ids)
+    for context in ([6, 7], [7, 6], [19, 19]):  # seen; unseen; of unseen words
+        grams = np.array([[*context, word] for word in range(20)])
+        assert trigrams.probabilities(counts, grams, 20).sum() == pytest.approx(1, abs=0.005)
+    assert (trigrams.ease(counts, ids, 20) > trigrams.ease(counts, ids[:, ::-1], 20)).all()
+    assert np.isfinite(trigrams.ease(trigrams.count(np.array([[6, 7]])), ids, 20)).all()
+
+
+def test_a_resample_is_among_the_better_draws_and_still_varies(snli):
+    network, sentence = snli.network, "a man is riding a bike down the street ."
+    texts = [edit.text for edit in snli.resample([sentence] * 100, "verb", prior="learned")]
+    z = snli.encode([sentence] * 100)
+    noise = np.random.default_rng(0).standard_normal(z.shape, np.float32)
+    single = snli.decode(network.learned_redraw(z, noise, np.arange(4) == snli.roles["verb"]))
+
+    def ease(found):
+        ids = snli.vocabulary.encode(found, 16)
+        return trigrams.ease(network.prior.trigrams, ids, len(snli.vocabulary)).mean()
+
+    assert ease(texts) > ease(single)
+    assert len(set(texts)) > 3
+    assert snli.resample([], "verb", prior="learned", faithful=True) == []
 
 
 def test_only_the_chosen_variable_moves(run):

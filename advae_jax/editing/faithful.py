@@ -47,9 +47,11 @@ def cut_up(network: Network, texts: Sequence[str]) -> list[Phrased]:
 def swap_requests(
     network: Network, firsts: Sequence[str], seconds: Sequence[str], variables: Sequence[int]
 ) -> list[Request]:
+    texts = list(dict.fromkeys([*firsts, *seconds]))
+    cut = dict(zip(texts, cut_up(network, texts), strict=True))
     return [
-        Request(a, {variable: taken_from(b, variable) for variable in variables}, b.text)
-        for a, b in zip(cut_up(network, firsts), cut_up(network, seconds), strict=True)
+        Request(cut[a], {variable: taken_from(cut[b], variable) for variable in variables}, b)
+        for a, b in zip(firsts, seconds, strict=True)
     ]
 
 
@@ -111,6 +113,10 @@ def pasted_and_mended(
             requests, drafts, mends(network, drafts, inflect), strict=True
         )
     ]
+
+
+def faithful_tokens(network: Network, requests: Sequence[Request]) -> list[str]:
+    return [" ".join(result.tokens) for result, _ in pasted_and_mended(network, requests)]
 
 
 def _warnings(sentence: Phrased, result: Phrased, cut_again: Phrased) -> tuple[str, ...]:

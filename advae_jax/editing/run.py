@@ -231,8 +231,9 @@ class Run:
         """Draws `variable` from `prior` and keeps all others; `redraw_below` also redraws the
         levels below it. With `faithful`, the drawn phrase goes into your own string.
 
-        The learned prior gives a phrase that is there another one, and may leave an absent one
-        absent, unless you `fill` it. With `count`, the result is a list: up to that many distinct
+        The learned prior draws several times, and keeps a phrase with which the sentence reads
+        well. It gives a phrase that is there another one, and may leave an absent one absent,
+        unless you `fill` it. With `count`, the result is a list: up to that many distinct
         candidates for each sentence in turn, likeliest first by `score`.
         """
         options, learned = checks.decoding(seed, **decoding), self._is_learned(prior)
@@ -248,11 +249,20 @@ class Run:
                 "count", count, 1, checks.MOST_CANDIDATES
             )
         z = np.repeat(self._means(self._tokens(texts) if faithful else texts), draws, axis=0)
-        texts, noise = [text for text in texts for _ in range(draws)], self._noise(len(z), seed)
+        texts = [text for text in texts for _ in range(draws)]
         if learned:
-            edited = self.network.learned_redraw(z, noise, choice.mask, bool(fill))
+            edited = candidates.best_learned_draws(
+                self.network,
+                z,
+                choice.mask,
+                np.random.default_rng(checks.whole_seed(seed)),
+                texts if faithful else None,
+                tries=candidates.TRIES // min(draws, candidates.DRAWS),
+                fill=bool(fill),
+                ban_unknown=options["ban_unknown"],
+            )
         else:
-            edited = self.network.redraw(z, noise, choice.mask)
+            edited = self.network.redraw(z, self._noise(len(z), seed), choice.mask)
         change = f"resample {choice.label}"
         if faithful:
             requests = drawn_requests(self.network, texts, edited, choice.variables, **options)

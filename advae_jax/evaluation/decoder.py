@@ -8,7 +8,7 @@ import numpy as np
 
 from advae_jax.evaluation.influence import PairCounts
 from advae_jax.evaluation.model import Model, chunks, decode_checked, progress_bar
-from advae_jax.evaluation.parses import Parse, Parser, Spans
+from advae_jax.evaluation.parses import Parse, Parser, Spans, expect
 from advae_jax.evaluation.predicates import predicate_arguments
 from advae_jax.evaluation.records import Resampling
 from advae_jax.evaluation.roles import (
@@ -60,6 +60,10 @@ def parse_generated(parser: Parser, texts: Iterable[str]) -> list[Parse]:
     return parser.parse([first_sentence(text) for text in texts])
 
 
+def expect_generated(parser: Parser, texts: Iterable[str]) -> None:
+    expect(parser, map(first_sentence, texts))
+
+
 class DecoderAnalyses:
     """Counts for Γ_dec and, if `full`, for every other analysis of resampled pairs."""
 
@@ -77,6 +81,10 @@ class DecoderAnalyses:
             name: PairCounts(samples, variables)
             for name in (*self._views, "labels_same_length", "arguments_same_structure")
         }
+
+    def expect(self, pairs: list[Pair]) -> list[Pair]:
+        expect_generated(self._parser, (t for pair in pairs for t in (pair.original, pair.altered)))
+        return pairs
 
     def add(self, pairs: list[Pair]) -> None:
         befores = parse_generated(self._parser, (pair.original for pair in pairs))

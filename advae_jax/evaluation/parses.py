@@ -1,12 +1,15 @@
 """A dependency parse, whichever parser made it."""
 
 import sys
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple, Protocol, TypeVar
 
 Span = tuple[int, ...]  # token positions, in order
 Spans = dict[str, Span]  # by role or label; one that a sentence lacks has no entry
 ROOT = "ROOT"
+T = TypeVar("T")
 
 
 class Parse(NamedTuple):
@@ -59,3 +62,52 @@ class ParseOnce:
         if len(self._known) > self._most:
             self._known = {"": self._known[""]}
         return parses
+
+
+class ParseAhead(ParseOnce):
+    """It parses in a thread of its own, so that the model can go on writing. Close it after use."""
+
+    _AT_ONCE = 512  # sentences; a Ctrl-C waits for no more
+
+    def __init__(self, parser: Parser) -> None:
+        super().__init__(parser)
+        self._thread = ThreadPoolExecutor(1)
+        self._coming: dict[str, Future[None]] = {}
+
+    def _learn(self, sentences: list[str]) -> None:
+        self._known.update(zip(sentences, self._parser.parse(sentences), strict=True))
+
+    def begin(self, sentences: Iterable[str]) -> None:
+        new = [text for text in dict.fromkeys(sentences) if text and text not in self._coming]
+        for start in range(0, len(new), self._AT_ONCE):
+            part = new[start : start + self._AT_ONCE]
+            self._coming |= dict.fromkeys(part, self._thread.submit(self._learn, part))
+
+    def parse(self, sentences: Sequence[str]) -> list[Parse]:
+        self.begin(sentences)
+        for future in {self._coming[text] for text in sentences if text}:
+            future.result()
+        return [self._known[text] for text in sentences]
+
+    def close(self) -> None:
+        self._thread.shutdown(cancel_futures=True)
+
+
+def remembering(parser: Parser) -> ParseOnce:
+    return parser if isinstance(parser, ParseOnce) else ParseOnce(parser)
+
+
+def expect(parser: Parser, sentences: Iterable[str]) -> None:
+    """Tells a parser that works ahead which sentences will be asked for."""
+    if isinstance(parser, ParseAhead):
+        parser.begin(sentences)
+
+
+def lagging(items: Iterable[T], by: int) -> Iterator[T]:
+    """Each item, once `by` more have been made: the parser has that long for its sentences."""
+    waiting: deque[T] = deque()
+    for item in items:
+        waiting.append(item)
+        if len(waiting) > by:
+            yield waiting.popleft()
+    yield from waiting

@@ -1,7 +1,7 @@
 """The whole protocol, for any model. docs/own-model.md shows it on a PyTorch model."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -12,7 +12,7 @@ from advae_jax.errors import UserError
 from advae_jax.evaluation.decoder import DecoderAnalyses, Pair, resampled_pairs
 from advae_jax.evaluation.encoder import agreement, peaks_of, position_baseline, score_peaks
 from advae_jax.evaluation.model import CHUNK, Model, chunks, decode_checked
-from advae_jax.evaluation.parses import Parse, ParseOnce, Parser, Spans
+from advae_jax.evaluation.parses import Parse, Parser, Spans, expect, lagging, remembering
 from advae_jax.evaluation.records import (
     SWAP_KINDS,
     DecoderSide,
@@ -62,7 +62,7 @@ def decoder_scores(
     """Γ_dec from generated text: `altered[i][v]` is `originals[i]` with variable v redrawn."""
     if len(altered) != len(originals) or len({len(row) for row in altered}) != 1:
         raise UserError("`altered` needs a row for each original, with a sentence a variable.")
-    analyses = DecoderAnalyses(ParseOnce(parser), len(originals), len(altered[0]), full=False)
+    analyses = DecoderAnalyses(remembering(parser), len(originals), len(altered[0]), full=False)
     analyses.add(
         [
             Pair(i, v, originals[i], text)
@@ -112,9 +112,10 @@ def score_decoder(
 ) -> DecoderSide:
     """Everything that resampling shows."""
     samples, resamplings, seed = options.samples, options.resamplings, options.seed
-    analyses = DecoderAnalyses(ParseOnce(parser), samples, model.latent_shape[0], options.full)
+    analyses = DecoderAnalyses(remembering(parser), samples, model.latent_shape[0], options.full)
     originals = {}
-    for pairs in resampled_pairs(model, samples, resamplings, seed, description, options.progress):
+    written = resampled_pairs(model, samples, resamplings, seed, description, options.progress)
+    for pairs in lagging(map(analyses.expect, written), by=8):
         analyses.add(pairs)
         for pair in pairs:
             originals[pair.sample] = pair.original
@@ -145,25 +146,30 @@ def score_swaps(
 
     Sentences are paired at random, by the seed.
     """
-    seed, parser = options.seed, ParseOnce(parser)
+    seed, parser = options.seed, remembering(parser)
     sentences = [sentences[row] for row in np.random.default_rng(seed).permutation(len(sentences))]
     kinds = ["latent", *["faithful"] * bool(model.faithful_swap), *["splice"] * bool(model.splice)]
     outcomes: dict[tuple[str, str], list[tuple[bool, bool]]] = defaultdict(list)
     agreed: dict[str, list[bool]] = defaultdict(list)
     exact: list[bool] = []
-    count = len(sentences) if model.encode else 0
-    for rows in chunks(count, "Swapping", options.progress, CHUNK - 1):
-        assert model.encode
-        batch = sentences[rows.start : rows.stop + 1]  # one more: the last one's partner
-        z, parses = np.asarray(model.encode(batch)), parser.parse(batch)
-        rebuilt = decode_checked(model, z)
-        exact += [text == given for text, given in zip(rebuilt, sentences[rows], strict=False)]
-        for kind in kinds:
-            for swap in neighbour_swaps(model, parser, role_variables, parses, z, rebuilt, kind):
-                outcomes[kind, swap.role].append((swap.transfer, swap.clean))
-                if (right := agreement_of(swap, parser)) is not None:
-                    agreed[kind].append(right)
-                (on_swap if kind == "latent" else partial(on_text_swap, kind))(swap)
+
+    def written() -> Iterator[tuple[str, Iterator[Swap]]]:
+        count = len(sentences) if model.encode else 0
+        for rows in chunks(count, "Swapping", options.progress, CHUNK - 1):
+            assert model.encode
+            batch = sentences[rows.start : rows.stop + 1]  # one more: the last one's partner
+            z, parses = np.asarray(model.encode(batch)), parser.parse(batch)
+            rebuilt = decode_checked(model, z)
+            exact.extend(a == b for a, b in zip(rebuilt, sentences[rows], strict=False))
+            for kind in kinds:
+                yield kind, neighbour_swaps(model, parser, role_variables, parses, z, rebuilt, kind)
+
+    for kind, swaps in lagging(written(), by=len(kinds)):
+        for swap in swaps:
+            outcomes[kind, swap.role].append((swap.transfer, swap.clean))
+            if (right := agreement_of(swap, parser)) is not None:
+                agreed[kind].append(right)
+            (on_swap if kind == "latent" else partial(on_text_swap, kind))(swap)
 
     rates = {k: {role: swap_rates(outcomes[k, role], seed) for role in ROLES} for k in kinds}
     shares: Any = {"cases": max(len(agreed[kind]) for kind in kinds)}
@@ -203,7 +209,9 @@ def evaluate(
     sentences = [" ".join(sentence.split()) for sentence in sentences]
     if not sentences or not all(sentences):
         raise UserError("Evaluation needs at least one sentence, and no empty ones.")
-    parser = ParseOnce(parser)
+    parser = remembering(parser)
+    expect(parser, sentences)
+    decoder = score_decoder(model, parser, options, on_pair)
     parses = [
         parse
         for rows in chunks(len(sentences), "Parsing", options.progress)
@@ -211,7 +219,6 @@ def evaluate(
     ]
     known = [true_spans[sentence] for sentence in sentences] if true_spans else None
     encoder = score_encoder(model, parses, options, known)
-    decoder = score_decoder(model, parser, options, on_pair)
     held = decoder["decoder"]["variable"]
     results: ProtocolScores = {
         **encoder,

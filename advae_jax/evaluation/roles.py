@@ -1,5 +1,7 @@
 """What a parse says about a sentence: spans by role (paper, section 5.1), label or tag."""
 
+from functools import lru_cache
+
 from advae_jax.evaluation.parses import ROOT, Parse, Span, Spans
 
 ROLES = ("subj", "verb", "dobj", "pobj")
@@ -10,6 +12,11 @@ ROLE_NAMES = dict(
 
 def core_roles(parse: Parse) -> Spans:
     """The root if it is a verb; the subtrees of the first nsubj, dobj and pobj."""
+    return dict(_core_roles(parse))
+
+
+@lru_cache(4096)  # the protocol asks about each sentence a dozen times
+def _core_roles(parse: Parse) -> Spans:
     spans: Spans = {}
     root = parse.first(ROOT)
     if root is not None and parse.tags[root] == "VERB":

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from advae_jax.evaluation.agreement import agrees
-from advae_jax.evaluation.decoder import parse_generated, realisations
+from advae_jax.evaluation.decoder import expect_generated, parse_generated, realisations
 from advae_jax.evaluation.model import Latents, Model, decode_checked
 from advae_jax.evaluation.parses import Parse, Parser
 from advae_jax.evaluation.records import SwapRates
@@ -40,9 +40,13 @@ def neighbour_swaps(
     reconstructions: Sequence[str],
     kind: str = "latent",
 ) -> Iterator[Swap]:
-    """Each sentence with the next, for each role that both have and in which they differ."""
+    """Each sentence with the next, for each role that both have and in which they differ.
+
+    The results are written at once, and judged as they are asked for.
+    """
     texts, words = [" ".join(p.words) for p in parses], [realisations(p) for p in parses]
     as_text = {"faithful": model.faithful_swap, "splice": model.splice}.get(kind)
+    written = []
     for role, variable in ((as_text and model.phrase_of) or role_variables).items():
         rows = [
             row
@@ -57,10 +61,18 @@ def neighbour_swaps(
             swapped = z[rows]
             swapped[:, variable] = z[1:][rows, variable]
             results = decode_checked(model, swapped)
-        for row, text, parse in zip(rows, results, parse_generated(parser, results), strict=True):
-            unedited = texts[row] if as_text else reconstructions[row]
-            outcome = judge(role, parses[row], parses[row + 1], parse)
-            yield Swap(role, variable, texts[row], texts[row + 1], unedited, text, *outcome)
+        expect_generated(parser, results)
+        written.append((role, variable, rows, results))
+
+    def judged() -> Iterator[Swap]:
+        for role, variable, rows, results in written:
+            found = parse_generated(parser, results)
+            for row, text, parse in zip(rows, results, found, strict=True):
+                unedited = texts[row] if as_text else reconstructions[row]
+                outcome = judge(role, parses[row], parses[row + 1], parse)
+                yield Swap(role, variable, texts[row], texts[row + 1], unedited, text, *outcome)
+
+    return judged()
 
 
 def agreement_of(swap: Swap, parser: Parser) -> bool | None:

@@ -123,8 +123,7 @@ class Network:
 
     def odds_of_other_forms(self, batch: Batch) -> Float[np.ndarray, "rows length"]:
         function = partial(rival_odds, self.model, self.params)
-        size = self.batch_size // 4 or 1  # it holds all the logits
-        return np.asarray(in_batches(function, batch, self.forms[batch.ids], size=size))
+        return np.asarray(in_batches(function, batch, self.forms[batch.ids], size=self.batch_size))
 
     def with_levels_below(self, chosen: Chosen) -> Chosen:
         level = np.arange(len(chosen)) // self.settings.model.num_variables
@@ -138,9 +137,15 @@ class Network:
         return self.redraw(noise, noise, np.ones(noise.shape[1], bool))
 
     def learned_redraw(
-        self, z: HostLatents, noise: HostLatents, chosen: Chosen, fill: bool = False
+        self,
+        z: HostLatents,
+        noise: HostLatents,
+        chosen: Chosen,
+        fill: bool = False,
+        sharpness: float = learned.SHARPNESS,
     ) -> HostLatents:
-        function = partial(_redraw_learned, self.prior, chosen=chosen, differ=True, fill=fill)
+        options = {"chosen": chosen, "differ": True, "fill": fill, "sharpness": sharpness}
+        function = partial(_redraw_learned, self.prior, **options)
         return np.asarray(in_batches(function, z, noise, size=self.batch_size))
 
     def learned_sample(self, noise: HostLatents) -> HostLatents:

@@ -5,16 +5,17 @@ sentence → token encoder → latent reader → z → latent encoder → token 
 
 from typing import ClassVar
 
-from jaxtyping import Array, Float
+from jaxtyping import Array
 
 from advae_jax.models.gaussian import Latents
-from advae_jax.models.interface import Cache, Encoding, Ids, Logits, SentenceVAE, Tokens
+from advae_jax.models.interface import Cache, Encoding, Ids, Tokens
 from advae_jax.models.latents import LatentEncoder, LatentReader
 from advae_jax.models.layers import States
+from advae_jax.models.tied_output import TiedOutput
 from advae_jax.models.tokens import Embedding, TokenDecoder, TokenEncoder, stack_sizes
 
 
-class ADVAE(SentenceVAE):
+class ADVAE(TiedOutput):
     has_attention: ClassVar[bool] = True
 
     def setup(self) -> None:
@@ -45,14 +46,4 @@ class ADVAE(SentenceVAE):
         return self.token_decoder.start(len(z), length, self.latent_encoder(z))
 
     def read(self, cache: Cache, inputs: Ids, position: Array | int) -> tuple[States, Cache]:
-        """`advance`, but for the output softmax."""
         return self.token_decoder(cache, self.embedding.with_word_dropout(inputs), position)
-
-    def advance(self, cache: Cache, inputs: Ids, position: Array | int) -> tuple[Logits, Cache]:
-        x, cache = self.read(cache, inputs, position)
-        return self.embedding.logits(x), cache
-
-    def nll(self, z: Latents, inputs: Ids, targets: Ids) -> Float[Array, "batch length"]:
-        if not self.settings.frequent_words:  # so a subclass need define only `advance`
-            return super().nll(z, inputs, targets)
-        return self.embedding.nll(self.read(self.start(z, inputs.shape[1]), inputs, 0)[0], targets)

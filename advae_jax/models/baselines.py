@@ -14,6 +14,7 @@ from advae_jax.models.interface import Encoding, Ids, Logits, SentenceVAE, Token
 from advae_jax.models.latents import gaussian_from
 from advae_jax.models.layers import States, dense
 from advae_jax.models.products import on_flat_rows
+from advae_jax.models.tied_output import TiedOutput
 from advae_jax.models.tokens import DecoderCache, Embedding, TokenDecoder, TokenEncoder, stack_sizes
 
 Vector = Float[Array, "batch width"]
@@ -32,7 +33,7 @@ class PooledPosterior(nn.Module):
         return Encoding(posterior, posterior.sample(noise))
 
 
-class TransformerVAE(SentenceVAE):
+class TransformerVAE(TiedOutput):
     """Mean pooling over a Transformer encoder; z is the decoder's first token."""
 
     def setup(self) -> None:
@@ -52,14 +53,14 @@ class TransformerVAE(SentenceVAE):
     def start(self, z: Latents, length: int) -> tuple[Vector, DecoderCache]:
         return self.as_token(z.reshape(len(z), -1)), self.token_decoder.start(len(z), length, None)
 
-    def advance(
+    def read(
         self, cache: tuple[Vector, DecoderCache], inputs: Ids, position: Array | int
-    ) -> tuple[Logits, tuple[Vector, DecoderCache]]:
+    ) -> tuple[States, tuple[Vector, DecoderCache]]:
         z_token, past = cache
         is_first = (position + jnp.arange(inputs.shape[1]) == 0)[:, None]
         embedded = jnp.where(is_first, z_token[:, None], self.embedding.with_word_dropout(inputs))
         x, past = self.token_decoder(past, embedded, position)
-        return self.embedding.logits(x), (z_token, past)
+        return x, (z_token, past)
 
 
 class Memory(NamedTuple):

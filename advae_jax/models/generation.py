@@ -1,6 +1,7 @@
 """From noise to latent variables, and from latent variables to sentences."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -10,6 +11,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from advae_jax.data.vocabulary import END, PAD, START, UNKNOWN
 from advae_jax.models.gaussian import Latents
 from advae_jax.models.interface import Cache, Ids, Params, SentenceVAE
+from advae_jax.models.softmax import best
 
 NextLogits = Float[Array, "batch vocabulary"]
 NextToken = Int[Array, " batch"]
@@ -32,14 +34,7 @@ def redraw(
 
 
 def greedy(logits: NextLogits, position: Array) -> NextToken:
-    """argmax, by way of the best block of words. Done at once, it is slower than the network."""
-    rows, count = logits.shape
-    size = min(128, count)
-    whole_blocks = logits[:, : count - count % size].reshape(rows, -1, size)
-    best_of_each = jnp.column_stack([whole_blocks.max(axis=2), logits[:, -size:].max(axis=1)])
-    first = jnp.minimum(best_of_each.argmax(axis=1) * size, count - size)
-    block = jax.vmap(jax.lax.dynamic_slice_in_dim, (0, 0, None))(logits, first, size)
-    return first + block.argmax(axis=1)
+    return best(logits)
 
 
 def nucleus(row_keys: PRNGKeyArray, temperature: Array, top_p: Array) -> Rule:
@@ -86,14 +81,18 @@ def write(
         return (state.position < length - 1) & ~state.done.all()
 
     def write_one(state: _Decoding) -> _Decoding:
-        logits, cache = model.apply(
+        apply = partial(
+            model.apply,
             {"params": params},
             state.cache,
             state.ids[:, state.position, None],
             state.position,
-            method="advance",
         )
-        token = rule(jnp.where(banned, -jnp.inf, logits[:, 0]), state.position)
+        if rule is greedy:  # which may not need every word's logit
+            token, cache = apply(banned, ~state.done, method="advance_greedily")
+        else:
+            logits, cache = apply(method="advance")
+            token = rule(jnp.where(banned, -jnp.inf, logits[:, 0]), state.position)
         token = jnp.where(state.done, END, token).astype(jnp.int32)
         ids = state.ids.at[:, state.position + 1].set(token)
         return _Decoding(state.position + 1, ids, token == END, cache)

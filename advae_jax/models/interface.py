@@ -1,5 +1,6 @@
 """What every model family offers. Training and evaluation use nothing else."""
 
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 import flax.linen as nn
@@ -9,7 +10,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from advae_jax.data.vocabulary import END, PAD
 from advae_jax.models.gaussian import Gaussian, Latents, standard_normal
-from advae_jax.models.softmax import nll_from_logits
+from advae_jax.models.softmax import Wanted, Words, best, nll_from_logits
 from advae_jax.settings import ModelSettings
 
 Ids = Int[Array, "batch length"]
@@ -83,6 +84,13 @@ class SentenceVAE(nn.Module):
         """Reads `inputs`, the first of them at `position`, and predicts the token after each."""
         raise NotImplementedError
 
+    def advance_greedily(
+        self, cache: Cache, inputs: Ids, position: Array, banned: Array, wanted: Wanted
+    ) -> tuple[Words, Cache]:
+        """Reads one token, and gives each wanted row's likeliest next word that isn't banned."""
+        logits, cache = self.advance(cache, inputs, position)
+        return best(jnp.where(banned, -jnp.inf, logits[:, 0])), cache
+
     def decode(self, z: Latents, inputs: Ids) -> Logits:
         """p(x | z) for all positions at once."""
         return self.advance(self.start(z, inputs.shape[1]), inputs, 0)[0]
@@ -100,12 +108,11 @@ class SentenceVAE(nn.Module):
         return encoding, self.prior(encoding.z), self.decode(encoding.z, inputs)
 
 
+@partial(jax.jit, static_argnums=0)
 def initial_params(model: SentenceVAE, key: PRNGKeyArray) -> Params:
-    """Not under `jax.jit`, which would compile a random generator for every array."""
     ids = jnp.full((1, 2), END)
     noise = jnp.zeros((1, *model.settings.latent_shape))
-    shapes = jax.eval_shape(lambda: (whole_sentences(ids, True), noise, ids))
-    return model.lazy_init(key, *shapes)["params"]
+    return model.init(key, whole_sentences(ids, True), noise, ids)["params"]
 
 
 @jax.enable_x64(False)

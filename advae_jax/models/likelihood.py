@@ -55,9 +55,14 @@ def rival_odds(
     """
     network, (rows, length) = model.bind({"params": params}), batch.ids.shape
     z = jnp.zeros((rows, *model.settings.latent_shape), jnp.float32)
-    logits = network.decode(z, decoder_inputs(network.targets_with_phrases(*batch)))
+    targets = network.targets_with_phrases(*batch)
     at = jnp.arange(rows)[:, None], jnp.arange(length) + jnp.minimum(batch.phrases, model.breaks)
-    return logits[*at, rivals] - logits[*at, batch.ids]
+    # Words without a rival are left out, since a rare one is costly to score.
+    own, other = (
+        network.nll(z, decoder_inputs(targets), jnp.zeros_like(targets).at[at].set(words))
+        for words in (jnp.where(rivals != batch.ids, ids, PAD) for ids in (batch.ids, rivals))
+    )
+    return (own - other)[at]
 
 
 @exactly_compiled

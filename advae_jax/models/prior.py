@@ -15,13 +15,14 @@ from jaxtyping import Array, Bool, Float
 
 from advae_jax.models.gaussian import Latents
 from advae_jax.models.interface import Params
+from advae_jax.models.trigrams import Trigrams
 
 Vectors = Float[Array, "rows variables match"]
 
 HIDDEN, KEY_HIDDEN, MATCH = 256, 128, 48
 # Both are above 1, which trades some variety for sentences that read better.
 COMMONNESS, SHARPNESS = 1.3, 2.2
-_SAME = 0.01  # the squared distance under which two codes are of one phrase
+SAME = 0.01  # the squared distance under which two codes are of one phrase
 _BANNED = -1e4  # finite, so that something is drawn even if all is banned
 
 
@@ -57,6 +58,7 @@ class LearnedPrior(NamedTuple):
     shares: Float[Array, "phrases variables"]  # 0 where a column has run out
     absent: Bool[Array, "phrases variables"]  # the phrase has no word
     towers: Params
+    trigrams: Trigrams  # to choose among several draws for an edit
 
 
 def redraw(
@@ -66,6 +68,7 @@ def redraw(
     chosen: Bool[Array, " variables"],
     differ: Array | bool,
     fill: Array | bool,
+    sharpness: Array | float = SHARPNESS,
 ) -> Latents:
     """`z` with the chosen variables drawn in turn, each given the rest and those drawn before it.
 
@@ -79,9 +82,9 @@ def redraw(
         given = jnp.broadcast_to(~chosen | (places < variable), z.shape[:2])
         query = Towers(z.shape[1]).apply({"params": prior.towers}, z, given, method="queries")
         codes, absent, old = prior.codes[:, variable], prior.absent[:, variable], z[:, variable]
-        same = (old**2).sum(1, keepdims=True) - 2 * old @ codes.T + (codes**2).sum(1) < _SAME
+        same = (old**2).sum(1, keepdims=True) - 2 * old @ codes.T + (codes**2).sum(1) < SAME
         must_differ = differ & (fill | ~(same & absent).any(axis=1, keepdims=True))
-        scores = SHARPNESS * jnp.asarray(query)[:, variable] @ keys[:, variable].T
+        scores = sharpness * jnp.asarray(query)[:, variable] @ keys[:, variable].T
         scores += COMMONNESS * jnp.log(prior.shares[:, variable]) + _BANNED * (
             must_differ & (same | absent)
         )

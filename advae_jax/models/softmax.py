@@ -78,6 +78,36 @@ def two_level_logits(x: Float[Array, "*rows size"], first: Table, rare: Table) -
     return jnp.concatenate([scores[..., :-1], scores[..., -1:] + among_rare], axis=-1)
 
 
+def best(scores: Float[Array, "rows words"]) -> Words:
+    """argmax, by way of the best block of words. Done at once, it is slower than the network."""
+    rows, count = scores.shape
+    size = min(128, count)
+    whole_blocks = scores[:, : count - count % size].reshape(rows, -1, size)
+    best_of_each = jnp.column_stack([whole_blocks.max(axis=2), scores[:, -size:].max(axis=1)])
+    first = jnp.minimum(best_of_each.argmax(axis=1) * size, count - size)
+    block = jax.vmap(jax.lax.dynamic_slice_in_dim, (0, 0, None))(scores, first, size)
+    return first + block.argmax(axis=1)
+
+
+def two_level_best(x: Rows, first: Table, rare: Table, banned: Array, wanted: Wanted) -> Words:
+    """The likeliest word. A rare one can win only in a row where all of them together do."""
+    frequent = len(first) - 1
+    scores = logits(x, first)
+    of_frequent = jnp.where(banned[:frequent], -jnp.inf, scores[:, :-1])
+    needed = of_frequent.max(axis=1) - scores[:, -1]  # of a rare word's log share among the rare
+
+    def with_rare(rows: Array, real: Wanted, words: Words) -> Words:
+        shares = jnp.where(banned[frequent:], -jnp.inf, jax.nn.log_softmax(logits(x[rows], rare)))
+        wins = real & (shares.max(axis=1) > needed[rows])
+        return words.at[rows].max(jnp.where(wins, frequent + best(shares), 0))
+
+    return jax.lax.platform_dependent(
+        best(of_frequent),
+        cpu=lambda words: _over_wanted(wanted & (needed < 0), with_rare, words),
+        default=lambda words: with_rare(jnp.arange(len(x)), wanted, words),
+    )
+
+
 def two_level_nll(x: Rows, first: Table, rare: Table, words: Words) -> NLL:
     frequent = len(first) - 1
     arguments = x, rare, jnp.maximum(words - frequent, 0), words >= frequent

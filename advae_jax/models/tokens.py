@@ -69,6 +69,11 @@ class Embedding(nn.Module):
         levels = self._levels()
         return softmax.two_level_logits(x, *levels) if levels else softmax.logits(x, self.table)
 
+    def best(self, x: softmax.Rows, banned: Array, wanted: softmax.Wanted) -> softmax.Words:
+        if levels := self._levels():
+            return softmax.two_level_best(x, *levels, banned, wanted)
+        return softmax.best(jnp.where(banned, -jnp.inf, self.logits(x)))
+
     def nll(self, x: States, words: Ids) -> Float[Array, "batch length"]:
         if not (levels := self._levels()):
             return softmax.nll_from_logits(self.logits(x), words)

@@ -17,6 +17,7 @@ from advae_jax.errors import UserError, first_line
 from advae_jax.files import replacing
 from advae_jax.models.interface import Params
 from advae_jax.models.prior import LearnedPrior
+from advae_jax.models.trigrams import Trigrams
 from advae_jax.runs.workdir import Workdir
 
 CUTTER = "cutter.npz"
@@ -66,9 +67,9 @@ def _as(dtype: type, prior: LearnedPrior) -> LearnedPrior:
 
 def save_prior(path: Path, prior: LearnedPrior) -> None:
     """In half precision, which is ample for drawing and keeps an export small."""
-    save_tree(path, _as(np.float16, prior)._asdict())
+    save_tree(path, _as(np.float16, prior)._asdict() | {"trigrams": prior.trigrams._asdict()})
 
 
 def load_prior(workdir: Workdir, name: str) -> LearnedPrior:
     with _opened(workdir, name) as tree:
-        return _as(np.float32, LearnedPrior(**tree))
+        return _as(np.float32, LearnedPrior(**tree | {"trigrams": Trigrams(**tree["trigrams"])}))

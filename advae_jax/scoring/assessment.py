@@ -2,15 +2,17 @@
 
 import dataclasses
 import logging
-from collections.abc import Sequence
-from contextlib import ExitStack
-from functools import partial
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from functools import lru_cache, partial
 from pathlib import Path
+from threading import Event
 
 import numpy as np
 
 from advae_jax.data.corpus import fingerprint
-from advae_jax.editing.faithful import spliced, swap_requests
+from advae_jax.editing.faithful import Request, faithful_tokens, spliced, swap_requests
 from advae_jax.editing.run import Run
 from advae_jax.errors import UserError
 from advae_jax.evaluation import protocol
@@ -19,7 +21,7 @@ from advae_jax.evaluation.decoder import Pair
 from advae_jax.evaluation.fluency import Judge, load_judge
 from advae_jax.evaluation.model import Model, progress_bar
 from advae_jax.evaluation.parsers import load_parser
-from advae_jax.evaluation.parses import ParseOnce, Parser
+from advae_jax.evaluation.parses import ParseAhead, Parser
 from advae_jax.evaluation.protocol import Options
 from advae_jax.evaluation.records import SWAP_KINDS, Context, Likelihood, Metrics, Scores
 from advae_jax.evaluation.roles import ROLES, variable_names
@@ -31,7 +33,7 @@ from advae_jax.report.page import Examples, write_report
 from advae_jax.report.summary import score_table, swap_rate_table
 from advae_jax.runs.records import answers
 from advae_jax.runs.workdir import library_versions
-from advae_jax.scoring.fluency import faithful_tokens, score_fluency
+from advae_jax.scoring.fluency import score_fluency
 from advae_jax.scoring.texts import Text, file_text, gold_text, held_out_text, place_of_scores
 from advae_jax.tables import csv_line, to_text
 
@@ -62,12 +64,16 @@ def _with_text_swaps(model: Model, network: Network) -> Model:
     if not network.cutter:
         return model
 
+    @lru_cache(len(ROLES))  # the splices are of the pairs that have just been swapped faithfully
+    def requests(firsts: tuple[str, ...], seconds: tuple[str, ...], variable: int) -> list[Request]:
+        return swap_requests(network, firsts, seconds, [variable])
+
     def faithful(firsts: Sequence[str], seconds: Sequence[str], variable: int) -> list[str]:
-        return faithful_tokens(network, swap_requests(network, firsts, seconds, [variable]))
+        return faithful_tokens(network, requests(tuple(firsts), tuple(seconds), variable))
 
     def splice(firsts: Sequence[str], seconds: Sequence[str], variable: int) -> list[str]:
-        requests = swap_requests(network, firsts, seconds, [variable])
-        return [" ".join(spliced(network, request).tokens) for request in requests]
+        asked = requests(tuple(firsts), tuple(seconds), variable)
+        return [" ".join(spliced(network, request).tokens) for request in asked]
 
     return dataclasses.replace(
         model, faithful_swap=faithful, splice=splice, phrase_of=network.phrase_of
@@ -93,11 +99,28 @@ def _judge(name: str) -> tuple[Judge | None, str]:
         return None, str(error)
 
 
-def _likelihood(run: Run, text: Text, samples: int, options: Options) -> Likelihood:
-    batch = run.network.batch(text.sentences)
-    with progress_bar(samples * len(batch.ids), "Likelihood", options.progress) as bar:
-        fit = measures.likelihood_of(run.network, batch, samples, options.seed, bar.update)
-    return {**fit, **measures.information_in(run.network, batch, options.seed)}
+@contextmanager
+def _likelihood_meanwhile(
+    network: Network, text: Text, samples: int, options: Options
+) -> Iterator[Future[Likelihood]]:
+    """It needs no parser, so it has a thread of its own, and the core that the parser leaves."""
+    batch, abandoned = network.batch(text.sentences), Event()
+
+    def measure() -> Likelihood:
+        def on_pass(sentences: int) -> None:
+            if abandoned.is_set():
+                raise CancelledError
+            bar.update(sentences)
+
+        with progress_bar(samples * len(batch.ids), "Likelihood", options.progress) as bar:
+            fit = measures.likelihood_of(network, batch, samples, options.seed, on_pass)
+        return {**fit, **measures.information_in(network, batch, options.seed)}
+
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            yield thread.submit(measure)
+        finally:
+            abandoned.set()
 
 
 def _context(run: Run, text: Text) -> Context:
@@ -133,7 +156,7 @@ def evaluate_run(
 ) -> Metrics:
     """Returns what it writes to metrics.json. What isn't given comes from the run's config."""
     text, config = text or held_out_text(run), run.settings.eval
-    parser = ParseOnce(parser or load_parser(config.parser))
+    parser = ParseAhead(parser or load_parser(config.parser))
     options = options or Options(
         config.samples, config.resamplings, full=config.full, progress=True
     )
@@ -146,6 +169,10 @@ def evaluate_run(
     pairs, swaps = [], {kind: _SwapExamples(options.seed) for kind in SWAP_KINDS}
 
     with ExitStack() as stack:
+        stack.enter_context(closing(parser))
+        likelihood = stack.enter_context(
+            _likelihood_meanwhile(network, text, importance_samples, options)
+        )
         pair_file = stack.enter_context(replacing(output / "pairs.csv"))
         pair_file.write(csv_line(Pair._fields).encode())
         swap_files = {}
@@ -178,8 +205,8 @@ def evaluate_run(
         held, (judge, about_judge) = scores["decoder"]["variable"], _judge(config.judge)
         metrics: Metrics = {
             **scores,
-            "likelihood": _likelihood(run, text, importance_samples, options),
             "decoder_learned_prior": _learned_prior_scores(network, parser, options),
+            "likelihood": likelihood.result(),
             "fluency": judge and score_fluency(run, text.sentences, held, parser, judge, options),
             "fluency_judge": about_judge,
             **_context(run, text),

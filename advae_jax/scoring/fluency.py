@@ -1,12 +1,14 @@
 """Has a run write the sentences whose fluency is judged. The judge chooses none of them."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from advae_jax.data.corpus import sentence_hashes
-from advae_jax.editing.faithful import Request, drawn_requests, pasted_and_mended, swap_requests
+from advae_jax.editing.candidates import best_learned_draws
+from advae_jax.editing.faithful import drawn_requests, faithful_tokens, swap_requests
 from advae_jax.editing.run import Run
 from advae_jax.evaluation.decoder import parse_generated, realisations
 from advae_jax.evaluation.fluency import REAL, Judge, fluency
@@ -14,11 +16,7 @@ from advae_jax.evaluation.parses import Parser
 from advae_jax.evaluation.protocol import Options
 from advae_jax.evaluation.records import Fluency
 from advae_jax.evaluation.scores import rate
-from advae_jax.inference.network import HostLatents, Network
-
-
-def faithful_tokens(network: Network, requests: Sequence[Request]) -> list[str]:
-    return [" ".join(result.tokens) for result, _ in pasted_and_mended(network, requests)]
+from advae_jax.inference.network import Chosen, HostLatents
 
 
 def _edited(
@@ -37,8 +35,8 @@ def _edited(
             found.update(zip(rows, edit(rows, variable), strict=True))
         return [found[row] for row in range(len(real))]
 
-    def redrawn(redraw: Callable[..., HostLatents]) -> HostLatents:
-        return np.stack(by_variable(lambda rows, _: redraw(z[rows], noise[rows], mask[rows[0]])))
+    def redrawn(redraw: Callable[[np.ndarray, Chosen], HostLatents]) -> HostLatents:
+        return np.stack(by_variable(lambda rows, _: redraw(rows, mask[rows[0]])))
 
     def at(texts: list[str], rows: np.ndarray) -> list[str]:
         return [texts[row] for row in rows]
@@ -47,15 +45,18 @@ def _edited(
         "reconstructions": z,
         "swaps": np.where(mask[..., None], np.roll(z, -1, axis=0), z),
         "interpolations": (z + np.roll(z, -1, axis=0)) / 2,
-        "resamples": redrawn(network.redraw),
+        "resamples": redrawn(lambda rows, chosen: network.redraw(z[rows], noise[rows], chosen)),
     }
-    if network.prior:
-        latents["resamples_learned"] = learned = redrawn(network.learned_redraw)
     sets = {name: run.decode(x) for name, x in latents.items()}
+    best = partial(best_learned_draws, network, rng=rng, ban_unknown=True)
+    if network.prior:
+        learned = redrawn(lambda rows, chosen: best(z[rows], chosen))
+        sets["resamples_learned"] = run.decode(learned, ban_unknown=True)
     if network.cutter:
         swaps = by_variable(lambda r, v: swap_requests(network, at(real, r), at(others, r), [v]))
         sets["swaps_faithful"] = faithful_tokens(network, swaps)
     if network.prior and network.model.breaks:
+        learned = redrawn(lambda rows, chosen: best(z[rows], chosen, texts=at(real, rows)))
         drawn = by_variable(lambda r, v: drawn_requests(network, at(real, r), learned[r], [v]))
         sets["resamples_faithful"] = faithful_tokens(network, drawn)
     return sets
@@ -86,6 +87,9 @@ def score_fluency(
 
     for name in [name for name in found if name.startswith("resamples")]:
         unedited = real if name.endswith("faithful") else sets["reconstructions"]
+        if name == "resamples_learned":  # or a banned <unk> would count as a change
+            z, _ = run.network.posterior(run.network.batch(real))
+            unedited = run.decode(z, ban_unknown=True)
         before, after = (
             map(realisations, parse_generated(parser, x)) for x in (unedited, sets[name])
         )

@@ -6,7 +6,7 @@ import math
 import signal
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any
 
@@ -15,7 +15,7 @@ import numpy as np
 from tqdm import tqdm
 
 from advae_jax.cutting.interface import Cutter
-from advae_jax.data.batches import Batch, Batches
+from advae_jax.data.batches import Batch, Batches, bucket_lengths
 from advae_jax.errors import UserError
 from advae_jax.evaluation.likelihood import COLLAPSED_KL
 from advae_jax.models.interface import SentenceVAE
@@ -25,20 +25,31 @@ from advae_jax.runs.records import Validation
 from advae_jax.runs.workdir import Workdir
 from advae_jax.settings import Settings
 from advae_jax.training import hosts, validation
+from advae_jax.training.compiling import CompiledSteps
 from advae_jax.training.logs import TrainingLog
 from advae_jax.training.schedules import BetaSchedule
 from advae_jax.training.signals import Interrupted, stop_requests
-from advae_jax.training.step import Moment, TrainState, as_step_output, make_train_steps
+from advae_jax.training.step import Moment, TrainState, as_step_output
 
 log = logging.getLogger(__name__)
 
 PLATEAU_SAMPLES = 10  # importance samples behind the perplexity that drives β
 
 
-def make_batches(settings: Settings, sentences: Batch) -> Batches:
+def _buckets(settings: Settings) -> int | None:
     train = settings.train
-    buckets = train.length_buckets if train.steps_per_call == 1 else None  # a call has one shape
-    return Batches(sentences, train.batch_size, buckets, settings.seed)
+    return train.length_buckets if train.steps_per_call == 1 else None  # a call has one shape
+
+
+def make_batches(settings: Settings, sentences: Batch) -> Batches:
+    return Batches(sentences, settings.train.batch_size, _buckets(settings), settings.seed)
+
+
+def batch_lengths(settings: Settings, sentences: Sequence[str]) -> list[int]:
+    """Those that `make_batches` will pad to, known before the sentences are cut."""
+    most, buckets = settings.data.max_length, _buckets(settings)
+    lengths = np.array([min(len(sentence.split()) + 1, most) for sentence in sentences])
+    return bucket_lengths(lengths, buckets) if buckets else [most]
 
 
 def calls_ahead() -> int:
@@ -59,11 +70,12 @@ class Loop:
         cutter: Cutter | None,
         workdir: Workdir,
         start: Checkpoint,
+        train_steps: CompiledSteps,
     ) -> None:
         self.settings, self.train, self.model = settings, settings.train, model
         self.workdir, self.cutter = workdir, cutter
         self.batches, self.valid = make_batches(settings, sentences), valid
-        self.train_steps = make_train_steps(model, settings)
+        self.train_steps = train_steps
         self.plateau_every = 0
         if self.train.objective == "max_kl":
             self.plateau_every = self.train.plateau_epochs * self.batches.steps_per_epoch

@@ -12,6 +12,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from advae_jax.batching import in_batches
 from advae_jax.data.batches import Batch
 from advae_jax.data.vocabulary import MARKERS, UNKNOWN, Vocabulary
+from advae_jax.models import trigrams
 from advae_jax.models.gaussian import Latents
 from advae_jax.models.interface import Params, SentenceVAE
 from advae_jax.models.likelihood import undamaged_encoding
@@ -90,4 +91,5 @@ def fit_prior(
         absent[column] = [not any(is_word[word] for word in phrases[row]) for row in kept]
     used = shares.any(axis=1)
     towers = _fit_towers(z, jax.random.key(seed))
-    return LearnedPrior._make([*(jnp.asarray(x[used]) for x in (codes, shares, absent)), towers])
+    columns = (jnp.asarray(x[used]) for x in (codes, shares, absent))
+    return LearnedPrior._make([*columns, towers, trigrams.count(sentences.ids)])

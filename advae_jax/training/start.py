@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import logging
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import jax
 import numpy as np
@@ -22,10 +22,11 @@ from advae_jax.runs.checkpoints import Checkpoint
 from advae_jax.runs.workdir import Workdir, saved_steps
 from advae_jax.settings import Settings, flatten
 from advae_jax.training import finetuning, hosts, validation
-from advae_jax.training.loop import Loop
+from advae_jax.training.compiling import CompiledSteps
+from advae_jax.training.loop import Loop, batch_lengths
+from advae_jax.training.optimizers import make_optimizer
 from advae_jax.training.prior import fit_prior
 from advae_jax.training.schedules import BetaSchedule
-from advae_jax.training.step import make_optimizer
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +36,7 @@ CUTS_SHOWN = 5
 @jax.enable_x64(False)
 def train(settings: Settings, workdir: Workdir) -> Checkpoint:
     """Trains to `train.steps`, from the workdir's newest checkpoint if it has one."""
-    with ExitStack() as lock:
+    with ExitStack() as stack:
         with hosts.all_or_none():
             settings = _as_the_run_began(settings, workdir)
             settings, first_words = finetuning.inherited(settings, workdir)
@@ -49,13 +50,17 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
         )
         with hosts.all_or_none():
             if hosts.is_leader():
-                lock.enter_context(workdir.locked())
+                stack.enter_context(workdir.locked())
                 workdir.create_or_update(settings, corpus)
         log_summary(corpus.summary, settings.data)
         hosts.check_alike(
             (workdir.is_run(), saved_steps(workdir.checkpoints)),
             f"The hosts don't share {workdir.path}. Use a workdir on a shared disk, or in gs://.",
         )
+        steps = stack.enter_context(closing(CompiledSteps(model, settings)))
+        lengths = batch_lengths(settings, corpus.splits["train"])
+        if not saved_steps(workdir.checkpoints):
+            steps.prepare(lengths)
         with hosts.all_or_none():
             reached, cutter = _starting_point(settings, model, corpus, workdir)
         hosts.check_alike(reached.step, "The hosts could read different checkpoints. Try again.")
@@ -74,9 +79,11 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
         else:
             if reached.step:
                 log.info(f"Resuming from step {reached.step}.")
+            steps.prepare(lengths)
             some = validation.some_of(corpus.splits["valid"])
             valid = cut_batch(some, cutter, corpus.vocabulary, settings)
-            reached = Loop(settings, model, sentences(), valid, cutter, workdir, reached).run()
+            loop = Loop(settings, model, sentences(), valid, cutter, workdir, reached, steps)
+            reached = loop.run()
         wants_prior = settings.train.learned_prior and hosts.is_leader()
         if wants_prior and not state.load_prior(workdir, reached.step):
             log.info("Fitting the learned prior.")
