@@ -3,7 +3,7 @@
 import itertools
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import jax
 import numpy as np
@@ -19,7 +19,7 @@ ROUNDS = 5
 DECODED = 256  # sentences at once
 
 
-def race(contenders: dict[str, Callable[[], object]], rounds: int = ROUNDS) -> dict[str, float]:
+def race(contenders: Mapping[str, Callable[[], object]], rounds: int = ROUNDS) -> dict[str, float]:
     """Median seconds of each. A first, untimed round compiles."""
     times: dict[str, list[float]] = {name: [] for name in contenders}
     for _, (name, function) in itertools.product(range(rounds + 1), contenders.items()):

@@ -25,7 +25,7 @@ from advae_jax.evaluation.parsers import SpacyParser
 
 with open(sys.argv[1], "w", encoding="utf-8") as file:
     parse = SpacyParser.parse
-    SpacyParser.parse = lambda self, texts: print(*texts, sep="\\n", file=file) or parse(self, texts)
+    SpacyParser.parse = lambda self, new: print(*new, sep="\\n", file=file) or parse(self, new)
     evaluate.main(sys.argv[2:])
 """
 

@@ -9,6 +9,7 @@ from helpers import PHRASE_RUN
 import advae_jax
 from advae_jax import UserError, train
 from advae_jax.data.vocabulary import PAD
+from advae_jax.editing.candidates import best_learned_draws
 from advae_jax.models import trigrams
 from advae_jax.models.likelihood import decoder_inputs
 
@@ -49,18 +50,22 @@ def test_trigrams_are_a_distribution_that_knows_order():
     assert np.isfinite(trigrams.ease(trigrams.count(np.array([[6, 7]])), ids, 20)).all()
 
 
-def test_a_resample_is_among_the_better_draws_and_still_varies(snli):
-    network, sentence = snli.network, "a man is riding a bike down the street ."
-    texts = [edit.text for edit in snli.resample([sentence] * 100, "verb", prior="learned")]
-    z = snli.encode([sentence] * 100)
-    noise = np.random.default_rng(0).standard_normal(z.shape, np.float32)
-    single = snli.decode(network.learned_redraw(z, noise, np.arange(4) == snli.roles["verb"]))
+def test_the_best_draws_read_better_than_single_ones(snli):
+    network, z = snli.network, snli.encode(snli.sample(100, prior="learned"))
 
-    def ease(found):
-        ids = snli.vocabulary.encode(found, 16)
+    def ease(**options):
+        rng = np.random.default_rng(0)
+        ids = network.generate(best_learned_draws(network, z, np.arange(4) == 2, rng, **options))
+        ids = snli.vocabulary.encode(snli.vocabulary.decode(ids), 16)
         return trigrams.ease(network.prior.trigrams, ids, len(snli.vocabulary)).mean()
 
-    assert ease(texts) > ease(single)
+    assert ease() > ease(tries=1) + 0.1
+
+
+def test_a_resample_brings_a_new_word_and_varies(snli):
+    sentence = "a man is riding a bike down the street ."
+    texts = [edit.text for edit in snli.resample([sentence] * 50, "verb", prior="learned")]
+    assert sum(bool({*text.split()} - {*sentence.split()}) for text in texts) >= 45
     assert len(set(texts)) > 3
     assert snli.resample([], "verb", prior="learned", faithful=True) == []
 

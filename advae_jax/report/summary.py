@@ -19,7 +19,7 @@ FLUENCY_NAMES = {
     "samples": "samples, standard prior",
     "samples_learned": "samples, learned prior",
     "resamples": "resamples, standard prior",
-    "resamples_learned": "resamples, learned prior",
+    "resamples_learned": "resamples, learned prior, no unknown words",
     "resamples_faithful": "resamples, learned prior, faithful",
     "swaps": "swaps, latent",
     "swaps_faithful": "swaps, faithful",

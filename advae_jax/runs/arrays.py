@@ -72,4 +72,5 @@ def save_prior(path: Path, prior: LearnedPrior) -> None:
 
 def load_prior(workdir: Workdir, name: str) -> LearnedPrior:
     with _opened(workdir, name) as tree:
-        return _as(np.float32, LearnedPrior(**tree | {"trigrams": Trigrams(**tree["trigrams"])}))
+        tree["trigrams"] = Trigrams(**tree["trigrams"])
+        return _as(np.float32, LearnedPrior(**tree))

@@ -1,0 +1,112 @@
+"""What is done for speed gives the result of the plain way."""
+
+import threading
+from contextlib import closing
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+import pytest
+from helpers import SIMPLEST, tiny_config
+
+from advae_jax.config import to_settings
+from advae_jax.data.batches import Batch
+from advae_jax.data.corpus import load_corpus
+from advae_jax.evaluation.parses import Parse, ParseAhead
+from advae_jax.models import softmax
+from advae_jax.models.likelihood import decoder_inputs
+from advae_jax.models.products import on_flat_rows, product
+from advae_jax.training.loop import batch_lengths, make_batches
+from advae_jax.training.optimizers import make_optimizer
+
+
+def normal(*shapes):
+    rng = np.random.default_rng(0)
+    return [jnp.asarray(rng.standard_normal(shape, np.float32)) for shape in shapes]
+
+
+@pytest.mark.parametrize(("ours", "right"), [(product, (2, 4, 5)), (on_flat_rows, (4, 5))])
+@pytest.mark.parametrize("jacobian", [jax.jacrev, jax.jacfwd])
+def test_products_have_the_usual_derivatives(ours, right, jacobian):
+    found, usual = (
+        jax.jit(jacobian(function, (0, 1)))(*normal((2, 3, 4), right))
+        for function in (ours, jnp.matmul)
+    )
+    for a, b in zip(found, usual, strict=True):
+        np.testing.assert_allclose(a, b, atol=1e-6)
+
+
+@pytest.mark.parametrize("banned", [[], [0, 1, 2, 25], list(range(20))])
+def test_the_best_word_in_two_levels_is_the_best_of_all(banned):
+    x, first, rare = normal((300, 4), (21, 4), (200, 4))
+    first, rare, banned = first.at[-1].mul(5), 4 * rare, np.isin(np.arange(220), banned)
+    wanted = np.arange(300) % 7 > 0
+    expected = np.where(banned, -np.inf, softmax.two_level_logits(x, first, rare)).argmax(axis=1)
+    found = jax.jit(softmax.two_level_best)(x, first, rare, banned, wanted)
+    assert (expected >= 20).sum() > 64  # more rare words than one chunk holds
+    np.testing.assert_array_equal(found[wanted], expected[wanted])
+
+
+def test_the_odds_of_other_forms_are_those_of_the_logits(snli):
+    network = snli.network
+    batch = network.batch(["two dogs is running on the beach .", "a chef slices an onion ."])
+    targets = network.model.targets_with_phrases(*batch)
+    bound = network.model.bind({"params": network.params})
+    logits = bound.decode(np.zeros((2, *snli.latent_shape), np.float32), decoder_inputs(targets))
+    at = np.arange(2)[:, None], np.arange(16) + np.minimum(batch.phrases, 3)
+    expected = logits[*at, network.forms[batch.ids]] - logits[*at, batch.ids]
+    assert np.count_nonzero(expected) >= 3
+    np.testing.assert_allclose(network.odds_of_other_forms(batch), expected, atol=1e-3)
+
+
+def test_muon_on_stacks_is_muon_on_each_weight():
+    a, b, c, d, e = normal((4, 6), (4, 6), (6, 4), (6,), (4, 6))
+    grads = {"a": {"kernel": a, "bias": d}, "b": {"kernel": b}, "c": {"kernel": c}, "table": e}
+    kernel = optax.contrib.MuonDimensionNumbers()
+    marks = {name: {"kernel": kernel} for name in "bc"}
+    marks |= {"a": {"kernel": kernel, "bias": None}, "table": None}
+    plain = optax.contrib.muon(
+        -1.0, beta=0.9, adam_b2=0.99, consistent_rms=0.2, muon_weight_dimension_numbers=marks
+    )
+    found, expected = (
+        jax.tree.leaves(jax.jit(optimizer.update)(grads, optimizer.init(grads), grads)[0])
+        for optimizer in (make_optimizer(to_settings(tiny_config()).train), plain)
+    )
+    for ours, theirs in zip(found, expected, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-4)
+
+
+@pytest.mark.parametrize("changes", [{}, {"data.max_length": 9}, {"train.steps_per_call": 2}])
+def test_the_lengths_compiled_ahead_are_those_of_the_batches(changes):
+    settings = to_settings(tiny_config("advae", SIMPLEST | {"train.length_buckets": 3} | changes))
+    corpus = load_corpus(settings.data)
+    ids = corpus.vocabulary.encode(corpus.splits["train"], settings.data.max_length)
+    batches = make_batches(settings, Batch(ids, ids))
+    met = {batches.take(step, 1).ids.shape[-1] for step in range(batches.steps_per_epoch)}
+    assert sorted(met) == batch_lengths(settings, corpus.splits["train"])
+
+
+class Slow:
+    name = "slow"
+
+    def __init__(self):
+        self.may_go, self.seen = threading.Event(), []
+
+    def parse(self, sentences):
+        assert self.may_go.wait(60)
+        if "bad" in sentences:
+            raise ValueError("can't parse")
+        self.seen += sentences
+        return [Parse((text,), ("X",), (0,), ("ROOT",)) for text in sentences]
+
+
+def test_parsing_ahead_waits_for_nothing_parses_once_and_passes_errors_on():
+    slow = Slow()
+    with closing(ParseAhead(slow)) as parser:
+        parser.begin(["a", "b", "a"])
+        slow.may_go.set()
+        assert [parse.words for parse in parser.parse(["b", "", "c"])] == [("b",), (), ("c",)]
+        assert slow.seen == ["a", "b", "c"]
+        with pytest.raises(ValueError, match="can't parse"):
+            parser.parse(["bad"])
