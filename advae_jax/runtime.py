@@ -7,7 +7,7 @@ import platform
 
 from advae_jax.files import cache_dir
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # glibc's malloc.h
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_MAX = -1, -2, -4  # glibc's malloc.h
 
 
 def prepare_process(*, trains: bool = True, several_hosts: bool = False) -> None:
@@ -18,6 +18,9 @@ def prepare_process(*, trains: bool = True, several_hosts: bool = False) -> None
     gc.set_threshold(100_000)  # importing and tracing make many objects, and little garbage
     import jax
 
+    # Only the main thread's heap can keep a block of over 64 MB, so a CPU's steps run in that
+    # thread. (One heap for all threads would make those that compile wait for each other.)
+    jax.config.update("jax_cpu_enable_async_dispatch", False)
     # Only process 0 writes the cache. If it alone finds a program there, the others can hang.
     if not (several_hosts or jax.config.values["jax_compilation_cache_dir"]):
         jax.config.update("jax_compilation_cache_dir", str(cache_dir() / "compiled"))
@@ -31,5 +34,5 @@ def _keep_freed_memory() -> None:
     if platform.libc_ver()[0] == "glibc" and "GLIBC_TUNABLES" not in os.environ:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_MAX, 0)
-        mallopt(_M_ARENA_MAX, 1)
+        mallopt(_M_TOP_PAD, 2**26)  # a thread's whole heap, which is otherwise dropped when empty
         mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
