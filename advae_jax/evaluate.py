@@ -3,11 +3,19 @@
 python -m advae_jax.evaluate --workdir=runs/a [--full]
 """
 
+import argparse
 import dataclasses
 from collections.abc import Sequence
+from contextlib import closing
+from typing import TYPE_CHECKING
 
 from advae_jax import cli
+from advae_jax.evaluation.parser_process import ParserProcess
+from advae_jax.evaluation.parses import Parser
 from advae_jax.settings import MOST_SAMPLES
+
+if TYPE_CHECKING:
+    from advae_jax.editing.run import Run
 
 FULL_RESAMPLINGS = 3
 
@@ -46,8 +54,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if args.history and (args.full or args.step or args.resamplings or args.redraw_below):
         flags.error("--history takes none of --full, --step, --resamplings and --redraw_below")
     run = cli.open_run(args)
+    with closing(ParserProcess(args.parser or run.settings.eval.parser)) as parser:
+        _score(run, parser, args)
+
+
+def _score(run: "Run", parser: Parser, args: argparse.Namespace) -> None:
     # Imported late, so that --help and errors are quick.
-    from advae_jax.evaluation.parsers import load_parser
     from advae_jax.evaluation.protocol import Options
     from advae_jax.scoring import assessment, texts
     from advae_jax.scoring.history import score_history
@@ -64,7 +76,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if args.judge is not None:
         judged_so = dataclasses.replace(config, judge=args.judge)
         run.settings = dataclasses.replace(run.settings, eval=judged_so)
-    parser, samples = load_parser(args.parser or config.parser), args.samples or config.samples
+    samples = args.samples or config.samples
     if args.history:
         output = args.output or texts.place_of_text(run, text, parser)
         score_history(run.workdir, text, parser, samples, args.seed, output)

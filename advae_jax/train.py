@@ -8,6 +8,7 @@ Any setting can be overridden, as in --config.seed=1 or --config.train.steps=200
 
 import json
 from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from ml_collections import ConfigDict
@@ -15,7 +16,7 @@ from ml_collections import ConfigDict
 from advae_jax import cli, load
 from advae_jax.config import load_config, parse_overrides, to_config, to_settings, with_overrides
 from advae_jax.errors import UserError, memory_advice
-from advae_jax.evaluation.parsers import load_parser
+from advae_jax.evaluation.parser_process import ParserProcess
 from advae_jax.evaluation.parses import Parser
 from advae_jax.runs.workdir import Workdir
 from advae_jax.runtime import prepare_process
@@ -34,25 +35,29 @@ def _run(config: ConfigDict, workdir: str | Path, evaluate: bool, joined_hosts: 
     from advae_jax.training import hosts
     from advae_jax.training.start import train
 
-    with hosts.all_or_none():
-        parser = _parser(settings.eval.parser) if evaluate and hosts.is_leader() else None
-    with memory_advice(_IF_OUT_OF_MEMORY):
-        train(settings, folder)
-    with hosts.all_or_none():  # the others wait here for the last checkpoint and the prior
-        run = load(workdir) if parser else None
-    if joined_hosts:
-        hosts.leave_hosts()
-    if run and parser:
-        from advae_jax.scoring.assessment import evaluate_if_needed
+    with ExitStack() as stack:
+        with hosts.all_or_none():
+            scored_here = evaluate and hosts.is_leader()
+            parser = _parser(settings.eval.parser, stack) if scored_here else None
+        with memory_advice(_IF_OUT_OF_MEMORY):
+            train(settings, folder)
+        with hosts.all_or_none():  # the others wait here for the last checkpoint and the prior
+            run = load(workdir) if parser else None
+        if joined_hosts:
+            hosts.leave_hosts()
+        if run and parser:
+            from advae_jax.scoring.assessment import evaluate_if_needed
 
-        evaluate_if_needed(run, parser)
+            evaluate_if_needed(run, parser)
 
 
-def _parser(name: str) -> Parser:
+def _parser(name: str, stack: ExitStack) -> Parser:
+    parser = stack.enter_context(closing(ParserProcess(name)))
     try:
-        return load_parser(name)
+        _ = parser.name  # a parser that is missing should be told before training, not after
     except UserError as error:
         raise UserError(f"{error} Or pass --noevaluate to train without it.") from error
+    return parser
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -21,11 +21,11 @@ ROOT = Path(__file__).resolve().parents[1]
 EVALUATE_AND_NOTE_SENTENCES = """
 import sys
 from advae_jax import evaluate
-from advae_jax.evaluation.parsers import SpacyParser
+from advae_jax.evaluation.parser_process import ParserProcess
 
 with open(sys.argv[1], "w", encoding="utf-8") as file:
-    parse = SpacyParser.parse
-    SpacyParser.parse = lambda self, new: print(*new, sep="\\n", file=file) or parse(self, new)
+    parse = ParserProcess.parse
+    ParserProcess.parse = lambda self, new: print(*new, sep="\\n", file=file) or parse(self, new)
     evaluate.main(sys.argv[2:])
 """
 

@@ -4,7 +4,6 @@ import dataclasses
 import json
 import os
 import subprocess
-import sys
 
 import pytest
 from helpers import ROOT, finish, start
@@ -98,9 +97,10 @@ def test_a_mistake_gets_one_line_and_leaves_nothing(tmp_path, flags, message):
 
 
 def test_missing_spacy_is_named(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "spacy", None)
+    (tmp_path / "spacy.py").write_text("raise ImportError")
+    monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(UserError, match=r"en_core_web_sm needs spaCy.*--noevaluate"):
-        train.train_and_evaluate(load_config("quickstart"), tmp_path)
+        train.train_and_evaluate(load_config("quickstart"), tmp_path / "run")
 
 
 @pytest.mark.parametrize("command", COMMANDS)

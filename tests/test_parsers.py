@@ -3,6 +3,9 @@
 import json
 import re
 import runpy
+import subprocess
+import sys
+from contextlib import closing
 
 import pytest
 from helpers import ROOT
@@ -10,6 +13,7 @@ from helpers import ROOT
 from advae_jax import UserError, evaluate
 from advae_jax.evaluation.decoder import realisations
 from advae_jax.evaluation.encoder import position_baseline
+from advae_jax.evaluation.parser_process import ParserProcess
 from advae_jax.evaluation.parsers import GoldParser, load_parser
 from advae_jax.evaluation.roles import core_roles
 
@@ -59,6 +63,26 @@ def test_a_full_evaluation_over_universal_dependencies(udpipe_model, workdir, un
     for side in ("encoder_labels", "decoder_labels"):
         assert {"obj", "case", "nsubj"} <= metrics[side]["influence"].keys()
     assert metrics["encoder"]["undefined"] == []
+
+
+def test_a_parser_in_its_own_process_gives_the_same_parses_and_says_if_it_is_killed(parser):
+    sentences = ["a dog chases the ball .", "zoë 's café is shut"]
+    with closing(ParserProcess("en_core_web_sm")) as apart:
+        assert apart.parse(sentences) == parser.parse(sentences)
+        assert apart.name == parser.name
+        apart._process.kill()
+        with pytest.raises(UserError, match="process stopped"):
+            apart.parse(sentences)
+
+
+def test_the_parsers_process_ends_quietly_with_a_caller_that_is_killed():
+    caller = (
+        "import os; from advae_jax.evaluation.parser_process import ParserProcess;"
+        "kept = ParserProcess('en_core_web_sm'); kept.name; os.kill(os.getpid(), 9)"
+    )
+    # It shares the caller's stderr, so this returns only when both have ended.
+    ended = subprocess.run([sys.executable, "-c", caller], capture_output=True, timeout=120)
+    assert (ended.returncode, ended.stderr) == (-9, b"")
 
 
 def test_a_file_that_is_no_model_is_refused(tmp_path):

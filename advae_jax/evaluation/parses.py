@@ -43,7 +43,9 @@ class Parse(NamedTuple):
 class Parser(Protocol):
     """Parses sentences that are already tokens joined by spaces, and keeps those tokens."""
 
-    name: str  # with its version, since scores from different parsers can't be compared
+    @property
+    def name(self) -> str:
+        """With its version, since scores from different parsers can't be compared."""
 
     def parse(self, sentences: Sequence[str]) -> list[Parse]: ...
 
