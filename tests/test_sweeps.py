@@ -30,7 +30,7 @@ TINY_FLAGS = [f"--config.{key}={value}" for key, value in OVERRIDES.items()]
         ("table5", 60),
         ("table11", 50),
         ("default", 4),
-        ("ablation", 4),
+        ("ablation", 6),
         ("cpu/table1", 18),
         ("cpu/table4", 2),
         ("cpu/table5", 2),
