@@ -6,7 +6,8 @@ from saved import seeds_of
 from advae_jax.sweeps.scored import Result
 from advae_jax.tables import Table
 
-FOLDER = "cpu/structured"
+CONFIGS = ("structured", "structured_short")
+FOLDER = "cpu/structured_short"
 LEVELS = ("top", "middle", "leaf")
 # Our role → its dependency label, its predicate argument, and the forerunner's variable for it
 ROLES = {
@@ -31,18 +32,24 @@ def _leader(run: Result, matrix: str, label: str) -> str:
 
 
 def scores() -> Table:
-    return with_position_baseline(compared(FOLDER, published=False), FOLDER)
+    tables = {name: compared(f"cpu/{name}", published=False) for name in CONFIGS}
+    rows = [[name, *row[1:]] for name, table in tables.items() for row in table.rows]
+    return with_position_baseline(Table(tables["structured"].headers, rows), FOLDER)
 
 
 def leaders() -> Table:
-    (run,) = seeds_of(FOLDER)
     labels, arguments, published = zip(*ROLES.values(), strict=True)
+    measures = {
+        "changes the role": ("decoder", ROLES),
+        "changes its dependency label": ("dep_alter", labels),
+        "changes its argument": ("oie_alter", arguments),
+        "adds or removes its argument": ("oie_appear", arguments),
+    }
     rows = [
-        ["changes the role", *(_leader(run, "decoder", role) for role in ROLES)],
-        ["changes its dependency label", *(_leader(run, "dep_alter", name) for name in labels)],
-        ["changes its argument", *(_leader(run, "oie_alter", name) for name in arguments)],
-        ["adds or removes its argument", *(_leader(run, "oie_appear", name) for name in arguments)],
-        ["published", *(_with_level(run, variable) for variable in published)],
+        [measure, str(run.settings.seed), *(_leader(run, matrix, name) for name in names)]
+        for measure, (matrix, names) in measures.items()
+        for run in seeds_of(FOLDER)
     ]
+    rows.append(["published", "", *(_with_level(seeds_of(FOLDER)[0], at) for at in published)])
     headers = [f"{role}, {label}, {argument}" for role, (label, argument, _) in ROLES.items()]
-    return Table(["the variable that most often", *headers], rows)
+    return Table(["the variable that most often", "seed", *headers], rows)
