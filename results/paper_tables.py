@@ -62,6 +62,10 @@ def table1() -> Table:
     return with_position_baseline(compared("cpu/table1", SCORES | PERPLEXITY), "cpu/table1")
 
 
+def tuned() -> Table:
+    return with_position_baseline(compared("cpu/tuned", SCORES | PERPLEXITY), "cpu/tuned")
+
+
 def gaps() -> Table:
     return with_position_baseline(compared("cpu/table1", COLUMNS["gaps"]), "cpu/table1")
 

@@ -27,6 +27,7 @@ TABLES: dict[str, Callable[[], Table]] = {
     "roles": default_tables.roles,
     "ablation": default_tables.ablation,
     "table1": paper_tables.table1,
+    "tuned": paper_tables.tuned,
     "gaps": paper_tables.gaps,
     "patterns": matrix_tables.patterns,
     "as_written": paper_tables.as_written,
