@@ -2,7 +2,8 @@
 
     python -m advae_jax.train --config=tuned --workdir=runs/tuned
 
-launch/sweeps/cpu/tuned.toml has the baselines.
+On SNLI, launch/sweeps/cpu/tuned.toml's runs take 5 to 9 minutes each on one CPU core. Expect
+D_enc 2.0 and D_dec 1.0 with 8 variables, and a D_dec of 0.1 or less from the baselines.
 """
 
 from ml_collections import ConfigDict
