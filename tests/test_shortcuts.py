@@ -1,7 +1,6 @@
 """What is done for speed gives the result of the plain way."""
 
 import threading
-from concurrent.futures import CancelledError
 from contextlib import closing
 
 import jax
@@ -18,7 +17,6 @@ from advae_jax.evaluation.parses import Parse, ParseAhead
 from advae_jax.models import softmax
 from advae_jax.models.likelihood import decoder_inputs
 from advae_jax.models.products import on_flat_rows, product
-from advae_jax.scoring.assessment import _meanwhile
 from advae_jax.training.loop import batch_lengths, make_batches
 from advae_jax.training.optimizers import make_optimizer
 
@@ -112,20 +110,3 @@ def test_parsing_ahead_waits_for_nothing_parses_once_and_passes_errors_on():
         assert slow.seen == ["a", "b", "c"]
         with pytest.raises(ValueError, match="can't parse"):
             parser.parse(["bad"])
-
-
-def test_an_interrupted_evaluation_ends_the_work_of_its_second_thread():
-    began = threading.Event()
-
-    def endless(go_on):
-        began.set()
-        while True:
-            go_on()
-
-    with pytest.raises(KeyboardInterrupt), _meanwhile() as (thread, go_on):
-        running, queued = (thread.submit(endless, go_on) for _ in range(2))
-        assert began.wait(60)
-        raise KeyboardInterrupt
-    for work in (running, queued):
-        with pytest.raises(CancelledError):
-            work.result(0)

@@ -4,7 +4,6 @@ import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from threading import Lock
 from typing import NamedTuple, Protocol, TypeVar
 
 Span = tuple[int, ...]  # token positions, in order
@@ -76,17 +75,15 @@ class ParseAhead(ParseOnce):
         super().__init__(parser)
         self._thread = ThreadPoolExecutor(1)
         self._coming: dict[str, Future[None]] = {}
-        self._lock = Lock()  # several threads may ask
 
     def _learn(self, sentences: list[str]) -> None:
         self._known.update(zip(sentences, self._parser.parse(sentences), strict=True))
 
     def begin(self, sentences: Iterable[str]) -> None:
-        with self._lock:
-            new = [text for text in dict.fromkeys(sentences) if text and text not in self._coming]
-            for start in range(0, len(new), self._AT_ONCE):
-                part = new[start : start + self._AT_ONCE]
-                self._coming |= dict.fromkeys(part, self._thread.submit(self._learn, part))
+        new = [text for text in dict.fromkeys(sentences) if text and text not in self._coming]
+        for start in range(0, len(new), self._AT_ONCE):
+            part = new[start : start + self._AT_ONCE]
+            self._coming |= dict.fromkeys(part, self._thread.submit(self._learn, part))
 
     def parse(self, sentences: Sequence[str]) -> list[Parse]:
         self.begin(sentences)

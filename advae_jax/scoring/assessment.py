@@ -2,8 +2,8 @@
 
 import dataclasses
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
@@ -11,7 +11,6 @@ from threading import Event
 
 import numpy as np
 
-from advae_jax.data.batches import Batch
 from advae_jax.data.corpus import fingerprint
 from advae_jax.editing.faithful import Request, faithful_tokens, spliced, swap_requests
 from advae_jax.editing.run import Run
@@ -81,27 +80,12 @@ def _with_text_swaps(model: Model, network: Network) -> Model:
     )
 
 
-def _learned_prior_scores(
-    network: Network, parser: Parser, options: Options, go_on: Callable[[], None]
-) -> Scores | None:
+def _learned_prior_scores(network: Network, parser: Parser, options: Options) -> Scores | None:
     if not network.prior:
         return None
     plain = Options(options.samples, seed=options.seed, progress=options.progress)
     model = measures.with_learned_prior(network)
-    scores = protocol.score_decoder(model, parser, plain, lambda _: go_on(), "Learned prior")
-    return scores["decoder"]
-
-
-def _likelihood(
-    network: Network, batch: Batch, samples: int, options: Options, go_on: Callable[[], None]
-) -> Likelihood:
-    def on_pass(sentences: int) -> None:
-        go_on()
-        bar.update(sentences)
-
-    with progress_bar(samples * len(batch.ids), "Likelihood", options.progress) as bar:
-        fit = measures.likelihood_of(network, batch, samples, options.seed, on_pass)
-    return {**fit, **measures.information_in(network, batch, options.seed)}
+    return protocol.score_decoder(model, parser, plain, description="Learned prior")["decoder"]
 
 
 def _judge(name: str) -> tuple[Judge | None, str]:
@@ -116,20 +100,27 @@ def _judge(name: str) -> tuple[Judge | None, str]:
 
 
 @contextmanager
-def _meanwhile() -> Iterator[tuple[Executor, Callable[[], None]]]:
-    """A second thread, and a call that ends its work if the first has left, as after a Ctrl-C."""
-    abandoned = Event()
+def _likelihood_meanwhile(
+    network: Network, text: Text, samples: int, options: Options
+) -> Iterator[Future[Likelihood]]:
+    """It needs no parser, so it has a thread of its own, and the core that the parser leaves."""
+    batch, abandoned = network.batch(text.sentences), Event()
 
-    def go_on() -> None:
-        if abandoned.is_set():
-            raise CancelledError
+    def measure() -> Likelihood:
+        def on_pass(sentences: int) -> None:
+            if abandoned.is_set():
+                raise CancelledError
+            bar.update(sentences)
+
+        with progress_bar(samples * len(batch.ids), "Likelihood", options.progress) as bar:
+            fit = measures.likelihood_of(network, batch, samples, options.seed, on_pass)
+        return {**fit, **measures.information_in(network, batch, options.seed)}
 
     with ThreadPoolExecutor(1) as thread:
         try:
-            yield thread, go_on
+            yield thread.submit(measure)
         finally:
             abandoned.set()
-            thread.shutdown(cancel_futures=True)
 
 
 def _context(run: Run, text: Text) -> Context:
@@ -179,12 +170,9 @@ def evaluate_run(
 
     with ExitStack() as stack:
         stack.enter_context(closing(parser))
-        # The protocol first waits on the parser, and then, in its swaps, leaves the parser
-        # waiting. These two fill those gaps.
-        thread, go_on = stack.enter_context(_meanwhile())
-        batch = network.batch(text.sentences)
-        likelihood = thread.submit(_likelihood, network, batch, importance_samples, options, go_on)
-        learned_prior = thread.submit(_learned_prior_scores, network, parser, options, go_on)
+        likelihood = stack.enter_context(
+            _likelihood_meanwhile(network, text, importance_samples, options)
+        )
         pair_file = stack.enter_context(replacing(output / "pairs.csv"))
         pair_file.write(csv_line(Pair._fields).encode())
         swap_files = {}
@@ -217,7 +205,7 @@ def evaluate_run(
         held, (judge, about_judge) = scores["decoder"]["variable"], _judge(config.judge)
         metrics: Metrics = {
             **scores,
-            "decoder_learned_prior": learned_prior.result(),
+            "decoder_learned_prior": _learned_prior_scores(network, parser, options),
             "likelihood": likelihood.result(),
             "fluency": judge and score_fluency(run, text.sentences, held, parser, judge, options),
             "fluency_judge": about_judge,
