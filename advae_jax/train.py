@@ -33,16 +33,12 @@ def _run(config: ConfigDict, workdir: str | Path, evaluate: bool, joined_hosts: 
     settings, folder = to_settings(config), Workdir(workdir)
     # Imported late, so that --help and errors in settings are quick.
     from advae_jax.training import hosts
+    from advae_jax.training.start import train
 
     with ExitStack() as stack:
         with hosts.all_or_none():
-            parser = None
-            if evaluate and hosts.is_leader():
-                parser = stack.enter_context(closing(ParserProcess(settings.eval.parser)))
-            from advae_jax.training.start import train  # while the parser loads
-
-            if parser:
-                _check_loads(parser)
+            scored_here = evaluate and hosts.is_leader()
+            parser = _parser(settings.eval.parser, stack) if scored_here else None
         with memory_advice(_IF_OUT_OF_MEMORY):
             train(settings, folder)
         with hosts.all_or_none():  # the others wait here for the last checkpoint and the prior
@@ -55,11 +51,13 @@ def _run(config: ConfigDict, workdir: str | Path, evaluate: bool, joined_hosts: 
             evaluate_if_needed(run, parser)
 
 
-def _check_loads(parser: Parser) -> None:
+def _parser(name: str, stack: ExitStack) -> Parser:
+    parser = stack.enter_context(closing(ParserProcess(name)))
     try:
         _ = parser.name  # a parser that is missing should be told before training, not after
     except UserError as error:
         raise UserError(f"{error} Or pass --noevaluate to train without it.") from error
+    return parser
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
