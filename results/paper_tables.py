@@ -58,12 +58,8 @@ def with_position_baseline(table: Table, folder: str) -> Table:
     return table._replace(rows=[*table.rows, ["position baseline", *cells]])
 
 
-def table1() -> Table:
-    return with_position_baseline(compared("cpu/table1", SCORES | PERPLEXITY), "cpu/table1")
-
-
-def tuned() -> Table:
-    return with_position_baseline(compared("cpu/tuned", SCORES | PERPLEXITY), "cpu/tuned")
+def table1(folder: str = "cpu/table1") -> Table:
+    return with_position_baseline(compared(folder, SCORES | PERPLEXITY), folder)
 
 
 def gaps() -> Table:

@@ -5,6 +5,7 @@ python results/tables.py
 
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import default_tables
@@ -27,7 +28,7 @@ TABLES: dict[str, Callable[[], Table]] = {
     "roles": default_tables.roles,
     "ablation": default_tables.ablation,
     "table1": paper_tables.table1,
-    "tuned": paper_tables.tuned,
+    "tuned": partial(paper_tables.table1, "cpu/tuned"),
     "gaps": paper_tables.gaps,
     "patterns": matrix_tables.patterns,
     "as_written": paper_tables.as_written,
