@@ -5,8 +5,8 @@
 Training ends when perplexity stops falling at the last β, or at `train.steps`.
 
 On SNLI: 1 to 2 seconds a step on one CPU core, or 14 to 28 hours for all its steps. We haven't run
-it to the end. After the 10,545 steps of launch/sweeps/cpu/structured.toml, which take 2 hours,
-expect D_enc 0.2 and D_dec 0.25, with a variable for the verb alone.
+it to the end. With a smaller vocabulary, launch/sweeps/cpu/structured.toml takes 10,545 steps in
+2 hours: expect D_enc 0.2 and D_dec 0.25, with a variable for the verb alone.
 """
 
 from ml_collections import ConfigDict
