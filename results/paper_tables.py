@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from saved import cell, results_in
 
 from advae_jax.evaluation.roles import ROLES
-from advae_jax.sweeps.averages import COLUMNS, seed_groups
+from advae_jax.sweeps.averages import COLUMNS, mean_and_sd, seed_groups
 from advae_jax.sweeps.published import all_published_figures
 from advae_jax.sweeps.scored import Result
 from advae_jax.tables import Table
@@ -66,13 +66,18 @@ def gaps() -> Table:
     return with_position_baseline(compared("cpu/table1", COLUMNS["gaps"]), "cpu/table1")
 
 
+def _authors_perplexity(run: Result) -> float:
+    """They count the start marker as one more token."""
+    fit = run.metrics["likelihood"]
+    tokens = fit["nll_bound"] / math.log(fit["perplexity_bound"])
+    return math.exp(fit["nll_bound"] / (tokens + 1))
+
+
 def as_written() -> Table:
-    """With perplexity both ways: the authors count the start marker as one more token."""
+    """With perplexity both ways."""
     table = with_position_baseline(compared("cpu/paper", SCORES | PERPLEXITY), "cpu/paper")
     ours, published, baseline = map(list, table.rows)
-    fit = results_in("cpu/paper")[0].metrics["likelihood"]
-    tokens = fit["nll_bound"] / math.log(fit["perplexity_bound"])
-    theirs = f"{math.exp(fit['nll_bound'] / (tokens + 1)):.2f}"
+    theirs = mean_and_sd([_authors_perplexity(run) for run in results_in("cpu/paper")])
     rows = [[*ours, theirs], [*published[:-1], "", published[-1]], [*baseline, ""]]
     return Table([*table.headers, "counting the start marker"], rows)
 
