@@ -4,7 +4,7 @@
 
 The 768 latent dimensions are shared out among any number of variables, rounded down.
 
-On SNLI: about 95 minutes on 2 CPU cores. Expect D_enc 1.6 and D_dec 0.9, going by one seed.
+On SNLI: about 105 minutes on one CPU core. Expect D_enc 1.6 and D_dec 0.9, going by two seeds.
 """
 
 from ml_collections import ConfigDict

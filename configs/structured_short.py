@@ -5,7 +5,7 @@
 It keeps the three levels of 16 variables, the posterior, the prior's graph and the objective.
 
 On SNLI: about 6 minutes on one CPU core, and 7 more for the forerunner's full evaluation. Expect
-D_dec 0.8, with a variable each for the verb and the subject, and one for both objects.
+D_dec 0.8, with a variable each for the verb and the subject. The objects are spread over several.
 """
 
 from ml_collections import ConfigDict
