@@ -5,8 +5,8 @@
 Training ends when perplexity stops falling at the last β, or at `train.steps`.
 
 On SNLI: 1 to 2 seconds a step on one CPU core, or 14 to 28 hours for all its steps. We haven't run
-it to the end. With a smaller vocabulary, launch/sweeps/cpu/structured.toml takes 10,545 steps in
-2 hours: expect D_enc 0.2 and D_dec 0.25, with a variable for the verb alone.
+it to the end. With a smaller vocabulary, launch/sweeps/cpu/structured.toml takes 25,308 steps in
+4 hours, down to β = 4: expect D_enc 0.25 and D_dec 0.4, with one variable leading in three roles.
 """
 
 from ml_collections import ConfigDict
