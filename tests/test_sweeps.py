@@ -35,7 +35,7 @@ TINY_FLAGS = [f"--config.{key}={value}" for key, value in OVERRIDES.items()]
         ("cpu/table4", 2),
         ("cpu/table5", 2),
         ("cpu/table11", 2),
-        ("cpu/paper", 1),
+        ("cpu/paper", 2),
         ("cpu/structured", 1),
     ],
 )
