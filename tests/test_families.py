@@ -22,7 +22,8 @@ from advae_jax.settings import FAMILIES
 from advae_jax.training.start import train
 
 # These bring no new model.
-LEFT_OUT = {"quickstart", "damaged", "reduced", "tuned", "structured_short", "guided", "finetune"}
+LEFT_OUT = {"quickstart", "damaged", "reduced", "tuned", "guided", "finetune"}
+LEFT_OUT |= {"structured_short", "structured_roles"}
 NAMES = sorted({path.stem for path in SHIPPED.glob("[!_]*.py")} - LEFT_OUT)
 SENTENCES = ["a dog runs .", "the old man is eating an apple in the park .", "two girls sing ."]
 
