@@ -4,7 +4,8 @@
 
 It is `structured_short` but for the objective and the queries' self-attention.
 
-On SNLI: about 5 minutes on one CPU core.
+On SNLI: about 5 minutes on one CPU core, and 5 more for the forerunner's full evaluation. Expect
+D_dec 0.8, with a variable each for the verb, the subject and dobj, all in the leaf level.
 """
 
 from ml_collections import ConfigDict

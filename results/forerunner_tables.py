@@ -6,7 +6,7 @@ from saved import seeds_of
 from advae_jax.sweeps.scored import Result
 from advae_jax.tables import Table
 
-CONFIGS = ("structured", "structured_short")
+CONFIGS = ("structured", "structured_short", "structured_roles")
 FOLDER = "cpu/structured_short"
 LEVELS = ("top", "middle", "leaf")
 # Our role → its dependency label, its predicate argument, and the forerunner's variable for it
@@ -35,6 +35,14 @@ def scores() -> Table:
     tables = {name: compared(f"cpu/{name}", published=False) for name in CONFIGS}
     rows = [[name, *row[1:]] for name, table in tables.items() for row in table.rows]
     return with_position_baseline(Table(tables["structured"].headers, rows), FOLDER)
+
+
+def role_leaders() -> Table:
+    rows = [
+        [str(run.settings.seed), *(_leader(run, "decoder", role) for role in ROLES)]
+        for run in seeds_of("cpu/structured_roles")
+    ]
+    return Table(["seed", *ROLES], rows)
 
 
 def leaders() -> Table:

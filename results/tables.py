@@ -37,6 +37,7 @@ TABLES: dict[str, Callable[[], Table]] = {
     "yelp": paper_tables.yelp,
     "structured": forerunner_tables.scores,
     "leaders": forerunner_tables.leaders,
+    "role_leaders": forerunner_tables.role_leaders,
 }
 
 
