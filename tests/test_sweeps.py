@@ -37,6 +37,7 @@ TINY_FLAGS = [f"--config.{key}={value}" for key, value in OVERRIDES.items()]
         ("cpu/table11", 2),
         ("cpu/paper", 2),
         ("cpu/structured", 1),
+        ("cpu/structured_roles", 4),
     ],
 )
 def test_shipped_sweeps(name, runs, tmp_path):
