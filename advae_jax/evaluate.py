@@ -10,9 +10,9 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from advae_jax import cli
-from advae_jax.evaluation.parser_process import ParserProcess
-from advae_jax.evaluation.parses import Parser
+from advae_jax.scoring.parser_process import ParserProcess
 from advae_jax.settings import MOST_SAMPLES
+from advae_jax.syntax.parses import Parser
 
 if TYPE_CHECKING:
     from advae_jax.editing.run import Run

@@ -14,7 +14,7 @@ from advae_jax import cli
 from advae_jax.editing import page_parts as parts
 from advae_jax.editing.results import Edit
 from advae_jax.errors import UserError, first_line
-from advae_jax.evaluation.roles import ROLE_NAMES, ROLES
+from advae_jax.syntax.roles import ROLE_NAMES, ROLES
 
 if TYPE_CHECKING:
     from advae_jax.editing.run import Run

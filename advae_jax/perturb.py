@@ -23,8 +23,8 @@ from advae_jax import cli
 from advae_jax.data.readers import raw_sentences
 from advae_jax.editing import batch
 from advae_jax.errors import UserError
-from advae_jax.evaluation.roles import ROLES
 from advae_jax.settings import MOST_SAMPLES, DataSettings
+from advae_jax.syntax.roles import ROLES
 from advae_jax.tables import Table, csv_line, to_latex, to_markdown, to_text
 
 if TYPE_CHECKING:

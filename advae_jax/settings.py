@@ -36,6 +36,7 @@ class DataSettings:
     # by_name: a table is a .csv or .tsv file, as in the first release
     format: str = _choice("by_name", "detect", "text")
     column: str = ""  # tables and JSON: a name, a number from 1 or a.nested.key; commas for several
+    header: str = _choice("detect", "yes", "no")  # whether a table's first row names its columns
     encoding: str = ""  # empty: UTF-8, UTF-16, UTF-32 or Windows-1252, whichever fits
     split_sentences: bool = False  # lines or cells are paragraphs, to be split into sentences
     tokenizer: str = _choice("penn", "spaces")  # spaces: for text that is tokenised already
@@ -161,7 +162,10 @@ class Settings:
 # These say where things are, how far to go or what to record, never what a step computes.
 # (The data may move: its fingerprint is compared in place of its path.)
 SAFE_TO_CHANGE = frozenset(
-    {f"data.{name}" for name in ("path", "source", "archive", "format", "column", "encoding")}
+    {
+        f"data.{name}"
+        for name in ("path", "source", "archive", "format", "column", "header", "encoding")
+    }
     | {f"train.{name}_every" for name in ("log", "validate", "checkpoint", "keep")}
     | {f"eval.{field.name}" for field in dataclasses.fields(EvalSettings)}
     | {"name", "train.steps", "train.profile_steps", "train.learned_prior"}

@@ -16,10 +16,10 @@ from ml_collections import ConfigDict
 from advae_jax import cli, load
 from advae_jax.config import load_config, parse_overrides, to_config, to_settings, with_overrides
 from advae_jax.errors import UserError, memory_advice
-from advae_jax.evaluation.parser_process import ParserProcess
-from advae_jax.evaluation.parses import Parser
 from advae_jax.runs.workdir import Workdir
 from advae_jax.runtime import prepare_process
+from advae_jax.scoring.parser_process import ParserProcess
+from advae_jax.syntax.parses import Parser
 
 _IF_OUT_OF_MEMORY = "Raise train.accumulate, or lower train.batch_size or model.width."
 

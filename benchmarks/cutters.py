@@ -24,9 +24,9 @@ from advae_jax.editing.pasting import paste, taken_from
 from advae_jax.editing.spans import phrased
 from advae_jax.evaluation.decoder import parse_generated, realisations
 from advae_jax.evaluation.parsers import GoldParser, load_parser
-from advae_jax.evaluation.parses import ParseOnce, Parser
-from advae_jax.evaluation.roles import ROLES
 from advae_jax.evaluation.swaps import judge
+from advae_jax.syntax.parses import ParseOnce, Parser
+from advae_jax.syntax.roles import ROLES
 from advae_jax.tables import Table, to_markdown
 
 SETTINGS = to_settings(load_config("advae"))

@@ -17,7 +17,7 @@ import advae_jax
 from advae_jax import cli
 from advae_jax.data.readers import read_file
 from advae_jax.evaluation.fluency import as_written
-from advae_jax.evaluation.roles import ROLES
+from advae_jax.syntax.roles import ROLES
 
 EDITS, SCORED = 10_000, 1000
 

@@ -19,9 +19,9 @@ import advae_jax
 from advae_jax import cli
 from advae_jax.config import load_config, with_overrides
 from advae_jax.data.readers import read_splits
-from advae_jax.inference.measures import likelihood_of
 from advae_jax.runs import exports
 from advae_jax.runtime import prepare_process
+from advae_jax.scoring.measures import likelihood_of
 from advae_jax.train import train_and_evaluate
 
 SENTENCES = 2000

@@ -18,8 +18,8 @@ import advae_jax
 from advae_jax import cli
 from advae_jax.data.readers import read_file
 from advae_jax.evaluation.parsers import load_parser
-from advae_jax.evaluation.parses import Span
-from advae_jax.evaluation.roles import core_roles
+from advae_jax.syntax.parses import Span
+from advae_jax.syntax.roles import core_roles
 from advae_jax.tables import Table, to_markdown
 
 WIDTH = 3  # the widest of the forerunner's own windows

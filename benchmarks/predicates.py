@@ -14,8 +14,8 @@ from pathlib import Path
 from advae_jax.data.conllu import conllu_sentences
 from advae_jax.data.lines import Source, read_lines
 from advae_jax.evaluation.parsers import load_parser, parse_from_conllu
-from advae_jax.evaluation.parses import Parse, Parser
-from advae_jax.evaluation.predicates import predicate_arguments
+from advae_jax.syntax.parses import Parse, Parser
+from advae_jax.syntax.predicates import predicate_arguments
 from advae_jax.tables import Table, to_markdown
 
 FIRST_ARGUMENT_COLUMN = 11

@@ -21,7 +21,7 @@ ROOT = Path(__file__).resolve().parents[1]
 EVALUATE_AND_NOTE_SENTENCES = """
 import sys
 from advae_jax import evaluate
-from advae_jax.evaluation.parser_process import ParserProcess
+from advae_jax.scoring.parser_process import ParserProcess
 
 with open(sys.argv[1], "w", encoding="utf-8") as file:
     parse = ParserProcess.parse

@@ -7,8 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from saved import cell, results_in
 
-from advae_jax.evaluation.records import SWAP_KINDS, Metrics
-from advae_jax.evaluation.roles import ROLES
+from advae_jax.metrics import SWAP_KINDS, Metrics
 from advae_jax.report import figures
 from advae_jax.report.matrices import matrices
 from advae_jax.report.summary import FLUENCY_NAMES
@@ -16,6 +15,7 @@ from advae_jax.settings import Settings
 from advae_jax.sweeps.averages import COLUMNS
 from advae_jax.sweeps.published import published_figures
 from advae_jax.sweeps.scored import Result
+from advae_jax.syntax.roles import ROLES
 from advae_jax.tables import Table, number
 
 CORPORA = {"snli": "SNLI", "tanaka": "Tanaka", "yelp": "Yelp", "coco": "COCO"}

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from saved import cell, results_in
 
-from advae_jax.evaluation.roles import ROLES
 from advae_jax.sweeps.averages import COLUMNS, mean_and_sd, seed_groups
 from advae_jax.sweeps.published import all_published_figures
 from advae_jax.sweeps.scored import Result
+from advae_jax.syntax.roles import ROLES
 from advae_jax.tables import Table
 
 Columns = dict[str, tuple[str, ...]]

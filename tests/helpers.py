@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from advae_jax.config import load_config, with_overrides
-from advae_jax.evaluation.parses import Parse
+from advae_jax.syntax.parses import Parse
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import advae_jax
 from advae_jax import UserError
 from advae_jax.data.tokenizer import tokenize
-from advae_jax.evaluation.roles import ROLES
+from advae_jax.syntax.roles import ROLES
 
 WORDS = "A man|The DOG|is|isn't|holding|a box|in|U.S.|Mr. Ş|\"|“hi”|(|)|,|.|?!|…|🙂|İ|ß"
 WORDS += "|e\u0301|3.5%|\t|\n|\u200b"

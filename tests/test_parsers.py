@@ -13,9 +13,9 @@ from helpers import ROOT
 from advae_jax import UserError, evaluate
 from advae_jax.evaluation.decoder import realisations
 from advae_jax.evaluation.encoder import position_baseline
-from advae_jax.evaluation.parser_process import ParserProcess
 from advae_jax.evaluation.parsers import GoldParser, load_parser
-from advae_jax.evaluation.roles import core_roles
+from advae_jax.scoring.parser_process import ParserProcess
+from advae_jax.syntax.roles import core_roles
 
 QUICK = ["--samples=30", "--importance_samples=1"]
 
@@ -77,7 +77,7 @@ def test_a_parser_in_its_own_process_gives_the_same_parses_and_says_if_it_is_kil
 
 def test_the_parsers_process_ends_quietly_with_a_caller_that_is_killed():
     caller = (
-        "import os; from advae_jax.evaluation.parser_process import ParserProcess;"
+        "import os; from advae_jax.scoring.parser_process import ParserProcess;"
         "kept = ParserProcess('en_core_web_sm'); kept.name; os.kill(os.getpid(), 9)"
     )
     # It shares the caller's stderr, so this returns only when both have ended.

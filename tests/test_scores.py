@@ -12,11 +12,11 @@ from advae_jax.evaluation.encoder import agreement, position_baseline, score_pea
 from advae_jax.evaluation.fluency import fluency
 from advae_jax.evaluation.influence import Counts
 from advae_jax.evaluation.model import Model
-from advae_jax.evaluation.predicates import predicate_arguments
 from advae_jax.evaluation.protocol import Options, decoder_scores, score_encoder, score_swaps
-from advae_jax.evaluation.roles import first_sentence, label_spans, root_child_spans, tag_spans
 from advae_jax.evaluation.scores import rate, score
 from advae_jax.evaluation.swaps import judge
+from advae_jax.syntax.predicates import predicate_arguments
+from advae_jax.syntax.roles import first_sentence, label_spans, root_child_spans, tag_spans
 
 
 class ToyParser:

@@ -13,10 +13,10 @@ from helpers import SIMPLEST, tiny_config
 from advae_jax.config import to_settings
 from advae_jax.data.batches import Batch
 from advae_jax.data.corpus import load_corpus
-from advae_jax.evaluation.parses import Parse, ParseAhead
 from advae_jax.models import softmax
 from advae_jax.models.likelihood import decoder_inputs
 from advae_jax.models.products import on_flat_rows, product
+from advae_jax.syntax.parses import Parse, ParseAhead
 from advae_jax.training.loop import batch_lengths, make_batches
 from advae_jax.training.optimizers import make_optimizer
 

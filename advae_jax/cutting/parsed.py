@@ -8,9 +8,9 @@ from typing import ClassVar, Self
 import numpy as np
 
 from advae_jax.cutting.interface import Cut
-from advae_jax.evaluation.parsers import SpacyParser
-from advae_jax.evaluation.parses import ROOT, Parse, ParseOnce
 from advae_jax.settings import Settings
+from advae_jax.syntax.parser import SpacyParser
+from advae_jax.syntax.parses import ROOT, Parse, ParseOnce
 
 # spaCy's labels, then those of Universal Dependencies, so that a treebank can be cut too.
 _SUBJECTS = ("nsubj", "nsubjpass", "csubj", "expl", "nsubj:pass")

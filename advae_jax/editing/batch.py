@@ -13,8 +13,8 @@ from advae_jax.data.tokenizer import tokenize_as
 from advae_jax.data.vocabulary import END, MARKERS, PAD
 from advae_jax.editing import views
 from advae_jax.editing.results import Change, Edit
-from advae_jax.evaluation.roles import ROLES
 from advae_jax.files import replacing
+from advae_jax.syntax.roles import ROLES
 from advae_jax.tables import Table, changes
 
 if TYPE_CHECKING:

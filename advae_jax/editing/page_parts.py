@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from advae_jax.editing.results import Attention, Edit, FaithfulEdit
 from advae_jax.editing.views import attention_shading
-from advae_jax.evaluation.roles import ROLE_NAMES
+from advae_jax.syntax.roles import ROLE_NAMES
 from advae_jax.tables import cell_html, notes_html
 
 if TYPE_CHECKING:

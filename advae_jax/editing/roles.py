@@ -10,11 +10,11 @@ from advae_jax.errors import UserError
 from advae_jax.evaluation.caveats import role_caveats
 from advae_jax.evaluation.parsers import load_parser
 from advae_jax.evaluation.protocol import Options, score_decoder
-from advae_jax.evaluation.records import Scores
-from advae_jax.evaluation.roles import ROLES
-from advae_jax.inference.measures import protocol_model
 from advae_jax.inference.network import Chosen, Network
+from advae_jax.metrics import Scores
 from advae_jax.runs.workdir import Workdir
+from advae_jax.scoring.measures import protocol_model
+from advae_jax.syntax.roles import ROLES
 
 log = logging.getLogger(__name__)
 

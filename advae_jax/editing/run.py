@@ -26,13 +26,13 @@ from advae_jax.editing.pasting import NewPhrase
 from advae_jax.editing.results import Attention, Attentions, Edit, Edits, Posterior
 from advae_jax.editing.roles import Choice, RoleMap, Variables
 from advae_jax.errors import UserError, unknown_name
-from advae_jax.evaluation.roles import ROLES, variable_names
 from advae_jax.files import as_path
-from advae_jax.inference.measures import log_probabilities
 from advae_jax.inference.network import HostLatents, Network
 from advae_jax.runs import exports, state
 from advae_jax.runs.workdir import Workdir
+from advae_jax.scoring.measures import log_probabilities
 from advae_jax.settings import MOST_SAMPLES
+from advae_jax.syntax.roles import ROLES, variable_names
 
 log = logging.getLogger(__name__)
 

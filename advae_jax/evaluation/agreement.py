@@ -1,7 +1,7 @@
 """Agreement: after a subject swap, does "is" become "are" where it should?"""
 
-from advae_jax.evaluation.parses import Parse
-from advae_jax.evaluation.roles import core_roles
+from advae_jax.syntax.parses import Parse
+from advae_jax.syntax.roles import core_roles
 
 _PLURAL_OF = {"is": "are", "was": "were", "has": "have"}
 _SINGULAR_OF = {plural: singular for singular, plural in _PLURAL_OF.items()}

@@ -1,7 +1,7 @@
 """What a reader must know before trusting a set of scores."""
 
 from advae_jax.evaluation.likelihood import COLLAPSED_KL
-from advae_jax.evaluation.records import SIDES, Metrics, Scores
+from advae_jax.metrics import SIDES, Metrics, Scores
 
 SMALL_GAP = 0.1
 POOR_SWAPS = {"subj": 0.4, "verb": 0.3}  # clean rates under which a role's edits mostly fail

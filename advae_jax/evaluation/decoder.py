@@ -8,10 +8,11 @@ import numpy as np
 
 from advae_jax.evaluation.influence import PairCounts
 from advae_jax.evaluation.model import Model, chunks, decode_checked, progress_bar
-from advae_jax.evaluation.parses import Parse, Parser, Spans, expect
-from advae_jax.evaluation.predicates import predicate_arguments
-from advae_jax.evaluation.records import Resampling
-from advae_jax.evaluation.roles import (
+from advae_jax.evaluation.scores import score
+from advae_jax.metrics import Resampling
+from advae_jax.syntax.parses import Parse, Parser, Spans, expect
+from advae_jax.syntax.predicates import predicate_arguments
+from advae_jax.syntax.roles import (
     ROLES,
     core_roles,
     first_sentence,
@@ -19,7 +20,6 @@ from advae_jax.evaluation.roles import (
     root_child_spans,
     tag_spans,
 )
-from advae_jax.evaluation.scores import score
 
 _SAMPLES_AT_ONCE = 256  # fixed, as it decides the random numbers
 

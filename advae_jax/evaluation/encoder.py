@@ -8,10 +8,10 @@ from jaxtyping import Int
 
 from advae_jax.errors import UserError
 from advae_jax.evaluation.influence import attention_peaks, encoder_counts, median_positions
-from advae_jax.evaluation.parses import Spans
-from advae_jax.evaluation.records import Scores
-from advae_jax.evaluation.roles import ROLES
 from advae_jax.evaluation.scores import score
+from advae_jax.metrics import Scores
+from advae_jax.syntax.parses import Spans
+from advae_jax.syntax.roles import ROLES
 
 
 def peaks_of(attention: Any, sentences: int) -> Int[np.ndarray, "views sentences variables"]:

@@ -8,8 +8,8 @@ from jaxtyping import Bool, Float
 from advae_jax.data.detokenizer import detokenize
 from advae_jax.errors import UserError, first_line
 from advae_jax.evaluation.model import chunks
-from advae_jax.evaluation.records import Fluency
 from advae_jax.evaluation.scores import rate
+from advae_jax.metrics import Fluency
 
 Judge = Callable[[Sequence[str]], Float[np.ndarray, " sentences"]]  # NLL for each token
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from advae_jax.evaluation.parses import Spans
+from advae_jax.syntax.parses import Spans
 
 Realisations = Mapping[str, str]  # label → its words
 PerSentence = Int[np.ndarray, "sentences variables"]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float, Int
 
-from advae_jax.evaluation.records import Fit
+from advae_jax.metrics import Fit
 
 Latents = Float[np.ndarray, "sentences variables size"]
 # (sentence numbers, standard normal noise) → token NLL, KL of each variable, log p(x, z) / q(z | x)

@@ -1,71 +1,26 @@
-"""The parsers: any spaCy pipeline, a UDPipe model, or a gold CoNLL-U file."""
+"""The parsers that can score a model: any spaCy pipeline, a UDPipe model, or a gold CoNLL-U file."""
 
 import json
-import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from advae_jax.data.conllu import FORM, HEAD, LABEL, UPOS, conllu_sentences
 from advae_jax.data.lines import Source, read_lines
 from advae_jax.data.tokenizer import normalize
 from advae_jax.errors import UserError, first_line
-from advae_jax.evaluation.parses import ROOT, Parse, Parser
-
-
-def _shared(strings: Iterable[str]) -> tuple[str, ...]:
-    """One copy of each string, however many parses are kept."""
-    return tuple(map(sys.intern, strings))
-
-
-class SpacyParser:
-    def __init__(self, pipeline: str = "en_core_web_sm") -> None:
-        try:
-            import spacy
-        except ImportError as error:
-            raise UserError(
-                f"The parser {pipeline} needs spaCy, which can't be imported. Run `pip install "
-                "spacy`, then `python -m advae_jax.install_parser`."
-            ) from error
-        try:
-            self._nlp = spacy.load(pipeline, exclude=["ner", "lemmatizer"])
-        except (OSError, ValueError, AttributeError) as error:
-            how = "advae_jax.install_parser"
-            how = how if pipeline == "en_core_web_sm" else f"spacy download {pipeline}"
-            raise UserError(
-                f"The spaCy parser {pipeline} isn't installed. Run `python -m {how}`."
-            ) from error
-        meta = self._nlp.meta
-        if "parser" not in self._nlp.pipe_names:
-            raise UserError(f"The spaCy pipeline {pipeline} has no parser. Name one that has.")
-        self.name = f"{meta['lang']}_{meta['name']} {meta['version']} (spaCy {spacy.__version__})"
-        self._universal = "obj" in self._nlp.pipe_labels["parser"]
-
-    def parse(self, sentences: Sequence[str]) -> list[Parse]:
-        from spacy.tokens import Doc
-
-        # Our own tokens: if spaCy split the text again, positions could slip.
-        docs = (Doc(self._nlp.vocab, words=sentence.split()) for sentence in sentences)
-        return [
-            Parse(
-                _shared(token.text for token in doc),
-                _shared(token.pos_ for token in doc),
-                tuple(token.head.i for token in doc),
-                _shared(token.dep_ for token in doc),
-                self._universal,
-            )
-            for doc in self._nlp.pipe(docs, batch_size=256)
-        ]
+from advae_jax.syntax.parser import SpacyParser, interned
+from advae_jax.syntax.parses import ROOT, Parse, Parser
 
 
 def parse_from_conllu(rows: list[list[str]], name: str) -> Parse:
-    words = _shared("_".join(normalize(row[FORM]).split()) or "_" for row in rows)
+    words = interned("_".join(normalize(row[FORM]).split()) or "_" for row in rows)
     if not all(row[HEAD].isdecimal() and int(row[HEAD]) <= len(rows) for row in rows):
         raise UserError(
             f"{name}: '{' '.join(words)}' has no valid HEAD column. Use a file with dependencies."
         )
     heads = tuple(int(row[HEAD]) - 1 if int(row[HEAD]) else index for index, row in enumerate(rows))
-    labels = _shared(row[LABEL] if int(row[HEAD]) else ROOT for row in rows)
-    return Parse(words, _shared(row[UPOS] for row in rows), heads, labels, universal=True)
+    labels = interned(row[LABEL] if int(row[HEAD]) else ROOT for row in rows)
+    return Parse(words, interned(row[UPOS] for row in rows), heads, labels, universal=True)
 
 
 class UDPipeParser:

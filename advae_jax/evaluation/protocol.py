@@ -12,8 +12,9 @@ from advae_jax.errors import UserError
 from advae_jax.evaluation.decoder import DecoderAnalyses, Pair, resampled_pairs
 from advae_jax.evaluation.encoder import agreement, peaks_of, position_baseline, score_peaks
 from advae_jax.evaluation.model import CHUNK, Model, chunks, decode_checked
-from advae_jax.evaluation.parses import Parse, Parser, Spans, expect, lagging, remembering
-from advae_jax.evaluation.records import (
+from advae_jax.evaluation.scores import rate
+from advae_jax.evaluation.swaps import Swap, agreement_of, neighbour_swaps, swap_rates
+from advae_jax.metrics import (
     SWAP_KINDS,
     DecoderSide,
     EncoderSide,
@@ -21,10 +22,9 @@ from advae_jax.evaluation.records import (
     Scores,
     SwapSide,
 )
-from advae_jax.evaluation.roles import ROLES, core_roles, label_spans, tag_spans
-from advae_jax.evaluation.scores import rate
-from advae_jax.evaluation.swaps import Swap, agreement_of, neighbour_swaps, swap_rates
 from advae_jax.settings import MOST_SAMPLES
+from advae_jax.syntax.parses import Parse, Parser, Spans, expect, lagging, remembering
+from advae_jax.syntax.roles import ROLES, core_roles, label_spans, tag_spans
 
 
 @dataclass(frozen=True)

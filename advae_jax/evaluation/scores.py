@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float
 
 from advae_jax.evaluation.influence import Counts
-from advae_jax.evaluation.records import Interval, Scores
+from advae_jax.metrics import Interval, Scores
 
 REPLICATES = 1000
 _BLOCK = 50  # replicates drawn at once, to bound memory

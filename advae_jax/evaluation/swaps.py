@@ -6,10 +6,10 @@ from typing import NamedTuple
 from advae_jax.evaluation.agreement import agrees
 from advae_jax.evaluation.decoder import expect_generated, parse_generated, realisations
 from advae_jax.evaluation.model import Latents, Model, decode_checked
-from advae_jax.evaluation.parses import Parse, Parser
-from advae_jax.evaluation.records import SwapRates
-from advae_jax.evaluation.roles import core_roles
 from advae_jax.evaluation.scores import rate
+from advae_jax.metrics import SwapRates
+from advae_jax.syntax.parses import Parse, Parser
+from advae_jax.syntax.roles import core_roles
 
 
 class Swap(NamedTuple):

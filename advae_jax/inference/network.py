@@ -13,7 +13,6 @@ from advae_jax.batching import BATCH_SIZE, in_batches
 from advae_jax.cutting.interface import Cutter, cut_batch
 from advae_jax.data.batches import Batch, HostIds
 from advae_jax.data.vocabulary import END, START, Vocabulary
-from advae_jax.evaluation.roles import ROLES
 from advae_jax.inference.forms import other_forms
 from advae_jax.models import build_model, generation
 from advae_jax.models import prior as learned
@@ -29,6 +28,7 @@ from advae_jax.models.interface import (
 from advae_jax.models.likelihood import rival_odds, undamaged_encoding, undamaged_terms
 from advae_jax.models.precision import exactly_compiled
 from advae_jax.settings import Settings
+from advae_jax.syntax.roles import ROLES
 
 HostLatents = Float[np.ndarray, "rows variables size"]
 Chosen = Bool[np.ndarray, " variables"]

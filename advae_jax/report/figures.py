@@ -11,10 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from advae_jax.editing.results import Attention
-from advae_jax.evaluation.records import SIDES, Metrics
-from advae_jax.evaluation.roles import ROLE_NAMES
+from advae_jax.metrics import SIDES, Metrics
 from advae_jax.report.matrices import SUBSCRIPT, TITLES, Matrix
 from advae_jax.runs.records import LogRecord
+from advae_jax.syntax.roles import ROLE_NAMES
 
 _COLORS = matplotlib.colormaps["Blues"].with_extremes(bad="#e4e4e4")
 

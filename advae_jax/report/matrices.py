@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple, cast
 
-from advae_jax.evaluation.records import Metrics, Scores
+from advae_jax.metrics import Metrics, Scores
 from advae_jax.tables import csv_line
 
 SUBSCRIPT = re.compile(r"\b([ΓDN])_(enc|dec)\b")

@@ -15,13 +15,13 @@ from matplotlib.figure import Figure
 
 from advae_jax.editing.results import Attention
 from advae_jax.evaluation.decoder import Pair
-from advae_jax.evaluation.records import Metrics
-from advae_jax.evaluation.roles import variable_names
 from advae_jax.evaluation.swaps import Swap
 from advae_jax.files import replacing, write_text
+from advae_jax.metrics import Metrics
 from advae_jax.report import figures, summary
 from advae_jax.report.matrices import SUBSCRIPT, TITLES, matrices, matrix_csv
 from advae_jax.runs.records import LogRecord
+from advae_jax.syntax.roles import variable_names
 from advae_jax.tables import number, to_html
 
 log = logging.getLogger(__name__)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from advae_jax.evaluation.decoder import Pair
-from advae_jax.evaluation.records import SWAP_KINDS, Metrics, Scores
-from advae_jax.evaluation.roles import ROLE_NAMES, ROLES
 from advae_jax.evaluation.swaps import Swap
+from advae_jax.metrics import SWAP_KINDS, Metrics, Scores
+from advae_jax.syntax.roles import ROLE_NAMES, ROLES
 from advae_jax.tables import Cell, Table, changes, number
 
 UNTRAINED_WITH_PHRASES = (

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from advae_jax.evaluation.caveats import SUPERVISED
-from advae_jax.evaluation.records import SWAP_KINDS, Metrics, Scores
-from advae_jax.evaluation.roles import ROLES
+from advae_jax.metrics import SWAP_KINDS, Metrics, Scores
 from advae_jax.settings import Settings
+from advae_jax.syntax.roles import ROLES
 from advae_jax.tables import Table, number, to_markdown
 
 _SNLI = "SNLI (Bowman, Angeli, Potts and Manning 2015), under CC BY-SA 4.0."

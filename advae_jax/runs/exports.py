@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from advae_jax.cutting import Cutter
 from advae_jax.errors import UserError, unknown_name
-from advae_jax.evaluation.records import Metrics, Scores
 from advae_jax.files import as_path, file_digest, write_json, write_text
+from advae_jax.metrics import Metrics, Scores
 from advae_jax.models.interface import Params
 from advae_jax.models.prior import LearnedPrior
 from advae_jax.runs import arrays

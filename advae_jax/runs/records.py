@@ -3,7 +3,7 @@
 from typing import Any, NotRequired, TypedDict
 
 from advae_jax.evaluation.parsers import is_named
-from advae_jax.evaluation.records import Metrics, Samples, Scores
+from advae_jax.metrics import Metrics, Samples, Scores
 from advae_jax.settings import EvalSettings
 
 

@@ -17,8 +17,8 @@ from advae_jax.data.corpus import HELD_OUT, Corpus, fingerprint, sentence_hashes
 from advae_jax.data.synthetic import Spans
 from advae_jax.data.vocabulary import Vocabulary
 from advae_jax.errors import UserError, first_line
-from advae_jax.evaluation.records import Metrics, Scores
 from advae_jax.files import PARTIAL, absolute, as_path, in_bucket, replacing, write_json, write_text
+from advae_jax.metrics import Metrics, Scores
 from advae_jax.runs import lock
 from advae_jax.runs.records import LogRecord, RunInfo, SavedMetrics
 from advae_jax.settings import SAFE_TO_CHANGE, Settings, flatten, from_dict, nested

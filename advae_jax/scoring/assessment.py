@@ -21,20 +21,20 @@ from advae_jax.evaluation.decoder import Pair
 from advae_jax.evaluation.fluency import Judge, load_judge
 from advae_jax.evaluation.model import Model, progress_bar
 from advae_jax.evaluation.parsers import load_parser
-from advae_jax.evaluation.parses import ParseAhead, Parser
 from advae_jax.evaluation.protocol import Options
-from advae_jax.evaluation.records import SWAP_KINDS, Context, Likelihood, Metrics, Scores
-from advae_jax.evaluation.roles import ROLES, variable_names
 from advae_jax.evaluation.swaps import Swap
 from advae_jax.files import absolute, replacing, write_json
-from advae_jax.inference import measures
 from advae_jax.inference.network import Network
+from advae_jax.metrics import SWAP_KINDS, Context, Likelihood, Metrics, Scores
 from advae_jax.report.page import Examples, write_report
 from advae_jax.report.summary import score_table, swap_rate_table
 from advae_jax.runs.records import answers
 from advae_jax.runs.workdir import library_versions
+from advae_jax.scoring import measures
 from advae_jax.scoring.fluency import score_fluency
 from advae_jax.scoring.texts import Text, file_text, gold_text, held_out_text, place_of_scores
+from advae_jax.syntax.parses import ParseAhead, Parser
+from advae_jax.syntax.roles import ROLES, variable_names
 from advae_jax.tables import csv_line, to_text
 
 __all__ = ["Text", "evaluate_if_needed", "evaluate_run", "file_text", "gold_text", "held_out_text"]

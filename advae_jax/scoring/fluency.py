@@ -12,11 +12,11 @@ from advae_jax.editing.faithful import drawn_requests, faithful_tokens, swap_req
 from advae_jax.editing.run import Run
 from advae_jax.evaluation.decoder import parse_generated, realisations
 from advae_jax.evaluation.fluency import REAL, Judge, fluency
-from advae_jax.evaluation.parses import Parser
 from advae_jax.evaluation.protocol import Options
-from advae_jax.evaluation.records import Fluency
 from advae_jax.evaluation.scores import rate
 from advae_jax.inference.network import Chosen, HostLatents
+from advae_jax.metrics import Fluency
+from advae_jax.syntax.parses import Parser
 
 
 def _edited(

@@ -7,15 +7,15 @@ from tqdm import tqdm
 
 from advae_jax.editing.run import load_run
 from advae_jax.errors import UserError
-from advae_jax.evaluation.parses import ParseOnce, Parser
 from advae_jax.evaluation.protocol import Options, score_decoder, score_encoder
-from advae_jax.evaluation.records import SIDES
 from advae_jax.files import write_json, write_text
-from advae_jax.inference.measures import likelihood_of, protocol_model
+from advae_jax.metrics import SIDES
 from advae_jax.report.figures import history_curves
 from advae_jax.report.page import HISTORY, add_history, save_figure
 from advae_jax.runs.workdir import Workdir, saved_steps
+from advae_jax.scoring.measures import likelihood_of, protocol_model
 from advae_jax.scoring.texts import Text
+from advae_jax.syntax.parses import ParseOnce, Parser
 from advae_jax.tables import csv_line
 
 log = logging.getLogger(__name__)

@@ -10,9 +10,9 @@ from advae_jax.data.readers import read_file
 from advae_jax.editing.run import Run
 from advae_jax.errors import UserError
 from advae_jax.evaluation.parsers import GoldParser, is_named
-from advae_jax.evaluation.parses import Parser, Spans
 from advae_jax.evaluation.protocol import Options
 from advae_jax.runs.exports import Export
+from advae_jax.syntax.parses import Parser, Spans
 
 
 class Text(NamedTuple):

@@ -7,9 +7,9 @@ from typing import Any
 
 from advae_jax.errors import UserError
 from advae_jax.evaluation.caveats import SUPERVISED
-from advae_jax.evaluation.roles import ROLES
 from advae_jax.sweeps import published
 from advae_jax.sweeps.scored import Result
+from advae_jax.syntax.roles import ROLES
 from advae_jax.tables import Table
 
 SIDES = {"enc": "encoder", "dec": "decoder"}

@@ -1,7 +1,7 @@
 """The main paper's SNLI figures, as mean (sd) of 5 seeds: its Tables 1, 4, 7, 8, 10 and 11."""
 
-from advae_jax.evaluation.roles import ROLES
 from advae_jax.settings import Settings
+from advae_jax.syntax.roles import ROLES
 
 COLUMNS = ("D_enc", "N_enc", "D_dec", "N_dec", "NLL", "KL")
 NOTE = (

@@ -8,7 +8,7 @@ import numpy as np
 from advae_jax.batching import in_batches
 from advae_jax.data.batches import Batch
 from advae_jax.evaluation.likelihood import likelihood
-from advae_jax.evaluation.records import Fit
+from advae_jax.metrics import Fit
 from advae_jax.models.interface import Params, SentenceVAE
 from advae_jax.models.likelihood import undamaged_terms
 

@@ -4,7 +4,7 @@ The forerunner took these from an OpenIE model that is no longer kept. These rul
 it; docs/evaluation.md gives their precision and recall against PropBank labels.
 """
 
-from advae_jax.evaluation.parses import ROOT, Parse, Spans
+from advae_jax.syntax.parses import ROOT, Parse, Spans
 
 
 def _words(text: str) -> frozenset[str]:

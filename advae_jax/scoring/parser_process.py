@@ -14,7 +14,7 @@ from typing import IO, Any
 
 from advae_jax.errors import UserError
 from advae_jax.evaluation.parsers import load_parser
-from advae_jax.evaluation.parses import Parse
+from advae_jax.syntax.parses import Parse
 
 
 def _send(message: object, pipe: IO[bytes]) -> None:

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from advae_jax.evaluation.parses import ROOT, Parse, Span, Spans
+from advae_jax.syntax.parses import ROOT, Parse, Span, Spans
 
 ROLES = ("subj", "verb", "dobj", "pobj")
 ROLE_NAMES = dict(

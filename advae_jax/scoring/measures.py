@@ -8,8 +8,8 @@ import numpy as np
 from advae_jax.data.batches import Batch
 from advae_jax.evaluation import likelihood as measures
 from advae_jax.evaluation.model import Model
-from advae_jax.evaluation.records import Fit, Information
 from advae_jax.inference.network import HostLatents, Network
+from advae_jax.metrics import Fit, Information
 
 
 def protocol_model(network: Network, redraw_below: bool = False) -> Model:

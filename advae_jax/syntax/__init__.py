@@ -1,0 +1,1 @@
+"""The parser, and the roles of a sentence. No JAX."""

@@ -1,0 +1,52 @@
+"""spaCy's parser."""
+
+import sys
+from collections.abc import Iterable, Sequence
+
+from advae_jax.errors import UserError
+from advae_jax.syntax.parses import Parse
+
+
+def interned(strings: Iterable[str]) -> tuple[str, ...]:
+    """One copy of each string, however many parses are kept."""
+    return tuple(map(sys.intern, strings))
+
+
+class SpacyParser:
+    def __init__(self, pipeline: str = "en_core_web_sm") -> None:
+        try:
+            import spacy
+        except ImportError as error:
+            raise UserError(
+                f"The parser {pipeline} needs spaCy, which can't be imported. Run `pip install "
+                "spacy`, then `python -m advae_jax.install_parser`."
+            ) from error
+        try:
+            self._nlp = spacy.load(pipeline, exclude=["ner", "lemmatizer"])
+        except (OSError, ValueError, AttributeError) as error:
+            how = "advae_jax.install_parser"
+            how = how if pipeline == "en_core_web_sm" else f"spacy download {pipeline}"
+            raise UserError(
+                f"The spaCy parser {pipeline} isn't installed. Run `python -m {how}`."
+            ) from error
+        meta = self._nlp.meta
+        if "parser" not in self._nlp.pipe_names:
+            raise UserError(f"The spaCy pipeline {pipeline} has no parser. Name one that has.")
+        self.name = f"{meta['lang']}_{meta['name']} {meta['version']} (spaCy {spacy.__version__})"
+        self._universal = "obj" in self._nlp.pipe_labels["parser"]
+
+    def parse(self, sentences: Sequence[str]) -> list[Parse]:
+        from spacy.tokens import Doc
+
+        # Our own tokens: if spaCy split the text again, positions could slip.
+        docs = (Doc(self._nlp.vocab, words=sentence.split()) for sentence in sentences)
+        return [
+            Parse(
+                interned(token.text for token in doc),
+                interned(token.pos_ for token in doc),
+                tuple(token.head.i for token in doc),
+                interned(token.dep_ for token in doc),
+                self._universal,
+            )
+            for doc in self._nlp.pipe(docs, batch_size=256)
+        ]
