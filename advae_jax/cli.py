@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 from tqdm import tqdm
 
+from advae_jax import load
 from advae_jax.errors import UserError, memory_advice, printable
 from advae_jax.files import as_path
 from advae_jax.runtime import prepare_process
@@ -69,12 +70,9 @@ def add_run_flags(parser: argparse.ArgumentParser) -> None:
 def open_run(args: argparse.Namespace) -> "Run":
     """What `add_run_flags` names."""
     prepare_process(trains=False)
-    from advae_jax.editing.run import load_run
     from advae_jax.runs.exports import shipped
 
-    return load_run(
-        args.workdir if args.pretrained is None else shipped(args.pretrained), args.step
-    )
+    return load(args.workdir if args.pretrained is None else shipped(args.pretrained), args.step)
 
 
 def add_file_flags(parser: argparse.ArgumentParser, purpose: str) -> None:

@@ -10,7 +10,7 @@ from ml_collections import ConfigDict
 
 from advae_jax.cutting import cutter_class
 from advae_jax.errors import UserError, first_line, unknown_name
-from advae_jax.settings import DataSettings, Settings, flatten, from_dict
+from advae_jax.settings import Settings, flatten, from_flat
 
 _PACKAGE = Path(__file__).parent
 # Inside the package in a wheel; beside it in a checkout.
@@ -23,12 +23,12 @@ def to_config(settings: Settings) -> ConfigDict:
 
 
 def base_config() -> ConfigDict:
-    """Every key, at the default that `settings.py` gives it; but new runs read files better."""
-    return to_config(Settings(data=DataSettings(format="detect", unknown_word="<unk>")))
+    """Every key, at its default."""
+    return to_config(Settings())
 
 
 def to_settings(config: ConfigDict) -> Settings:
-    settings = from_dict(config.to_dict())
+    settings = from_flat(flatten(config.to_dict()))
     cutter_class(settings.model.cutter)  # refuses an unknown name
     return settings
 
@@ -73,25 +73,4 @@ def parse_overrides(arguments: Sequence[str]) -> dict[str, str]:
 
 def with_overrides(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDict:
     """A copy of `config` with dotted keys set. Strings are read as the key's type."""
-    defaults = flatten(Settings())
-    values = config.to_dict()
-    for key, value in overrides.items():
-        group, _, name = key.rpartition(".")
-        if key not in defaults:
-            near = [k for k in defaults if k.startswith(f"{group}.") or k.endswith(f".{name}")]
-            raise unknown_name("setting", key, near or defaults)
-        target = values.setdefault(group, {}) if group else values
-        target[name] = _parse(key, value, type(defaults[key])) if isinstance(value, str) else value
-    return to_config(from_dict(values))
-
-
-def _parse(key: str, text: str, kind: type) -> Any:
-    try:
-        if kind is bool:
-            return {"true": True, "1": True, "false": False, "0": False}[text.lower()]
-        if kind is int and float(text).is_integer():  # so that 1e4 will do
-            return int(float(text))
-        return kind(text)
-    except (KeyError, ValueError):
-        wanted = {bool: "true or false", int: "a whole number", float: "a number"}[kind]
-        raise UserError(f"--config.{key} takes {wanted}, not '{text}'.") from None
+    return to_config(from_flat(flatten(config.to_dict()) | dict(overrides)))

@@ -9,10 +9,11 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from advae_jax import cli
+from advae_jax import cli, load
 from advae_jax.config import load_config, to_settings, with_overrides
 from advae_jax.errors import first_line
-from advae_jax.runs.workdir import Workdir, library_versions
+from advae_jax.runs.folder import library_versions
+from advae_jax.runs.workdir import Workdir
 from advae_jax.runtime import prepare_process
 from advae_jax.settings import Settings
 
@@ -60,7 +61,6 @@ def checks(folder: str) -> Iterator[tuple[str, bool, str]]:
     import jax
     import numpy as np
 
-    from advae_jax.editing.run import load_run
     from advae_jax.training import hosts
     from advae_jax.training.start import train
 
@@ -73,7 +73,7 @@ def checks(folder: str) -> Iterator[tuple[str, bool, str]]:
     pace = 1000 * np.median([record["seconds_per_step"] for record in log])
     yield "training", last < 0.8 * first, f"NLL {first:.1f} → {last:.1f}, {pace:.1f} ms a step"
 
-    run = load_run(folder)
+    run = load(folder)
     same = jax.tree.map(np.array_equal, trained.trees["params"], run.network.params)
     yield "checkpoint", jax.tree.all(same), f"step {run.step} saved and restored"
 

@@ -10,6 +10,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from advae_jax import cli
+from advae_jax.errors import UserError
 from advae_jax.scoring.parser_process import ParserProcess
 from advae_jax.settings import MOST_SAMPLES
 from advae_jax.syntax.parses import Parser
@@ -60,8 +61,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def _score(run: "Run", parser: Parser, args: argparse.Namespace) -> None:
     # Imported late, so that --help and errors are quick.
-    from advae_jax.evaluation.protocol import Options
-    from advae_jax.scoring import assessment, texts
+    from advae_jax.scoring import assessment, places, texts
+    from advae_jax.scoring.assessment import Options
     from advae_jax.scoring.history import score_history
 
     if args.batch_size:
@@ -78,7 +79,9 @@ def _score(run: "Run", parser: Parser, args: argparse.Namespace) -> None:
         run.settings = dataclasses.replace(run.settings, eval=judged_so)
     samples = args.samples or config.samples
     if args.history:
-        output = args.output or texts.place_of_text(run, text, parser)
+        if not run.workdir:
+            raise UserError("An export holds one step, and so has no history. Give a workdir.")
+        output = args.output or places.place_of_text(run, text, parser)
         score_history(run.workdir, text, parser, samples, args.seed, output)
         return
     usual = FULL_RESAMPLINGS if args.full and not config.full else config.resamplings

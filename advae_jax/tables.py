@@ -13,6 +13,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
+from tabulate import LATEX_ESCAPE_RULES, tabulate
 
 from advae_jax.errors import printable
 
@@ -107,31 +108,26 @@ def to_html(table: Table, labelled: bool = False) -> str:
     return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{notes}"
 
 
+def _tabulated(table: Table, kind: str, escape: Callable[[str], str], forms: Forms) -> str:
+    headers, *rows = ([_render(c, escape, forms) for c in r] for r in [table.headers, *table.rows])
+    return tabulate(rows, headers, kind, disable_numparse=True)
+
+
 def to_markdown(table: Table) -> str:
     def escape(text: str) -> str:  # an underscore inside a word means nothing in Markdown
         return re.sub(r"([\\|*`<>\[\]$&~]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", printable(text))
 
-    rows = [table.headers, ["---"] * len(table.headers), *table.rows]
-    lines = [f"| {' | '.join(_render(cell, escape, _MARKDOWN) for cell in row)} |" for row in rows]
-    return "\n".join([*lines, *(f"\n{escape(note)}" for note in table.notes)])
+    grid = _tabulated(table, "github", escape, _MARKDOWN)
+    return "\n\n".join([grid, *map(escape, table.notes)])
 
 
-_LATEX = str.maketrans(
-    {char: f"\\{char}" for char in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
-    | {"[": "{[}", "*": "{*}"}  # after a row's \\, these would be read as its options
-)
+# After a row's \\, a bare [ or * would be read as its option.
+_LATEX = str.maketrans(LATEX_ESCAPE_RULES | {"|": r"\textbar{}", "[": "{[}", "*": "{*}"})
 
 
 def to_latex(table: Table) -> str:
-    def row(cells: Sequence[Cell]) -> str:
-        inner = (_render(c, lambda t: printable(t).translate(_LATEX), _TEX) for c in cells)
-        return " & ".join(inner) + r" \\"
-
-    lines = [rf"\begin{{tabular}}{{{'l' * len(table.headers)}}}", r"\hline", row(table.headers)]
-    lines += [r"\hline", *map(row, table.rows), r"\hline", r"\end{tabular}"]
-    return "\n".join([*lines, *(f"% {printable(note)}" for note in table.notes)])
+    grid = _tabulated(table, "latex_raw", lambda text: printable(text).translate(_LATEX), _TEX)
+    return "\n".join([grid, *(f"% {printable(note)}" for note in table.notes)])
 
 
 def csv_line(cells: Iterable[Any]) -> str:

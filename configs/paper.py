@@ -9,11 +9,11 @@ On SNLI: about 105 minutes on one CPU core. Expect D_enc 1.6 and D_dec 0.9, goin
 
 from ml_collections import ConfigDict
 
-from advae_jax.config import base_config
+from advae_jax.config import load_config
 
 
 def get_config() -> ConfigDict:
-    config = base_config()
+    config = load_config("damaged")
     config.data.min_count = 1
     config.model.update(
         variable_size=0,

@@ -7,11 +7,11 @@ On SNLI: 8 to 25 minutes on one CPU core. Expect D_enc 2.1 and D_dec 0.9, with N
 
 from ml_collections import ConfigDict
 
-from advae_jax.config import base_config
+from advae_jax.config import load_config
 
 
 def get_config() -> ConfigDict:
-    config = base_config()
+    config = load_config("damaged")
     config.model.update(variable_size=0, latent_size=128, dropout=0.0)
     config.train.update(
         steps=2000,

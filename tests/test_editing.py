@@ -14,7 +14,7 @@ from helpers import PHRASE_RUN, RELEASED_RUN, finish, start
 
 import advae_jax
 from advae_jax import UserError, perturb
-from advae_jax.evaluation.caveats import role_caveats
+from advae_jax.caveats import role_caveats
 from advae_jax.tables import Table, changes, to_markdown, to_text
 
 A, B = "A man is holding a box.", "Two girls are sitting on the beach."

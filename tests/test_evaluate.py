@@ -18,7 +18,7 @@ import advae_jax
 from advae_jax import evaluate
 from advae_jax.data.vocabulary import END
 from advae_jax.evaluation import protocol
-from advae_jax.evaluation.caveats import score_caveats
+from advae_jax.caveats import score_caveats
 from advae_jax.evaluation.protocol import Options
 from advae_jax.runs.workdir import Workdir
 from advae_jax.scoring.assessment import Text, evaluate_if_needed, evaluate_run

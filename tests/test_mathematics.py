@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from advae_jax.data.vocabulary import END, PAD, UNKNOWN
-from advae_jax.evaluation.likelihood import active_units, likelihood, mutual_information
+from advae_jax.inference.likelihood import active_units, likelihood, mutual_information
 from advae_jax.models.dropout import Dropout, keep_mask
 from advae_jax.models.gaussian import Gaussian, kl_divergence, standard_normal
 from advae_jax.models.generation import greedy, nucleus

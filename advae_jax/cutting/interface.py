@@ -1,4 +1,4 @@
-"""What every cutter offers. Sentences are tokens joined by spaces."""
+"""What every cutter offers."""
 
 from collections.abc import Mapping, Sequence
 from typing import ClassVar, Protocol, Self
@@ -6,10 +6,11 @@ from typing import ClassVar, Protocol, Self
 import numpy as np
 
 from advae_jax.data.batches import Batch
+from advae_jax.data.sentence import Sentence
 from advae_jax.data.vocabulary import Vocabulary
 from advae_jax.settings import Settings
 
-Cut = Sequence[int]  # a phrase number for each token
+Cut = Sequence[int]  # a slot for each word: the number of its variable
 
 
 class Cutter(Protocol):
@@ -18,10 +19,10 @@ class Cutter(Protocol):
     in_role_order: ClassVar[bool]  # phrases 0 to 3 are meant as subj, verb, dobj and pobj
 
     @classmethod
-    def fit(cls, sentences: Sequence[str], settings: Settings) -> Self:
+    def fit(cls, sentences: Sequence[Sentence], settings: Settings) -> Self:
         """Learns from the training sentences. Every host must come to the same cutter."""
 
-    def cut(self, sentences: Sequence[str]) -> Sequence[Cut]:
+    def cut(self, sentences: Sequence[Sentence]) -> Sequence[Cut]:
         """Numbers from 0 to `model.num_variables - 1`, which never fall along a sentence."""
 
     def arrays(self) -> dict[str, np.ndarray]:
@@ -32,29 +33,20 @@ class Cutter(Protocol):
         """The cutter that `arrays()` came from."""
 
 
-def show_cut(sentence: str, cut: Cut, count: int) -> str:
+def show_cut(sentence: Sentence, cut: Cut, count: int) -> str:
     """As in `two dogs | are running | - | on the beach .`"""
-    tokens = list(zip(sentence.split(), cut, strict=True))
+    tokens = list(zip(sentence.words, cut, strict=True))
     phrases = (" ".join(word for word, at in tokens if at == index) for index in range(count))
     return " | ".join(phrase or "-" for phrase in phrases)
 
 
 def batch_of(
-    sentences: Sequence[str], cuts: Sequence[Cut], vocabulary: Vocabulary, settings: Settings
+    sentences: Sequence[Sentence], cuts: Sequence[Cut], vocabulary: Vocabulary, settings: Settings
 ) -> Batch:
     """Sentences that are cut already, as a model takes them."""
     ids = vocabulary.encode(sentences, settings.data.max_length)
-    phrases = np.full_like(ids, settings.model.num_variables)
-    for row, cut in zip(phrases, cuts, strict=True):
+    slots = np.full_like(ids, settings.model.num_variables)
+    for row, cut in zip(slots, cuts, strict=True):
         kept = cut[: len(row) - 1]
         row[: len(kept)] = kept
-    return Batch(ids, phrases)
-
-
-def cut_batch(
-    sentences: Sequence[str], cutter: Cutter | None, vocabulary: Vocabulary, settings: Settings
-) -> Batch:
-    """Cuts the words that fit. A model that has no cutter ignores the phrase numbers."""
-    most = settings.data.max_length - 1
-    shown = [" ".join(sentence.split()[:most]) for sentence in sentences]
-    return batch_of(shown, cutter.cut(shown) if cutter else [()] * len(shown), vocabulary, settings)
+    return Batch(ids, slots)

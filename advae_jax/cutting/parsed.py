@@ -8,6 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from advae_jax.cutting.interface import Cut
+from advae_jax.data.sentence import Sentence
 from advae_jax.settings import Settings
 from advae_jax.syntax.parser import SpacyParser
 from advae_jax.syntax.parses import ROOT, Parse, ParseOnce
@@ -94,11 +95,11 @@ class ParsedCutter:
         return ParseOnce(SpacyParser(), most=MOST_REMEMBERED)
 
     @classmethod
-    def fit(cls, sentences: Sequence[str], settings: Settings) -> Self:
+    def fit(cls, sentences: Sequence[Sentence], settings: Settings) -> Self:
         """There is nothing to learn."""
         return cls(settings.model.num_variables)
 
-    def cut(self, sentences: Sequence[str]) -> list[Cut]:
+    def cut(self, sentences: Sequence[Sentence]) -> list[Cut]:
         return [phrases_of(p, self.count) if p.words else [] for p in self._parser.parse(sentences)]
 
     def arrays(self) -> dict[str, np.ndarray]:

@@ -15,11 +15,11 @@ class Batch(NamedTuple):
     """Sentences as a model takes them, in NumPy or on a device."""
 
     ids: Int[Any, "*rows length"]  # the words, the end marker, then padding
-    # Each word's phrase. The end marker and padding have the number after the last phrase's.
-    phrases: Int[Any, "*rows length"]
+    # Each word's variable. The end marker and padding have the number after the last variable's.
+    slots: Int[Any, "*rows length"]
 
     def take(self, rows: Any, length: int | None = None) -> "Batch":
-        return Batch(self.ids[rows, :length], self.phrases[rows, :length])
+        return Batch(self.ids[rows, :length], self.slots[rows, :length])
 
     def lengths(self) -> Int[np.ndarray, " rows"]:
         """With the end marker."""

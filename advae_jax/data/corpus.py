@@ -12,6 +12,7 @@ from jaxtyping import UInt64
 
 from advae_jax.data import downloads, synthetic
 from advae_jax.data.readers import read_splits
+from advae_jax.data.sentence import Sentence
 from advae_jax.data.tfds_snli import read_tfds_snli
 from advae_jax.data.tokenizer import unknown_marker
 from advae_jax.data.vocabulary import Vocabulary
@@ -34,13 +35,13 @@ _IF_PARAGRAPHS = (
 
 @dataclass(frozen=True)
 class Corpus:
-    splits: dict[str, list[str]]
+    splits: dict[str, list[Sentence]]
     vocabulary: Vocabulary
     summary: dict[str, Any]
     true_spans: dict[str, synthetic.Spans]  # of held-out sentences; built-in corpus only
 
 
-def fingerprint(*splits: list[str]) -> str:
+def fingerprint(*splits: Sequence[str]) -> str:
     digest = hashlib.sha256()
     for sentences in splits:
         digest.update("\n".join([*sentences, "\n"]).encode())
@@ -53,16 +54,16 @@ def sentence_hashes(sentences: Sequence[str]) -> UInt64[np.ndarray, " sentences"
     return np.frombuffer(b"".join(digests), "<u8")
 
 
-def fit_length(sentences: list[str], settings: DataSettings) -> tuple[list[str], int]:
+def fit_length(sentences: list[Sentence], settings: DataSettings) -> tuple[list[Sentence], int]:
     """The sentences with the long ones cut or dropped, and how many were too long."""
     most = settings.max_length - 1
     too_long = sum(sentence.count(" ") >= most for sentence in sentences)
     if settings.too_long == "drop":
         return [sentence for sentence in sentences if sentence.count(" ") < most], too_long
-    return [" ".join(sentence.split(" ", most)[:most]) for sentence in sentences], too_long
+    return [Sentence(" ".join(s.words[:most]), s.text) for s in sentences], too_long
 
 
-def _with_held_out(splits: dict[str, list[str]], seed: int) -> dict[str, list[str]]:
+def _with_held_out(splits: dict[str, list[Sentence]], seed: int) -> dict[str, list[Sentence]]:
     """Takes the missing splits out of "train". Every copy of a held-out sentence leaves it."""
     missing = [name for name in HELD_OUT if name not in splits]
     if not missing:
@@ -89,14 +90,17 @@ def _read(settings: DataSettings) -> tuple[dict[str, list[str]], dict[str, synth
         return {"train": list(spans)}, spans
     if settings.source == "tfds_snli":
         return read_tfds_snli(settings.archive, settings), {}
-    return read_splits(downloads.fetch(settings.source), format="by_name", settings=settings), {}
+    return read_splits(downloads.fetch(settings.source), settings=settings), {}
 
 
 def load_corpus(settings: DataSettings, first_words: Sequence[str] = ()) -> Corpus:
     """`first_words` begin the vocabulary: those of a model that is to be fine-tuned."""
     name = settings.path or settings.source
     raw, spans = _read(settings)
-    fitted = {split: fit_length(sentences, settings) for split, sentences in raw.items()}
+    fitted = {
+        split: fit_length(list(map(Sentence, sentences)), settings)
+        for split, sentences in raw.items()
+    }
     splits = _with_held_out(
         {split: kept for split, (kept, _) in fitted.items()}, settings.split_seed
     )

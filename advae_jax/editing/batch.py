@@ -167,7 +167,7 @@ def _encodings(run: Run, sentences: list[str]) -> dict[str, np.ndarray]:
         **posterior._asdict(),
     }
     if network.cutter:
-        arrays["phrases"] = np.where(np.isin(batch.ids, (END, PAD)), -1, batch.phrases)
+        arrays["phrases"] = np.where(np.isin(batch.ids, (END, PAD)), -1, batch.slots)
     if network.model.has_attention:
         arrays["attention"] = network.attention(batch)
     return arrays

@@ -41,7 +41,7 @@ _KEY = (
 
 
 def introduction(run: Run) -> str:
-    data, model = run.workdir.info()["data"], run.settings.model
+    data, model = run.folder.info()["data"], run.settings.model
     how = (
         "It is supervised: a parser finds the phrases."
         if model.is_supervised

@@ -1,19 +1,17 @@
 """Which variables an index, a role's name or a list of them stands for."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
+from advae_jax.caveats import role_caveats
 from advae_jax.errors import UserError
-from advae_jax.evaluation.caveats import role_caveats
-from advae_jax.evaluation.parsers import load_parser
-from advae_jax.evaluation.protocol import Options, score_decoder
 from advae_jax.inference.network import Chosen, Network
 from advae_jax.metrics import Scores
+from advae_jax.runs.exports import Export
 from advae_jax.runs.workdir import Workdir
-from advae_jax.scoring.measures import protocol_model
 from advae_jax.syntax.roles import ROLES
 
 log = logging.getLogger(__name__)
@@ -34,13 +32,19 @@ class Choice(NamedTuple):
 class RoleMap:
     """A role's variable is the one with the largest Γ_dec at this step."""
 
-    def __init__(self, workdir: Workdir, step: int, network: Network) -> None:
-        self._workdir, self._step, self._network = workdir, step, network
+    def __init__(
+        self,
+        folder: Workdir | Export,
+        step: int,
+        network: Network,
+        measure: Callable[[Network], Scores],
+    ) -> None:
+        self._folder, self._step, self._network, self._measure = folder, step, network, measure
         self._scores: Scores | None = None
 
     def known_scores(self) -> Scores | None:
         """Γ_dec, if it has been saved or worked out."""
-        self._scores = self._scores or self._workdir.role_scores(self._step)
+        self._scores = self._scores or self._folder.role_scores(self._step)
         return self._scores
 
     def scores(self) -> Scores:
@@ -48,18 +52,16 @@ class RoleMap:
         return self._scores
 
     def _work_out(self) -> Scores:
-        step, config = self._step, self._network.settings.eval
-        command = f"python -m advae_jax.evaluate --workdir={self._workdir.path} --step={step}"
+        step = self._step
+        command = f"python -m advae_jax.evaluate --workdir={self._folder.path} --step={step}"
+        log.warning(f"Step {step} has no saved role map: working it out. `{command}` saves it.")
         try:
-            parser = load_parser(config.parser)
+            return self._measure(self._network)
         except UserError as error:
             raise UserError(
                 f"Step {step} has no role map. {error} Then run `{command}`; "
                 "or name variables by index."
             ) from error
-        log.warning(f"Step {step} has no saved role map: working it out. `{command}` saves it.")
-        model = protocol_model(self._network)
-        return score_decoder(model, parser, Options(config.samples))["decoder"]
 
     def places(self) -> Mapping[str, int | None]:
         """Each role's phrase, for faithful edits."""

@@ -1,7 +1,7 @@
 """A restored model, and the edits that it can make. `advae_jax.load` returns one."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack, overload
 
@@ -10,7 +10,6 @@ import numpy as np
 from jaxtyping import Float
 from numpy.typing import ArrayLike
 
-from advae_jax.cutting import Cutter
 from advae_jax.data.vocabulary import END, MARKERS, PAD
 from advae_jax.editing import candidates, checks
 from advae_jax.editing.checks import Sentences
@@ -27,10 +26,12 @@ from advae_jax.editing.results import Attention, Attentions, Edit, Edits, Poster
 from advae_jax.editing.roles import Choice, RoleMap, Variables
 from advae_jax.errors import UserError, unknown_name
 from advae_jax.files import as_path
+from advae_jax.inference.likelihood import log_probabilities
 from advae_jax.inference.network import HostLatents, Network
-from advae_jax.runs import exports, state
+from advae_jax.metrics import Scores
+from advae_jax.runs import exporting
+from advae_jax.runs.state import Learned
 from advae_jax.runs.workdir import Workdir
-from advae_jax.scoring.measures import log_probabilities
 from advae_jax.settings import MOST_SAMPLES
 from advae_jax.syntax.roles import ROLES, variable_names
 
@@ -50,32 +51,24 @@ Prior = Literal["standard", "learned"]
 PRIORS = ("standard", "learned")
 
 
-def load_run(path: str | Path, step: int | str | None = None) -> "Run":
-    workdir = exports.open_folder(path)
-    return Run(workdir, *state.restore_weights(workdir, step))
-
-
 class Run:
     """Sentences are raw text. Where one string goes in, an edit gives one result; where a list
     goes in, a list. The same `seed` always gives the same result.
     """
 
-    def __init__(
-        self, workdir: Workdir, step: int, params: Any, cutter: Cutter | None = None
-    ) -> None:
-        self.workdir, self.step = workdir, step
-        self.settings, self.vocabulary = workdir.settings(), workdir.vocabulary()
+    def __init__(self, learned: Learned, measure_roles: Callable[[Network], Scores]) -> None:
+        self.folder, self.step, params, cutter, prior = self._learned = learned
+        self.workdir = self.folder if isinstance(self.folder, Workdir) else None
+        self.settings, self.vocabulary = self.folder.settings(), self.folder.vocabulary()
         self.latent_shape = self.settings.model.latent_shape
-        if self.settings.model.has_phrases and not cutter:
-            *_, cutter = state.restore_weights(workdir)
-        params, prior = jax.device_put((params, state.load_prior(workdir, step)))
+        params, prior = jax.device_put((params, prior))
         self.network = Network(self.settings, self.vocabulary, cutter, params, prior=prior)
-        self._role_map = RoleMap(workdir, step, self.network)
+        self._role_map = RoleMap(self.folder, self.step, self.network, measure_roles)
 
     def __repr__(self) -> str:
         variables, size = self.latent_shape
         return (
-            f"Run({str(self.workdir.path)!r}, step {self.step}: {self.settings.model.family}, "
+            f"Run({str(self.folder.path)!r}, step {self.step}: {self.settings.model.family}, "
             f"{variables} variables of {size} dimensions, {len(self.vocabulary):,} words"
             f"{'; supervised: a parser cuts its phrases' * self.settings.model.is_supervised})"
         )
@@ -353,11 +346,7 @@ class Run:
 
         `credit` goes on its card: where the training text is from, and what its licence asks.
         """
-        network = self.network
-        learned = exports.Learned(self.step, network.params, network.cutter, network.prior)
-        return exports.write(
-            as_path(folder), self.workdir, learned, self._role_map.scores(), credit
-        )
+        return exporting.write(as_path(folder), self._learned, self._role_map.scores(), credit)
 
     # Shared by the above
 
@@ -381,5 +370,5 @@ class Run:
         if prior not in PRIORS:
             raise unknown_name("prior", prior, PRIORS)
         if prior == "learned" and not self.network.prior:
-            raise UserError(self.workdir.how_to_get_a_prior(self.step))
+            raise UserError(self.folder.how_to_get_a_prior(self.step))
         return prior == "learned"

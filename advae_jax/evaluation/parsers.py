@@ -1,4 +1,4 @@
-"""The parsers that can score a model: any spaCy pipeline, a UDPipe model, or a gold CoNLL-U file."""
+"""The parsers that score a model: any spaCy pipeline, a UDPipe model, or a gold CoNLL-U file."""
 
 import json
 from collections.abc import Sequence

@@ -9,10 +9,11 @@ import jax
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from advae_jax.batching import BATCH_SIZE, in_batches
-from advae_jax.cutting.interface import Cutter, cut_batch
+from advae_jax.cutting.interface import Cutter, batch_of
 from advae_jax.data.batches import Batch, HostIds
+from advae_jax.data.sentence import Sentence
 from advae_jax.data.vocabulary import END, START, Vocabulary
+from advae_jax.inference.batching import BATCH_SIZE, in_batches
 from advae_jax.inference.forms import other_forms
 from advae_jax.models import build_model, generation
 from advae_jax.models import prior as learned
@@ -89,9 +90,9 @@ class Network:
         """As it was at step 0, when a cutter had been fitted already."""
         return replace(self, params=untrained_params(self.model, seed), prior=None)
 
-    def batch(self, sentences: Sequence[str]) -> Batch:
-        """From tokens joined by spaces."""
-        return cut_batch(sentences, self.cutter, self.vocabulary, self.settings)
+    def batch(self, sentences: Sequence[Sentence]) -> Batch:
+        cuts = self.cutter.cut(sentences) if self.cutter else [()] * len(sentences)
+        return batch_of(sentences, cuts, self.vocabulary, self.settings)
 
     def _encoded(self, part: Callable[[Encoding], T], batch: Batch, noise: HostLatents | None) -> T:
         """Keeps one part of each batch's encoding, since attention takes a lot of memory."""

@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from advae_jax.data.batches import Batch
 from advae_jax.data.vocabulary import END, PAD
 from advae_jax.models.gaussian import Gaussian, Latents, standard_normal
 from advae_jax.models.softmax import Wanted, Words, best, nll_from_logits
@@ -20,16 +21,18 @@ Cache = Any  # a tree of arrays, each with the batch as its first axis
 
 
 class Tokens(NamedTuple):
-    """What the encoder is shown. Damage in training changes any of the three."""
+    """A model's input. Damage in training changes what the encoder is shown of it."""
 
     ids: Ids
     positions: Ids
     visible: Bool[Array, "batch length"]
+    slots: Ids  # each word's variable, by the cutter; otherwise `num_variables`
 
 
-def whole_sentences(ids: Ids, mask_padding: bool) -> Tokens:
+def whole_sentences(batch: Batch, mask_padding: bool) -> Tokens:
+    ids, slots = batch
     positions = jnp.broadcast_to(jnp.arange(ids.shape[1]), ids.shape)
-    return Tokens(ids, positions, ids != PAD if mask_padding else jnp.ones(ids.shape, bool))
+    return Tokens(ids, positions, ids != PAD if mask_padding else jnp.ones(ids.shape, bool), slots)
 
 
 class Encoding(NamedTuple):
@@ -55,21 +58,13 @@ class SentenceVAE(nn.Module):
         """q(z | x) and the sample that `noise` picks from it; zero noise picks the means."""
         raise NotImplementedError
 
-    def encode_with_phrases(self, tokens: Tokens, phrases: Ids, noise: Latents) -> Encoding:
-        """`encode`, for a family that wants each token's phrase number too."""
-        return self.encode(tokens, noise)
-
     def prior(self, z: Latents) -> Gaussian:
         """p(z). A level's part may depend on the levels of `z` above it, and on no others."""
         return standard_normal(z)
 
-    def targets(self, ids: Ids) -> Ids:
+    def targets(self, tokens: Tokens) -> Ids:
         """What the decoder writes for these sentences."""
-        return ids
-
-    def targets_with_phrases(self, ids: Ids, phrases: Ids) -> Ids:
-        """`targets`, for a family that wants each token's phrase number too."""
-        return self.targets(ids)
+        return tokens.ids
 
     @property
     def breaks(self) -> int:
@@ -100,11 +95,9 @@ class SentenceVAE(nn.Module):
         return nll_from_logits(self.decode(z, inputs), targets)
 
     def __call__(
-        self, tokens: Tokens, noise: Latents, inputs: Ids, phrases: Ids | None = None
+        self, tokens: Tokens, noise: Latents, inputs: Ids
     ) -> tuple[Encoding, Gaussian, Logits]:
-        """Without `phrases`, each sentence is one phrase."""
-        phrases = jnp.zeros_like(tokens.ids) if phrases is None else phrases
-        encoding = self.encode_with_phrases(tokens, phrases, noise)
+        encoding = self.encode(tokens, noise)
         return encoding, self.prior(encoding.z), self.decode(encoding.z, inputs)
 
 
@@ -112,7 +105,7 @@ class SentenceVAE(nn.Module):
 def initial_params(model: SentenceVAE, key: PRNGKeyArray) -> Params:
     ids = jnp.full((1, 2), END)
     noise = jnp.zeros((1, *model.settings.latent_shape))
-    return model.init(key, whole_sentences(ids, True), noise, ids)["params"]
+    return model.init(key, whole_sentences(Batch(ids, 0 * ids), True), noise, ids)["params"]
 
 
 @jax.enable_x64(False)

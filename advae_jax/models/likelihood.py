@@ -35,8 +35,8 @@ def likelihood_terms(
     """The encoder is shown `tokens`, which are `batch` with any damage."""
     rngs = None if dropout_key is None else {"dropout": dropout_key}
     network = model.bind({"params": params}, rngs=rngs)
-    targets = network.targets_with_phrases(*batch)
-    posterior, z, _ = network.encode_with_phrases(tokens, batch.phrases, noise)
+    targets = network.targets(whole_sentences(batch, True))
+    posterior, z, _ = network.encode(tokens, noise)
     prior = network.prior(z)
     nll = jnp.where(targets != PAD, network.nll(z, decoder_inputs(targets), targets), 0)
     sampled_kl = posterior.log_density(z) - prior.log_density(z)
@@ -55,8 +55,8 @@ def rival_odds(
     """
     network, (rows, length) = model.bind({"params": params}), batch.ids.shape
     z = jnp.zeros((rows, *model.settings.latent_shape), jnp.float32)
-    targets = network.targets_with_phrases(*batch)
-    at = jnp.arange(rows)[:, None], jnp.arange(length) + jnp.minimum(batch.phrases, model.breaks)
+    targets = network.targets(whole_sentences(batch, True))
+    at = jnp.arange(rows)[:, None], jnp.arange(length) + jnp.minimum(batch.slots, model.breaks)
     # Words without a rival are left out, since a rare one is costly to score.
     own, other = (
         network.nll(z, decoder_inputs(targets), jnp.zeros_like(targets).at[at].set(words))
@@ -69,11 +69,11 @@ def rival_odds(
 def undamaged_encoding(
     model: SentenceVAE, params: Params, batch: Batch, noise: Latents
 ) -> Encoding:
-    tokens = whole_sentences(batch.ids, model.settings.mask_padding)
-    return model.bind({"params": params}).encode_with_phrases(tokens, batch.phrases, noise)
+    tokens = whole_sentences(batch, model.settings.mask_padding)
+    return model.bind({"params": params}).encode(tokens, noise)
 
 
 @exactly_compiled
 def undamaged_terms(model: SentenceVAE, params: Params, batch: Batch, noise: Latents) -> Terms:
-    tokens = whole_sentences(batch.ids, model.settings.mask_padding)
+    tokens = whole_sentences(batch, model.settings.mask_padding)
     return likelihood_terms(model, params, tokens, batch, noise)

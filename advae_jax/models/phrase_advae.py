@@ -1,6 +1,6 @@
 """Our model: an ADVAE in which each variable reads and writes one phrase of the sentence.
 
-A cutter (`advae_jax.cutting`) gives each token its phrase number. The decoder opens every phrase
+A cutter (`advae_jax.cutting`) gives each token its slot. The decoder opens every phrase
 with a start marker, so the markers so far say whose turn it is:
 
     <s> two dogs <s> are running <s> <s> on the beach . </s>
@@ -46,10 +46,11 @@ class PhraseCache(NamedTuple):
 
 
 class PhraseADVAE(ADVAE):
-    def encode_with_phrases(self, tokens: Tokens, phrases: Ids, noise: Latents) -> Encoding:
+    def encode(self, tokens: Tokens, noise: Latents) -> Encoding:
         """Nothing outside its phrase reaches a variable, not even where the phrase stands."""
         if not self.settings.read_phrases:
-            return self.encode(tokens, noise)
+            return super().encode(tokens, noise)
+        phrases = tokens.slots
         tokens = tokens._replace(positions=places_in_phrase(phrases))
         together = phrases[:, :, None] == phrases[:, None, :]
         encoded = self.token_encoder(self.embedding(tokens.ids), tokens, together)
@@ -61,12 +62,12 @@ class PhraseADVAE(ADVAE):
     def breaks(self) -> int:
         return self.settings.num_variables - 1 if self.settings.write_phrases else 0
 
-    def targets_with_phrases(self, ids: Ids, phrases: Ids) -> Ids:
+    def targets(self, tokens: Tokens) -> Ids:
         """The sentence, with a start marker between its phrases."""
-        rows, length = ids.shape
-        places = jnp.arange(length) + jnp.minimum(phrases, self.breaks)
+        rows, length = tokens.ids.shape
+        places = jnp.arange(length) + jnp.minimum(tokens.slots, self.breaks)
         markers = jnp.full((rows, length + self.breaks), START)
-        return markers.at[jnp.arange(rows)[:, None], places].set(ids)
+        return markers.at[jnp.arange(rows)[:, None], places].set(tokens.ids)
 
     def start(self, z: Latents, length: int) -> Cache:
         if not self.settings.write_phrases:

@@ -1,6 +1,7 @@
 """Cutters, priors and exported weights, as .npz files that hold no pickle."""
 
 import io
+import logging
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -18,7 +19,9 @@ from advae_jax.files import replacing
 from advae_jax.models.interface import Params
 from advae_jax.models.prior import LearnedPrior
 from advae_jax.models.trigrams import Trigrams
-from advae_jax.runs.workdir import Workdir
+from advae_jax.runs.folder import Folder
+
+log = logging.getLogger(__name__)
 
 CUTTER = "cutter.npz"
 _OF_DAMAGE = (FileNotFoundError, EOFError, KeyError, ValueError, TypeError, NotImplementedError)
@@ -30,19 +33,19 @@ def save_tree(path: Path, tree: Mapping[str, Any]) -> None:
 
 
 @contextmanager
-def _opened(workdir: Workdir, name: str) -> Iterator[dict[str, Any]]:
+def _opened(folder: Folder, name: str) -> Iterator[dict[str, Any]]:
     """A tree of arrays. What goes wrong in using it is the file's fault too."""
     try:
-        with np.load(io.BytesIO((workdir.path / name).read_bytes()), allow_pickle=False) as arrays:
+        with np.load(io.BytesIO((folder.path / name).read_bytes()), allow_pickle=False) as arrays:
             yield unflatten_dict(dict(arrays), sep="/")
     except UserError:
         raise
     except (*_OF_DAMAGE, zipfile.BadZipFile, zlib.error) as error:
-        raise workdir.damaged(name, first_line(error)) from error
+        raise folder.damaged(name, first_line(error)) from error
 
 
-def load_tree(workdir: Workdir, name: str, shapes: Params) -> Params:
-    with _opened(workdir, name) as tree:
+def load_tree(folder: Folder, name: str, shapes: Params) -> Params:
+    with _opened(folder, name) as tree:
         if jax.tree.map(np.shape, tree) != jax.tree.map(np.shape, shapes):
             raise ValueError("its shapes aren't those of config.json")
         return tree
@@ -52,11 +55,11 @@ def save_cutter(folder: Path, cutter: Cutter) -> None:
     save_tree(folder / CUTTER, cutter.arrays())
 
 
-def load_cutter(workdir: Workdir) -> Cutter | None:
-    settings = workdir.settings()
+def load_cutter(folder: Folder) -> Cutter | None:
+    settings = folder.settings()
     if not settings.model.has_phrases:
         return None
-    with _opened(workdir, CUTTER) as arrays:
+    with _opened(folder, CUTTER) as arrays:
         return cutter_class(settings.model.cutter).from_arrays(arrays, settings)
 
 
@@ -67,10 +70,18 @@ def _as(dtype: type, prior: LearnedPrior) -> LearnedPrior:
 
 def save_prior(path: Path, prior: LearnedPrior) -> None:
     """In half precision, which is ample for drawing and keeps an export small."""
+    path.parent.mkdir(parents=True, exist_ok=True)
     save_tree(path, _as(np.float16, prior)._asdict() | {"trigrams": prior.trigrams._asdict()})
 
 
-def load_prior(workdir: Workdir, name: str) -> LearnedPrior:
-    with _opened(workdir, name) as tree:
-        tree["trigrams"] = Trigrams(**tree["trigrams"])
-        return _as(np.float32, LearnedPrior(**tree))
+def load_prior(folder: Folder, path: Path) -> LearnedPrior | None:
+    """It can be fitted again, so a damaged one doesn't keep the weights from loading."""
+    if not path.exists():
+        return None
+    try:
+        with _opened(folder, str(path.relative_to(folder.path))) as tree:
+            tree["trigrams"] = Trigrams(**tree["trigrams"])
+            return _as(np.float32, LearnedPrior(**tree))
+    except UserError as error:
+        log.warning("%s", error)
+        return None

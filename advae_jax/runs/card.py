@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from advae_jax.evaluation.caveats import SUPERVISED
+from advae_jax.caveats import SUPERVISED
 from advae_jax.metrics import SWAP_KINDS, Metrics, Scores
 from advae_jax.settings import Settings
 from advae_jax.syntax.roles import ROLES

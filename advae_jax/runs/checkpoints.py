@@ -29,6 +29,7 @@ from orbax.checkpoint import checkpoint_managers as policies
 
 from advae_jax.errors import UserError, first_line
 from advae_jax.files import copy_folder, in_bucket
+from advae_jax.runs import migrate
 from advae_jax.runs.workdir import COMMITTED, saved_steps
 
 log = logging.getLogger(__name__)
@@ -207,6 +208,7 @@ def _checked(path: Path, shapes: dict[str, Any]) -> tuple[dict[str, Any], Any]:
     try:
         _check_readable(path)
         saved = _read(path, shapes)
+        shapes = migrate.shapes_as_saved(shapes, saved["params"])
         trees = {name: _shaped_like(tree, saved[name]) for name, tree in shapes.items()}
         # Orbax doesn't check the bytes that it reads. Weights can be checked whatever their shapes.
         for name, tree in (trees | {"params": saved["params"]}).items():

@@ -2,9 +2,7 @@
 
 from typing import Any, NotRequired, TypedDict
 
-from advae_jax.evaluation.parsers import is_named
-from advae_jax.metrics import Metrics, Samples, Scores
-from advae_jax.settings import EvalSettings
+from advae_jax.metrics import Samples, Scores
 
 
 class SplitSizes(TypedDict):
@@ -22,7 +20,7 @@ class DataSummary(TypedDict):
 
 
 class RunInfo(TypedDict):
-    """run.json. Format 1 lacks the last two."""
+    """run.json."""
 
     format_version: int
     data: DataSummary
@@ -70,15 +68,3 @@ class SavedMetrics(TypedDict):
     parser: str
     seed: int
     redraw_below: bool
-
-
-def answers(saved: Metrics, config: EvalSettings) -> bool:
-    """Whether this is the evaluation that `config` asks for, or a fuller one."""
-    return (
-        saved["evaluated_on"] == f"the {config.split} split"
-        and is_named(saved["parser"], config.parser)
-        and saved["samples"]["count"] == config.samples
-        and saved["samples"]["resamplings"] >= config.resamplings
-        and ("structure" in saved or not config.full)
-        and not saved["redraw_below"]
-    )

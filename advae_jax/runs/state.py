@@ -1,70 +1,59 @@
-"""What a run has learned (weights, cutter and prior), to and from a folder of any format."""
+"""What a run has learned (weights, cutter and prior), from a workdir or an export."""
 
-import logging
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from advae_jax.cutting import Cutter
+from advae_jax.cutting import Cutter, cutter_class
 from advae_jax.errors import UserError
+from advae_jax.files import as_path
 from advae_jax.models import build_model
 from advae_jax.models.interface import Params, param_shapes
 from advae_jax.models.prior import LearnedPrior
-from advae_jax.runs import arrays, checkpoints, format_1
+from advae_jax.runs import arrays, checkpoints, exports, migrate
 from advae_jax.runs.checkpoints import Checkpoint
-from advae_jax.runs.exports import WEIGHTS, Export
+from advae_jax.runs.exports import Export
 from advae_jax.runs.workdir import Workdir
 
-log = logging.getLogger(__name__)
+
+class Learned(NamedTuple):
+    folder: Workdir | Export
+    step: int
+    params: Params
+    cutter: Cutter | None
+    prior: LearnedPrior | None
 
 
-def save_prior(workdir: Workdir, step: int, prior: LearnedPrior) -> None:
-    workdir.prior(step).parent.mkdir(parents=True, exist_ok=True)
-    arrays.save_prior(workdir.prior(step), prior)
-
-
-def load_prior(workdir: Workdir, step: int) -> LearnedPrior | None:
-    """It can be fitted again, so a damaged one doesn't keep the weights from loading."""
-    if not workdir.prior(step).exists():
-        return None
-    try:
-        return arrays.load_prior(workdir, str(workdir.prior(step).relative_to(workdir.path)))
-    except UserError as error:
-        log.warning("%s", error)
-        return None
-
-
-def save(workdir: Workdir, checkpoint: Checkpoint, cutter: Cutter | None, keep: bool) -> None:
-    if format_1.holds_cutter(workdir):
-        trees = format_1.with_cutter(workdir, checkpoint.trees, cutter)
-        checkpoint = checkpoint._replace(trees=trees)
-    checkpoints.save(workdir.checkpoints, checkpoint, keep, workdir.best_step(checkpoint.step))
+def open_folder(path: str | Path) -> Workdir | Export:
+    return Export(path) if exports.is_export(as_path(path)) else Workdir(path)
 
 
 def restore(
     workdir: Workdir, shapes: dict[str, Any], step: int | None = None
 ) -> tuple[Checkpoint, Cutter | None]:
     """The trees named in `shapes`, at `step` or at the newest step that is sound."""
-    if not format_1.holds_cutter(workdir):
-        return checkpoints.restore(workdir.checkpoints, shapes, step), arrays.load_cutter(workdir)
-    saved = checkpoints.restore(workdir.checkpoints, format_1.with_cutter(workdir, shapes), step)
-    trees, cutter = format_1.take_cutter(workdir, saved.trees)
-    return saved._replace(trees=trees), cutter
+    saved, settings = checkpoints.restore(workdir.checkpoints, shapes, step), workdir.settings()
+    trees, found = migrate.checkpoint(saved.trees, workdir.vocabulary())
+    if not found:
+        return saved, arrays.load_cutter(workdir)
+    return saved._replace(trees=trees), cutter_class("chain").from_arrays(found, settings)
 
 
-def restore_weights(
-    workdir: Workdir, step: int | str | None = None
-) -> tuple[int, Params, Cutter | None]:
-    """The step, its weights and the cutter, from a workdir or an export."""
-    shapes = param_shapes(build_model(workdir.settings().model, len(workdir.vocabulary())))
-    if isinstance(workdir, Export):
-        if step not in (None, "best", only := workdir.newest_step()):
-            raise UserError(f"{workdir.path} is an export, and holds only step {only}.")
-        return only, arrays.load_tree(workdir, WEIGHTS, shapes), arrays.load_cutter(workdir)
-    if step == "best" and (step := workdir.best_step()) is None:
+def restore_model(path: str | Path, step: int | str | None = None) -> Learned:
+    folder = open_folder(path)
+    shapes = param_shapes(build_model(folder.settings().model, len(folder.vocabulary())))
+    if isinstance(folder, Export):
+        if step not in (None, "best", only := folder.info()["step"]):
+            raise UserError(f"{folder.path} is an export, and holds only step {only}.")
+        params = arrays.load_tree(folder, exports.WEIGHTS, shapes)
+        prior = arrays.load_prior(folder, folder.path / exports.PRIOR)
+        return Learned(folder, only, params, arrays.load_cutter(folder), prior)
+    if step == "best" and (step := folder.best_step()) is None:
         raise UserError(
-            f"{workdir.path} has no checkpoint that was validated at the final β, which begins at "
-            f"step {workdir.settings().train.ramp_end}. Train on, or give a step's number."
+            f"{folder.path} has no checkpoint that was validated at the final β, which begins at "
+            f"step {folder.settings().train.ramp_end}. Train on, or give a step's number."
         )
     if isinstance(step, str):
         raise UserError(f"step must be a whole number or 'best', not {step!r}.")
-    saved, cutter = restore(workdir, {"params": shapes}, step)
-    return saved.step, saved.trees["params"], cutter
+    saved, cutter = restore(folder, {"params": shapes}, step)
+    prior = arrays.load_prior(folder, folder.prior(saved.step))
+    return Learned(folder, saved.step, saved.trees["params"], cutter, prior)

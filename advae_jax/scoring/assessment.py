@@ -2,82 +2,42 @@
 
 import dataclasses
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
-from functools import lru_cache, partial
+from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from threading import Event
 
 import numpy as np
 
+from advae_jax.caveats import score_caveats
 from advae_jax.data.corpus import fingerprint
-from advae_jax.editing.faithful import Request, faithful_tokens, spliced, swap_requests
 from advae_jax.editing.run import Run
 from advae_jax.errors import UserError
 from advae_jax.evaluation import protocol
-from advae_jax.evaluation.caveats import score_caveats
-from advae_jax.evaluation.decoder import Pair
-from advae_jax.evaluation.fluency import Judge, load_judge
-from advae_jax.evaluation.model import Model, progress_bar
+from advae_jax.evaluation.model import progress_bar
 from advae_jax.evaluation.parsers import load_parser
 from advae_jax.evaluation.protocol import Options
-from advae_jax.evaluation.swaps import Swap
-from advae_jax.files import absolute, replacing, write_json
+from advae_jax.files import absolute, write_json
+from advae_jax.inference.likelihood import information_in, likelihood_of
 from advae_jax.inference.network import Network
-from advae_jax.metrics import SWAP_KINDS, Context, Likelihood, Metrics, Scores
+from advae_jax.metrics import Context, Likelihood, Metrics, Scores
 from advae_jax.report.page import Examples, write_report
 from advae_jax.report.summary import score_table, swap_rate_table
-from advae_jax.runs.records import answers
-from advae_jax.runs.workdir import library_versions
+from advae_jax.runs.folder import library_versions
 from advae_jax.scoring import measures
-from advae_jax.scoring.fluency import score_fluency
-from advae_jax.scoring.texts import Text, file_text, gold_text, held_out_text, place_of_scores
+from advae_jax.scoring.fluency import judge_or_reason, score_fluency
+from advae_jax.scoring.places import answers, place_of_scores
+from advae_jax.scoring.sentence_files import SentenceFiles
+from advae_jax.scoring.texts import Text, held_out_text
 from advae_jax.syntax.parses import ParseAhead, Parser
-from advae_jax.syntax.roles import ROLES, variable_names
-from advae_jax.tables import csv_line, to_text
-
-__all__ = ["Text", "evaluate_if_needed", "evaluate_run", "file_text", "gold_text", "held_out_text"]
+from advae_jax.syntax.roles import variable_names
+from advae_jax.tables import to_text
 
 log = logging.getLogger(__name__)
 
 EXAMPLES = 8  # samples, and sentences with attention maps
-SWAP_EXAMPLES = 3  # for each role
-
-
-class _SwapExamples:
-    """Keeps a few swaps of each role, all equally likely (reservoir sampling)."""
-
-    def __init__(self, seed: int) -> None:
-        self._rng = np.random.default_rng(seed)
-        self._kept: dict[str, list[tuple[float, Swap]]] = {role: [] for role in ROLES}
-
-    def offer(self, swap: Swap) -> None:
-        entries = [*self._kept[swap.role], (self._rng.random(), swap)]
-        self._kept[swap.role] = sorted(entries)[:SWAP_EXAMPLES]
-
-    def swaps(self) -> list[Swap]:
-        return [swap for entries in self._kept.values() for _, swap in entries]
-
-
-def _with_text_swaps(model: Model, network: Network) -> Model:
-    if not network.cutter:
-        return model
-
-    @lru_cache(len(ROLES))  # the splices are of the pairs that have just been swapped faithfully
-    def requests(firsts: tuple[str, ...], seconds: tuple[str, ...], variable: int) -> list[Request]:
-        return swap_requests(network, firsts, seconds, [variable])
-
-    def faithful(firsts: Sequence[str], seconds: Sequence[str], variable: int) -> list[str]:
-        return faithful_tokens(network, requests(tuple(firsts), tuple(seconds), variable))
-
-    def splice(firsts: Sequence[str], seconds: Sequence[str], variable: int) -> list[str]:
-        asked = requests(tuple(firsts), tuple(seconds), variable)
-        return [" ".join(spliced(network, request).tokens) for request in asked]
-
-    return dataclasses.replace(
-        model, faithful_swap=faithful, splice=splice, phrase_of=network.phrase_of
-    )
 
 
 def _learned_prior_scores(network: Network, parser: Parser, options: Options) -> Scores | None:
@@ -86,17 +46,6 @@ def _learned_prior_scores(network: Network, parser: Parser, options: Options) ->
     plain = Options(options.samples, seed=options.seed, progress=options.progress)
     model = measures.with_learned_prior(network)
     return protocol.score_decoder(model, parser, plain, description="Learned prior")["decoder"]
-
-
-def _judge(name: str) -> tuple[Judge | None, str]:
-    """The judge and its name, or why there is none. The other scores don't wait for it."""
-    if not name:
-        return None, "Fluency is turned off. Name a language model with --judge."
-    try:
-        return load_judge(name), name
-    except UserError as error:
-        log.info("%s", error)
-        return None, str(error)
 
 
 @contextmanager
@@ -113,8 +62,8 @@ def _likelihood_meanwhile(
             bar.update(sentences)
 
         with progress_bar(samples * len(batch.ids), "Likelihood", options.progress) as bar:
-            fit = measures.likelihood_of(network, batch, samples, options.seed, on_pass)
-        return {**fit, **measures.information_in(network, batch, options.seed)}
+            fit = likelihood_of(network, batch, samples, options.seed, on_pass)
+        return {**fit, **information_in(network, batch, options.seed)}
 
     with ThreadPoolExecutor(1) as thread:
         try:
@@ -124,7 +73,7 @@ def _likelihood_meanwhile(
 
 
 def _context(run: Run, text: Text) -> Context:
-    info = run.workdir.info()
+    info = run.folder.info()
     return {
         "step": run.step,
         "family": run.settings.model.family,
@@ -166,43 +115,28 @@ def evaluate_run(
     output.mkdir(parents=True, exist_ok=True)
     network, rng = run.network, np.random.default_rng(options.seed)
     example_samples = set(rng.permutation(options.samples)[:EXAMPLES].tolist())
-    pairs, swaps = [], {kind: _SwapExamples(options.seed) for kind in SWAP_KINDS}
-
-    with ExitStack() as stack:
-        stack.enter_context(closing(parser))
-        likelihood = stack.enter_context(
-            _likelihood_meanwhile(network, text, importance_samples, options)
-        )
-        pair_file = stack.enter_context(replacing(output / "pairs.csv"))
-        pair_file.write(csv_line(Pair._fields).encode())
-        swap_files = {}
-        for kind in SWAP_KINDS if network.cutter else ["latent"]:
-            name = SWAP_KINDS[kind].replace("swap", "swaps")
-            swap_files[kind] = stack.enter_context(replacing(output / f"{name}.csv"))
-            swap_files[kind].write(csv_line(Swap._fields).encode())
-
-        def on_pair(pair: Pair) -> None:
-            pair_file.write(csv_line(pair).encode())
-            if pair.sample in example_samples:
-                pairs.append(pair)
-
-        def on_swap(kind: str, swap: Swap) -> None:
-            swap_files[kind].write(csv_line(swap).encode())
-            swaps[kind].offer(swap)
-
+    model, untrained = (
+        measures.protocol_model(one, text.sentences, redraw_below)
+        for one in (network, network.untrained(run.settings.seed))
+    )
+    with (
+        closing(parser),
+        _likelihood_meanwhile(network, text, importance_samples, options) as likelihood,
+        SentenceFiles(output, example_samples, options.seed) as files,
+    ):
         scores = protocol.evaluate(
-            _with_text_swaps(measures.protocol_model(network, redraw_below), network),
+            measures.with_text_swaps(model, network),
             text.sentences,
             parser,
             options,
-            untrained=measures.protocol_model(network.untrained(run.settings.seed), redraw_below),
+            untrained=untrained,
             encoder_parser=text.gold,
             true_spans=text.true_spans,
-            on_pair=on_pair,
-            on_swap=partial(on_swap, "latent"),
-            on_text_swap=on_swap,
+            on_pair=files.on_pair,
+            on_swap=partial(files.on_swap, "latent"),
+            on_text_swap=files.on_swap,
         )
-        held, (judge, about_judge) = scores["decoder"]["variable"], _judge(config.judge)
+        held, (judge, about_judge) = scores["decoder"]["variable"], judge_or_reason(config.judge)
         metrics: Metrics = {
             **scores,
             "decoder_learned_prior": _learned_prior_scores(network, parser, options),
@@ -220,8 +154,9 @@ def evaluate_run(
         drawn = [text.sentences[row] for row in rng.permutation(len(text.sentences))[:EXAMPLES]]
         names = variable_names(run.latent_shape[0], metrics["decoder"]["variable"])
         attention = [dataclasses.replace(item, names=names) for item in run.attention(drawn)]
-    records = [record for record in run.workdir.log_records() if record["step"] <= run.step]
-    examples = Examples(pairs, swaps["latent"].swaps(), attention, swaps["faithful"].swaps())
+    logged = run.workdir.log_records() if run.workdir else []
+    records = [record for record in logged if record["step"] <= run.step]
+    examples = Examples(files.pairs, files.swaps("latent"), attention, files.swaps("faithful"))
     write_report(output, metrics, examples, records)
     write_json(output / "metrics.json", metrics)  # last, since it marks the evaluation as done
 
@@ -236,6 +171,7 @@ def evaluate_run(
 
 def evaluate_if_needed(run: Run, parser: Parser) -> None:
     """The evaluation that the config asks for, unless it (or a fuller one) is there already."""
+    assert run.workdir
     saved, report = run.workdir.metrics(run.step), run.workdir.evaluation / "report.html"
     lacks_prior = saved and run.network.prior and not saved.get("decoder_learned_prior")
     if saved and answers(saved, run.settings.eval) and report.exists() and not lacks_prior:

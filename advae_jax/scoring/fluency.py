@@ -1,5 +1,6 @@
 """Has a run write the sentences whose fluency is judged. The judge chooses none of them."""
 
+import logging
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
@@ -7,20 +8,35 @@ from typing import Any
 import numpy as np
 
 from advae_jax.data.corpus import sentence_hashes
+from advae_jax.data.sentence import Sentence
 from advae_jax.editing.candidates import best_learned_draws
 from advae_jax.editing.faithful import drawn_requests, faithful_tokens, swap_requests
 from advae_jax.editing.run import Run
+from advae_jax.errors import UserError
 from advae_jax.evaluation.decoder import parse_generated, realisations
-from advae_jax.evaluation.fluency import REAL, Judge, fluency
+from advae_jax.evaluation.fluency import REAL, Judge, fluency, load_judge
 from advae_jax.evaluation.protocol import Options
 from advae_jax.evaluation.scores import rate
 from advae_jax.inference.network import Chosen, HostLatents
 from advae_jax.metrics import Fluency
 from advae_jax.syntax.parses import Parser
 
+log = logging.getLogger(__name__)
+
+
+def judge_or_reason(name: str) -> tuple[Judge | None, str]:
+    """The judge and its name, or why there is none. The other scores don't wait for it."""
+    if not name:
+        return None, "Fluency is turned off. Name a language model with --judge."
+    try:
+        return load_judge(name), name
+    except UserError as error:
+        log.info("%s", error)
+        return None, str(error)
+
 
 def _edited(
-    run: Run, real: list[str], variables: np.ndarray, rng: np.random.Generator
+    run: Run, real: list[Sentence], variables: np.ndarray, rng: np.random.Generator
 ) -> dict[str, list[str]]:
     """Each sentence is edited in its own one of `variables`, with the next as its partner."""
     network, count = run.network, run.latent_shape[0]
@@ -38,7 +54,7 @@ def _edited(
     def redrawn(redraw: Callable[[np.ndarray, Chosen], HostLatents]) -> HostLatents:
         return np.stack(by_variable(lambda rows, _: redraw(rows, mask[rows[0]])))
 
-    def at(texts: list[str], rows: np.ndarray) -> list[str]:
+    def at(texts: list[Sentence], rows: np.ndarray) -> list[Sentence]:
         return [texts[row] for row in rows]
 
     latents = {
@@ -64,7 +80,7 @@ def _edited(
 
 def score_fluency(
     run: Run,
-    sentences: Sequence[str],
+    sentences: Sequence[Sentence],
     role_variables: dict[str, int | None],
     parser: Parser,
     judge: Judge,
@@ -77,11 +93,11 @@ def score_fluency(
     words = [realisations(parse) for parse in parse_generated(parser, real)]
     roles = [str(rng.choice([r for r in held if r in has] or [*held] or [""])) for has in words]
 
-    sets = {REAL: real, "samples": run.sample(count, options.seed)}
+    sets: dict[str, Sequence[str]] = {REAL: real, "samples": run.sample(count, options.seed)}
     if run.network.prior:
         sets["samples_learned"] = run.sample(count, options.seed, prior="learned")
     sets |= _edited(run, real, np.array([held.get(role, 0) for role in roles]), rng)
-    known = run.workdir.training_hashes()
+    known = run.workdir.training_hashes() if run.workdir else None
     is_novel = None if known is None else lambda texts: ~np.isin(sentence_hashes(texts), known)
     found = fluency(sets, judge, is_novel, options.seed, options.progress)
 

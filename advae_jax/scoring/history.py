@@ -5,15 +5,16 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from advae_jax.editing.run import load_run
+from advae_jax import load
 from advae_jax.errors import UserError
 from advae_jax.evaluation.protocol import Options, score_decoder, score_encoder
 from advae_jax.files import write_json, write_text
+from advae_jax.inference.likelihood import likelihood_of
 from advae_jax.metrics import SIDES
 from advae_jax.report.figures import history_curves
 from advae_jax.report.page import HISTORY, add_history, save_figure
 from advae_jax.runs.workdir import Workdir, saved_steps
-from advae_jax.scoring.measures import likelihood_of, protocol_model
+from advae_jax.scoring.measures import protocol_model
 from advae_jax.scoring.texts import Text
 from advae_jax.syntax.parses import ParseOnce, Parser
 from advae_jax.tables import csv_line
@@ -31,11 +32,11 @@ def score_history(
     history, matrices = [], []
     for step in tqdm(saved_steps(workdir.checkpoints), desc="Checkpoints"):
         try:
-            run = load_run(workdir.path, step)
+            run = load(workdir.path, step)
         except UserError as error:  # damaged, or a live trainer has since removed it
             log.warning("Step %d is left out. %s", step, error)
             continue
-        model = protocol_model(run.network)
+        model = protocol_model(run.network, text.sentences)
         encoder = score_encoder(model, parses, options)
         sides = encoder["encoder"], score_decoder(model, parser, options)["decoder"]
         matrices.append({"step": step, "encoder": sides[0], "decoder": sides[1]})

@@ -1,22 +1,34 @@
 """Hands a network to the evaluation, which knows only functions and arrays."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
 from advae_jax.data.batches import Batch
-from advae_jax.evaluation import likelihood as measures
+from advae_jax.data.sentence import Sentence
+from advae_jax.editing.faithful import Request, faithful_tokens, spliced, swap_requests
 from advae_jax.evaluation.model import Model
+from advae_jax.evaluation.parsers import load_parser
+from advae_jax.evaluation.protocol import Options, score_decoder
 from advae_jax.inference.network import HostLatents, Network
-from advae_jax.metrics import Fit, Information
+from advae_jax.metrics import Scores
+from advae_jax.syntax.roles import ROLES
 
 
-def protocol_model(network: Network, redraw_below: bool = False) -> Model:
+def protocol_model(
+    network: Network, sentences: Sequence[Sentence] = (), redraw_below: bool = False
+) -> Model:
+    """The protocol names a sentence by its words alone. `sentences` are those that it will."""
     shape = network.settings.model.latent_shape
+    by_words = {str(sentence): sentence for sentence in sentences}
 
-    def attend(sentences: Sequence[str]) -> np.ndarray:
-        return np.asarray(network.attention(network.batch(sentences)).mean(axis=2))
+    def batch(named: Sequence[str]) -> Batch:
+        return network.batch([by_words[words] for words in named])
+
+    def attend(named: Sequence[str]) -> np.ndarray:
+        return np.asarray(network.attention(batch(named)).mean(axis=2))
 
     def resample(z: HostLatents, variable: int, noise: HostLatents) -> HostLatents:
         chosen = np.arange(shape[0]) == variable
@@ -27,7 +39,7 @@ def protocol_model(network: Network, redraw_below: bool = False) -> Model:
     return Model(
         shape,
         decode=lambda z: network.vocabulary.decode(network.generate(z)),
-        encode=lambda sentences: network.posterior(network.batch(sentences))[0],
+        encode=lambda named: network.posterior(batch(named))[0],
         attend=attend if network.model.has_attention else None,
         sample=network.prior_sample,
         resample=resample,
@@ -41,48 +53,26 @@ def with_learned_prior(network: Network) -> Model:
     return replace(protocol_model(network), sample=network.learned_sample, resample=resample)
 
 
-def likelihood_of(
-    network: Network,
-    batch: Batch,
-    samples: int,
-    seed: int = 0,
-    on_pass: Callable[[int], object] = lambda sentences: None,
-) -> Fit:
-    settings = network.settings.model
-    return measures.likelihood(
-        lambda rows, noise: network.terms(batch.take(rows), noise)[:3],
-        batch.lengths(),
-        settings.latent_shape,
-        settings.levels,
-        samples,
-        seed,
-        on_pass,
-    )
+def role_scores(network: Network) -> Scores:
+    """Γ_dec as the run's own settings ask for it."""
+    config = network.settings.eval
+    parser = load_parser(config.parser)
+    return score_decoder(protocol_model(network), parser, Options(config.samples))["decoder"]
 
 
-def log_probabilities(network: Network, batch: Batch, samples: int, seed: int) -> np.ndarray:
-    """The importance-weighted bound on each sentence's log p(x).
+def with_text_swaps(model: Model, network: Network) -> Model:
+    if not network.cutter:
+        return model
 
-    All sentences get the same noise, so that a score doesn't depend on the others in its list.
-    """
-    shape = network.settings.model.latent_shape
-    noises = np.random.default_rng(seed).standard_normal((samples, *shape), np.float32)
-    weights = [
-        network.terms(batch, np.broadcast_to(noise, (len(batch.ids), *shape))).log_weight
-        for noise in noises
-    ]
-    return np.asarray(np.logaddexp.reduce(weights, axis=0, dtype=float) - np.log(samples))
+    @lru_cache(len(ROLES))  # the splices are of the pairs that have just been swapped faithfully
+    def requests(firsts: tuple[str, ...], seconds: tuple[str, ...], variable: int) -> list[Request]:
+        return swap_requests(network, firsts, seconds, [variable])
 
+    def faithful(firsts: Sequence[str], seconds: Sequence[str], variable: int) -> list[str]:
+        return faithful_tokens(network, requests(tuple(firsts), tuple(seconds), variable))
 
-def information_in(network: Network, batch: Batch, seed: int) -> Information:
-    """How much z says about the sentence."""
-    rng = np.random.default_rng(seed)
-    batch = batch.take(rng.permutation(len(batch.ids))[: measures.MUTUAL_INFORMATION_SENTENCES])
-    mean, std = network.posterior(batch)
-    z = network.posterior_sample(batch, rng.standard_normal(mean.shape, np.float32))
-    return {
-        "mutual_information": measures.mutual_information(mean, std, z),
-        "mutual_information_ceiling": float(np.log(len(z))),
-        "active_units": measures.active_units(mean),
-        "units": mean[0].size,
-    }
+    def splice(firsts: Sequence[str], seconds: Sequence[str], variable: int) -> list[str]:
+        asked = requests(tuple(firsts), tuple(seconds), variable)
+        return [" ".join(spliced(network, request).tokens) for request in asked]
+
+    return replace(model, faithful_swap=faithful, splice=splice, phrase_of=network.phrase_of)

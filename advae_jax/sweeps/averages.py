@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from advae_jax.caveats import SUPERVISED
 from advae_jax.errors import UserError
-from advae_jax.evaluation.caveats import SUPERVISED
 from advae_jax.sweeps import published
 from advae_jax.sweeps.scored import Result
 from advae_jax.syntax.roles import ROLES

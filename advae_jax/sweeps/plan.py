@@ -14,8 +14,9 @@ from advae_jax.config import load_config, to_settings, with_overrides
 from advae_jax.data.folders import find_splits
 from advae_jax.errors import UserError, first_line
 from advae_jax.files import as_path, in_bucket
-from advae_jax.runs.records import answers
+from advae_jax.runs.claiming import check_usable
 from advae_jax.runs.workdir import Workdir
+from advae_jax.scoring.places import answers
 from advae_jax.settings import Settings
 
 
@@ -34,11 +35,10 @@ class Job(NamedTuple):
         """A run with other settings is never done: `train` will refuse it, and say why."""
         workdir = Workdir(self.workdir)
         try:
-            settings = self.settings
-            if settings.train.init_from:  # its model is its source's, whatever the config says
-                settings = dataclasses.replace(settings, model=workdir.settings().model)
-            workdir.check_usable(settings)
-            wanted = workdir.without_newer_keys(settings)
+            wanted = self.settings
+            if wanted.train.init_from:  # its model is its source's, whatever the config says
+                wanted = dataclasses.replace(wanted, model=workdir.settings().model)
+            check_usable(workdir, wanted)
             if workdir.unfinished(self.evaluate, wanted.train.steps):
                 return False
             saved = workdir.settings()  # only `train` can tell moved data from other data

@@ -1,6 +1,5 @@
 """A finished run's settings and scores, from its workdir or from a small file made of them."""
 
-import dataclasses
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,8 +7,11 @@ from typing import Any, NamedTuple
 
 from advae_jax.errors import UserError, first_line
 from advae_jax.files import write_text
+from advae_jax.runs import migrate
+from advae_jax.runs.folder import metrics_in
+from advae_jax.runs.publishing import public_config, public_metrics
 from advae_jax.runs.workdir import Workdir
-from advae_jax.settings import PATH_KEYS, SAFE_TO_CHANGE, Settings, flatten, from_dict
+from advae_jax.settings import SAFE_TO_CHANGE, Settings, flatten
 
 _FORMAT = "advae_jax result 1"
 _BULKY = ("influence_interval", "cases", "certainty")
@@ -51,7 +53,7 @@ def collect(paths: Sequence[Path]) -> tuple[list[Result], list[str]]:
         if path.suffix == ".json" and path.is_file():
             results.append(_read(path))
         elif owner := _run_of_evaluation(path):
-            if metrics := owner.metrics_in(path):
+            if metrics := metrics_in(path):
                 if metrics["step"] != owner.newest_step():
                     metrics["evaluated_on"] += f", at step {metrics['step']}"
                 results.append(Result(path, owner.settings(), metrics))
@@ -76,7 +78,7 @@ def _read(path: Path) -> Result:
         saved = json.loads(path.read_bytes())
         if saved["format"] != _FORMAT:
             raise ValueError(f"its format is {saved['format']!r}")
-        return Result(path, from_dict(saved["config"]), dict(saved["metrics"]))
+        return Result(path, migrate.settings(saved["config"]), dict(saved["metrics"]))
     except (ValueError, KeyError, TypeError) as error:
         raise UserError(
             f"{path} isn't a result file ({first_line(error)}). "
@@ -95,10 +97,8 @@ def _slim(value: Any) -> Any:
 
 def _file_text(result: Result) -> str:
     """A line for each group of scores. Paths are cut to their last part, fit to be published."""
-    config, metrics = dataclasses.asdict(result.settings), _slim(result.metrics)
-    for group, key in PATH_KEYS:
-        config[group][key] = Path(config[group][key]).name
-    metrics["data"]["name"] = Path(result.value(["data", "name"])).name
+    result.value(["data", "name"])  # says so if it is missing
+    config, metrics = public_config(result.settings), _slim(public_metrics(result.metrics))
     lines = ",\n".join(f"  {json.dumps(key)}: {json.dumps(item)}" for key, item in metrics.items())
     head = f'"format": "{_FORMAT}",\n "config": {json.dumps(config)}'
     return f'{{{head},\n "metrics": {{\n{lines}\n}}}}\n'

@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Int, PRNGKeyArray
 
+from advae_jax.data.batches import Batch
 from advae_jax.data.vocabulary import END, PAD, UNKNOWN
 from advae_jax.models.interface import Tokens, whole_sentences
 
@@ -25,17 +26,16 @@ def draw_shift(key: PRNGKeyArray, rate: float, max_length: int) -> Int[Array, ""
     return jnp.where(jax.random.bernoulli(damaged_key, rate), shift, 0)
 
 
-def shifted(
-    ids: Int[Array, "batch length"], shift: Int[Array, " batch"], max_length: int, masked: bool
-) -> Tokens:
+def shifted(batch: Batch, shift: Int[Array, " batch"], max_length: int, masked: bool) -> Tokens:
+    ids, slots = batch
     if masked:  # Tokens stay where they are, with new position ids; lost ones are masked.
         positions = jnp.arange(ids.shape[1]) + shift[:, None]
         inside = (positions >= 0) & (positions < max_length)
-        return Tokens(ids, jnp.maximum(positions, 0), (inside & (ids != PAD)) | (ids == END))
+        return Tokens(ids, jnp.maximum(positions, 0), (inside & (ids != PAD)) | (ids == END), slots)
     # Tokens really move, and freed places get the unknown word. Here padding is input too, so a
     # short batch gets all of it back; the decoder, being causal, can still do without.
     ids = jnp.pad(ids, ((0, 0), (0, max_length - ids.shape[1])), constant_values=PAD)
     origins = jnp.arange(max_length) - shift[:, None]
     inside = (origins >= 0) & (origins < max_length)
-    moved = jnp.take_along_axis(ids, origins, axis=1, mode="clip")
-    return whole_sentences(jnp.where(inside, moved, UNKNOWN), mask_padding=False)
+    ids, slots = (jnp.take_along_axis(x, origins, axis=1, mode="clip") for x in (ids, slots))
+    return whole_sentences(Batch(jnp.where(inside, ids, UNKNOWN), slots), mask_padding=False)

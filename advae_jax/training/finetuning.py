@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -18,16 +19,16 @@ log = logging.getLogger(__name__)
 _OWN = ("dropout", "inner_dropout", "word_dropout")  # these say how to train, not what
 
 
-def _source(name: str) -> Workdir:
-    is_model = Workdir(name).is_run() or exports.is_export(as_path(name))
-    if is_model or (as_path(name).exists() and name not in exports.shipped_names()):
-        return exports.open_folder(name)
-    if name not in (shipped := exports.shipped_names()):
+def _source(name: str) -> Path:
+    path, shipped = as_path(name), exports.shipped_names()
+    if name in shipped and not (Workdir(path).is_run() or exports.is_export(path)):
+        return exports.shipped(name)
+    if not path.exists():
         raise UserError(
             f"train.init_from: there is no {name}. Give the folder of a run or an export, or one "
             f"of {', '.join(shipped)}."
         )
-    return exports.open_folder(exports.shipped(name))
+    return path
 
 
 def inherited(settings: Settings, workdir: Workdir) -> tuple[Settings, tuple[str, ...]]:
@@ -37,8 +38,12 @@ def inherited(settings: Settings, workdir: Workdir) -> tuple[Settings, tuple[str
     """
     if not settings.train.init_from:
         return settings, ()
-    source = workdir if workdir.newest_step() else _source(settings.train.init_from)
+    source = (
+        workdir if workdir.newest_step() else state.open_folder(_source(settings.train.init_from))
+    )
     own = {name: getattr(settings.model, name) for name in _OWN}
+    if source is not workdir and source.settings().model.cutter == "chain":  # can't be fitted
+        own["cutter"] = settings.model.cutter
     model = dataclasses.replace(source.settings().model, **own)
     if differences := [
         f"model.{name}={value}"
@@ -51,12 +56,12 @@ def inherited(settings: Settings, workdir: Workdir) -> tuple[Settings, tuple[str
 
 def starting_weights(name: str, fresh: Params) -> Params:
     """The source's weights. The new words' rows, which follow its own, keep their fresh values."""
-    step, params, _ = state.restore_weights(_source(name))
-    log.info(f"Starting from step {step} of {name}.")
+    source = state.restore_model(_source(name))
+    log.info(f"Starting from step {source.step} of {name}.")
 
     def overlaid(new: jax.Array, old: np.ndarray) -> np.ndarray:
         weights = np.array(new)
         weights[tuple(map(slice, old.shape))] = old
         return weights
 
-    return jax.tree.map(overlaid, fresh, params)
+    return jax.tree.map(overlaid, fresh, source.params)

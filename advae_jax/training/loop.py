@@ -14,17 +14,17 @@ import jax
 import numpy as np
 from tqdm import tqdm
 
-from advae_jax.cutting.interface import Cutter
+from advae_jax.caveats import COLLAPSED_KL
 from advae_jax.data.batches import Batch, Batches, bucket_lengths
 from advae_jax.errors import UserError
-from advae_jax.evaluation.likelihood import COLLAPSED_KL
-from advae_jax.models.interface import SentenceVAE
-from advae_jax.runs import state
+from advae_jax.inference.likelihood import likelihood_of
+from advae_jax.inference.network import Network
+from advae_jax.runs import checkpoints
 from advae_jax.runs.checkpoints import Checkpoint
 from advae_jax.runs.records import Validation
 from advae_jax.runs.workdir import Workdir
 from advae_jax.settings import Settings
-from advae_jax.training import hosts, validation
+from advae_jax.training import hosts
 from advae_jax.training.compiling import CompiledSteps
 from advae_jax.training.logs import TrainingLog
 from advae_jax.training.schedules import BetaSchedule
@@ -63,18 +63,16 @@ def calls_ahead() -> int:
 class Loop:
     def __init__(
         self,
-        settings: Settings,
-        model: SentenceVAE,
+        network: Network,
         sentences: Batch,
         valid: Batch,
-        cutter: Cutter | None,
         workdir: Workdir,
         start: Checkpoint,
         train_steps: CompiledSteps,
     ) -> None:
-        self.settings, self.train, self.model = settings, settings.train, model
-        self.workdir, self.cutter = workdir, cutter
-        self.batches, self.valid = make_batches(settings, sentences), valid
+        self.network, self.workdir = network, workdir
+        self.settings, self.train = network.settings, network.settings.train
+        self.batches, self.valid = make_batches(self.settings, sentences), valid
         self.train_steps = train_steps
         self.plateau_every = 0
         if self.train.objective == "max_kl":
@@ -215,7 +213,9 @@ class Loop:
         # While the KL term is still coming in, perplexity says nothing about a plateau.
         check_plateau = self._is_due(self.plateau_every) and self.step >= train.ramp_end
         samples = PLATEAU_SAMPLES if check_plateau else 1
-        measured = validation.validate(self.model, params, self.valid, samples)
+        measured = likelihood_of(
+            dataclasses.replace(self.network, params=params), self.valid, samples
+        )
         # A fixed weight, so that steps before, on and after the ramp can be compared.
         weight = train.beta if train.objective == "beta_vae" else 1.0
         valid: Validation = {
@@ -253,6 +253,6 @@ class Loop:
     def _save(self) -> None:
         if self.log and self.step != self.saved_step:
             self.log.flush()
-            keep = self._is_due(self.train.keep_every)
-            state.save(self.workdir, self._checkpoint(), self.cutter, keep)
+            keep, best = self._is_due(self.train.keep_every), self.workdir.best_step(self.step)
+            checkpoints.save(self.workdir.checkpoints, self._checkpoint(), keep, best)
         self.saved_step = self.step

@@ -1,7 +1,6 @@
 """Fits the learned prior to the training text, as the trained encoder reads it."""
 
 from collections import Counter
-from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -9,13 +8,12 @@ import numpy as np
 import optax
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from advae_jax.batching import in_batches
 from advae_jax.data.batches import Batch
-from advae_jax.data.vocabulary import MARKERS, UNKNOWN, Vocabulary
+from advae_jax.data.vocabulary import MARKERS, UNKNOWN
+from advae_jax.inference.network import Network
 from advae_jax.models import trigrams
 from advae_jax.models.gaussian import Latents
-from advae_jax.models.interface import Params, SentenceVAE
-from advae_jax.models.likelihood import undamaged_encoding
+from advae_jax.models.interface import Params
 from advae_jax.models.prior import LearnedPrior, Towers
 
 MOST_CODES = 360_000  # sentences × variables that are learned from
@@ -67,23 +65,20 @@ def _inventory(phrases: list[Phrase], most: int) -> tuple[list[int], list[float]
     return [row_of[phrase] for phrase in kept], shares
 
 
-def fit_prior(
-    model: SentenceVAE, params: Params, sentences: Batch, vocabulary: Vocabulary, seed: int
-) -> LearnedPrior:
+def fit_prior(network: Network, sentences: Batch) -> LearnedPrior:
     """Where a variable reads no phrase of its own, its whole sentence stands in for one."""
+    model, vocabulary, seed = network.model, network.vocabulary, network.settings.seed
     variables, size = model.settings.latent_shape
     rows = np.random.default_rng(seed).permutation(len(sentences.ids))[: MOST_CODES // variables]
     sentences = sentences.take(rows)
-    encode = partial(undamaged_encoding, model, jax.device_put(params))
-    no_noise = np.broadcast_to(np.float32(0), (len(rows), variables, size))
-    z = np.asarray(in_batches(lambda *part: encode(*part).z, sentences, no_noise))
+    z, _ = network.posterior(sentences)
 
     most = MOST_PHRASES // variables
     codes, shares = np.zeros((most, variables, size), np.float32), np.zeros((most, variables))
     absent = np.zeros((most, variables), bool)
     is_word = [False] * len(MARKERS) + [any(map(str.isalnum, word)) for word in vocabulary.words]
     for variable in range(variables):
-        own = (sentences.phrases == variable) | (not model.settings.read_phrases)
+        own = (sentences.slots == variable) | (not model.settings.read_phrases)
         phrases = [tuple(ids[mask].tolist()) for ids, mask in zip(sentences.ids, own, strict=True)]
         kept, kept_shares = _inventory(phrases, most)
         column = slice(len(kept)), variable

@@ -9,19 +9,20 @@ from contextlib import ExitStack, closing
 import jax
 import numpy as np
 
+from advae_jax.caveats import SUPERVISED, ramp_caveat
 from advae_jax.cutting import Cutter, cutter_class
-from advae_jax.cutting.interface import cut_batch, show_cut
-from advae_jax.data.batches import Batch
+from advae_jax.cutting.interface import show_cut
 from advae_jax.data.corpus import Corpus, load_corpus, log_summary
+from advae_jax.data.sentence import Sentence
 from advae_jax.errors import UserError
-from advae_jax.evaluation.caveats import SUPERVISED, ramp_caveat
+from advae_jax.inference.network import Network
 from advae_jax.models import build_model
 from advae_jax.models.interface import SentenceVAE, param_shapes, untrained_params
-from advae_jax.runs import arrays, checkpoints, state
+from advae_jax.runs import arrays, checkpoints, claiming, lock, state
 from advae_jax.runs.checkpoints import Checkpoint
 from advae_jax.runs.workdir import Workdir, saved_steps
-from advae_jax.settings import Settings, flatten
-from advae_jax.training import finetuning, hosts, validation
+from advae_jax.settings import Settings
+from advae_jax.training import finetuning, hosts
 from advae_jax.training.compiling import CompiledSteps
 from advae_jax.training.loop import Loop, batch_lengths
 from advae_jax.training.optimizers import make_optimizer
@@ -31,6 +32,7 @@ from advae_jax.training.schedules import BetaSchedule
 log = logging.getLogger(__name__)
 
 CUTS_SHOWN = 5
+MOST_VALIDATED = 1024  # sentences; the same ones in every run
 
 
 @jax.enable_x64(False)
@@ -38,7 +40,6 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
     """Trains to `train.steps`, from the workdir's newest checkpoint if it has one."""
     with ExitStack() as stack:
         with hosts.all_or_none():
-            settings = _as_the_run_began(settings, workdir)
             settings, first_words = finetuning.inherited(settings, workdir)
             corpus = _checked_corpus(settings, workdir, first_words)
             model = build_model(settings.model, len(corpus.vocabulary), settings.train.precision)
@@ -50,8 +51,8 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
         )
         with hosts.all_or_none():
             if hosts.is_leader():
-                stack.enter_context(workdir.locked())
-                workdir.create_or_update(settings, corpus)
+                stack.enter_context(lock.held(workdir.path))
+                claiming.create_or_update(workdir, settings, corpus)
         log_summary(corpus.summary, settings.data)
         hosts.check_alike(
             (workdir.is_run(), saved_steps(workdir.checkpoints)),
@@ -66,47 +67,37 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
         hosts.check_alike(reached.step, "The hosts could read different checkpoints. Try again.")
         if hosts.is_leader():
             checkpoints.set_aside_after(workdir.checkpoints, reached.step)
+            if cutter:
+                arrays.save_cutter(workdir.path, cutter)
         log.info(f"Model: {settings.model.family}, {size:,} parameters.")
         log.info(f"Devices: {hosts.describe_devices()}.")
         _warn(settings)
 
-        @functools.cache
-        def sentences() -> Batch:
-            return cut_batch(corpus.splits["train"], cutter, corpus.vocabulary, settings)
-
+        network = Network(settings, corpus.vocabulary, cutter, params=None)
+        sentences = functools.cache(lambda: network.batch(corpus.splits["train"]))
         if reached.step >= settings.train.steps or reached.schedule["finished"]:
             log.info(f"Already trained to step {reached.step}.")
         else:
             if reached.step:
                 log.info(f"Resuming from step {reached.step}.")
             steps.prepare(lengths)
-            some = validation.some_of(corpus.splits["valid"])
-            valid = cut_batch(some, cutter, corpus.vocabulary, settings)
-            loop = Loop(settings, model, sentences(), valid, cutter, workdir, reached, steps)
-            reached = loop.run()
+            valid = network.batch(_some_of(corpus.splits["valid"], MOST_VALIDATED, seed=0))
+            reached = Loop(network, sentences(), valid, workdir, reached, steps).run()
         wants_prior = settings.train.learned_prior and hosts.is_leader()
-        if wants_prior and not state.load_prior(workdir, reached.step):
+        if wants_prior and not arrays.load_prior(workdir, workdir.prior(reached.step)):
             log.info("Fitting the learned prior.")
-            exact, params = (
-                build_model(settings.model, model.vocabulary_size),
-                reached.trees["params"],
-            )
-            prior = fit_prior(exact, params, sentences(), corpus.vocabulary, settings.seed)
-            state.save_prior(workdir, reached.step, prior)
+            trained = dataclasses.replace(network, params=jax.device_put(reached.trees["params"]))
+            arrays.save_prior(workdir.prior(reached.step), fit_prior(trained, sentences()))
         return reached
 
 
-def _as_the_run_began(settings: Settings, workdir: Workdir) -> Settings:
-    kept = workdir.without_newer_keys(settings)
-    wanted = flatten(settings)
-    if old := [f"{key}={value!r}" for key, value in flatten(kept).items() if value != wanted[key]]:
-        log.warning(f"This run is older than some settings, and keeps {', '.join(old)}.")
-    return kept
+def _some_of(sentences: Sequence[Sentence], count: int, seed: int) -> list[Sentence]:
+    return [sentences[i] for i in np.random.default_rng(seed).permutation(len(sentences))[:count]]
 
 
 def _checked_corpus(settings: Settings, workdir: Workdir, first_words: Sequence[str]) -> Corpus:
     hosts.check_batch_divides(settings.train)
-    workdir.check_usable(settings)
+    claiming.check_usable(workdir, settings)
     corpus = load_corpus(settings.data, first_words)
     if len(corpus.splits["train"]) < settings.train.batch_size:
         raise UserError(
@@ -122,8 +113,6 @@ def _warn(settings: Settings) -> None:
         log.warning(warning)
     if model.is_supervised:
         log.warning(SUPERVISED)
-    if model.cutter != "chain" and not (train.edge_cues and train.short_second_phrase):
-        log.warning("train.edge_cues and short_second_phrase act only with model.cutter=chain.")
 
 
 def fit_cutter(settings: Settings, corpus: Corpus) -> Cutter | None:
@@ -132,8 +121,7 @@ def fit_cutter(settings: Settings, corpus: Corpus) -> Cutter | None:
     log.info("Finding where phrases begin and end.")
     sentences = corpus.splits["train"]
     cutter = cutter_class(settings.model.cutter).fit(sentences, settings)
-    rows = np.random.default_rng(settings.seed).permutation(len(sentences))[:CUTS_SHOWN]
-    shown = [sentences[row] for row in rows]
+    shown = _some_of(sentences, CUTS_SHOWN, settings.seed)
     log.info("Some sentences, with a phrase for each variable:")
     for sentence, cut in zip(shown, cutter.cut(shown), strict=True):
         log.info("  %s", show_cut(sentence, cut, settings.model.num_variables))
@@ -149,8 +137,6 @@ def _starting_point(
         moments = jax.eval_shape(optimizer.init, shapes)
         return state.restore(workdir, {"params": shapes, "optimizer": moments})
     cutter = fit_cutter(settings, corpus)
-    if cutter and hosts.is_leader():
-        arrays.save_cutter(workdir.path, cutter)
     params = untrained_params(model, settings.seed)
     if settings.train.init_from:
         params = finetuning.starting_weights(settings.train.init_from, params)

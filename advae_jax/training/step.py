@@ -58,7 +58,7 @@ def summed_loss(
 
     damage_keys = row_keys(damage_key, rows * (not train.damage_per_batch))
     shift = jax.vmap(partial(draw_shift, rate=train.damage, max_length=max_length))(damage_keys)
-    tokens = shifted(ids, shift, max_length, settings.model.mask_padding)
+    tokens = shifted(batch, shift, max_length, settings.model.mask_padding)
     noise = jax.vmap(partial(jax.random.normal, shape=settings.model.latent_shape))(
         row_keys(noise_key, rows)
     )

@@ -1,8 +1,8 @@
 """What a reader must know before trusting a set of scores."""
 
-from advae_jax.evaluation.likelihood import COLLAPSED_KL
 from advae_jax.metrics import SIDES, Metrics, Scores
 
+COLLAPSED_KL = 1.0  # nats a sentence
 SMALL_GAP = 0.1
 POOR_SWAPS = {"subj": 0.4, "verb": 0.3}  # clean rates under which a role's edits mostly fail
 ENOUGH_SWAPS = 20

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float, Int
 
-from advae_jax.metrics import Fit
+from advae_jax.data.batches import Batch
+from advae_jax.inference.network import Network
+from advae_jax.metrics import Fit, Information
 
 Latents = Float[np.ndarray, "sentences variables size"]
 # (sentence numbers, standard normal noise) → token NLL, KL of each variable, log p(x, z) / q(z | x)
@@ -15,7 +17,6 @@ TermsFunction = Callable[[Int[np.ndarray, " sentences"], Latents], tuple[Any, An
 _CHUNK = 2048  # sentences whose noise is held at once; fixed, as it decides the random numbers
 MUTUAL_INFORMATION_SENTENCES = 2000
 ACTIVE_VARIANCE = 0.01
-COLLAPSED_KL = 1.0  # nats a sentence
 
 
 def likelihood(
@@ -70,3 +71,50 @@ def mutual_information(mean: Latents, std: Latents, z: Latents) -> float:
 def active_units(mean: Latents) -> int:
     """Dimensions whose posterior mean varies from sentence to sentence (Burda et al.)."""
     return int((mean.var(axis=0) > ACTIVE_VARIANCE).sum())
+
+
+def likelihood_of(
+    network: Network,
+    batch: Batch,
+    samples: int,
+    seed: int = 0,
+    on_pass: Callable[[int], object] = lambda sentences: None,
+) -> Fit:
+    settings = network.settings.model
+    return likelihood(
+        lambda rows, noise: network.terms(batch.take(rows), noise)[:3],
+        batch.lengths(),
+        settings.latent_shape,
+        settings.levels,
+        samples,
+        seed,
+        on_pass,
+    )
+
+
+def log_probabilities(network: Network, batch: Batch, samples: int, seed: int) -> np.ndarray:
+    """The importance-weighted bound on each sentence's log p(x).
+
+    All sentences get the same noise, so that a score doesn't depend on the others in its list.
+    """
+    shape = network.settings.model.latent_shape
+    noises = np.random.default_rng(seed).standard_normal((samples, *shape), np.float32)
+    weights = [
+        network.terms(batch, np.broadcast_to(noise, (len(batch.ids), *shape))).log_weight
+        for noise in noises
+    ]
+    return np.asarray(np.logaddexp.reduce(weights, axis=0, dtype=float) - np.log(samples))
+
+
+def information_in(network: Network, batch: Batch, seed: int) -> Information:
+    """How much z says about the sentence."""
+    rng = np.random.default_rng(seed)
+    batch = batch.take(rng.permutation(len(batch.ids))[:MUTUAL_INFORMATION_SENTENCES])
+    mean, std = network.posterior(batch)
+    z = network.posterior_sample(batch, rng.standard_normal(mean.shape, np.float32))
+    return {
+        "mutual_information": mutual_information(mean, std, z),
+        "mutual_information_ceiling": float(np.log(len(z))),
+        "active_units": active_units(mean),
+        "units": mean[0].size,
+    }

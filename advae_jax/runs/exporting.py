@@ -1,0 +1,50 @@
+"""Writes an export. It has no optimiser state, path or pickle."""
+
+import json
+from pathlib import Path
+
+from advae_jax.errors import UserError
+from advae_jax.files import file_digest, write_json, write_text
+from advae_jax.metrics import Scores
+from advae_jax.runs import arrays
+from advae_jax.runs.card import model_card
+from advae_jax.runs.exports import EXPORT_VERSION, INFO, PRIOR, ROLE_MAP, WEIGHTS
+from advae_jax.runs.folder import library_versions
+from advae_jax.runs.publishing import last_part, public_config, public_metrics
+from advae_jax.runs.state import Learned
+
+
+def write(folder: Path, learned: Learned, roles: Scores, credit: str) -> Path:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError(f"{folder} holds something already. Export into a new or empty folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    source = learned.folder
+    settings, info = source.settings(), source.info()
+    data = info["data"] | {"name": last_part(info["data"]["name"])}
+    write_json(folder / "config.json", public_config(settings))
+    write_text(folder / "vocabulary.txt", "\n".join(source.vocabulary().words) + "\n")
+    write_json(folder / ROLE_MAP, roles)
+    arrays.save_tree(folder / WEIGHTS, learned.params)
+    if learned.cutter:
+        arrays.save_cutter(folder, learned.cutter)
+    if learned.prior:
+        arrays.save_prior(folder / PRIOR, learned.prior)
+    if metrics := source.metrics(learned.step):
+        metrics = public_metrics(metrics)
+        write_text(folder / "metrics.json", json.dumps(metrics) + "\n")
+    files = {path.name: file_digest(path) for path in sorted(folder.iterdir())}
+    # The card has no checksum, since it is there to be edited.
+    card = model_card(settings, data, learned.step, roles, metrics, credit)
+    write_text(folder / "README.md", card)
+    own = {
+        "format": "advae_jax export",
+        "format_version": EXPORT_VERSION,
+        "step": learned.step,
+        "data": data,
+        "vocabulary_fingerprint": info["vocabulary_fingerprint"],
+        "versions": info["versions"],
+        "exported_with": library_versions(),
+        "files": files,
+    }
+    write_json(folder / INFO, own)  # last, since it marks the export as whole
+    return folder

@@ -1,0 +1,37 @@
+"""Settings and scores as they may be handed on: with every path cut to its last part."""
+
+import copy
+import dataclasses
+import re
+from collections.abc import Mapping
+from pathlib import PureWindowsPath
+from typing import Any
+
+from advae_jax.settings import Settings
+
+_PATH_KEYS = (("data", "path"), ("data", "archive"), ("train", "init_from"), ("eval", "parser"))
+
+
+def last_part(path: str) -> str:
+    return PureWindowsPath(path).name  # which knows both kinds of slash
+
+
+def _judge_name(judge: str) -> str:
+    """A name at Hugging Face has a slash too, and stays whole."""
+    return judge if re.fullmatch(r"\w[\w.-]*/[\w.-]+", judge) else last_part(judge)
+
+
+def public_config(settings: Settings) -> dict[str, Any]:
+    config = dataclasses.asdict(settings)
+    for group, key in _PATH_KEYS:
+        config[group][key] = last_part(config[group][key])
+    config["eval"]["judge"] = _judge_name(settings.eval.judge)
+    return config
+
+
+def public_metrics(metrics: Mapping[str, Any]) -> Any:
+    public = copy.deepcopy(dict(metrics))
+    public["data"]["name"] = last_part(public["data"]["name"])
+    # Without scores of fluency, this says why there are none, which may name a path.
+    public["fluency_judge"] = _judge_name(public["fluency_judge"]) if public.get("fluency") else ""
+    return public
