@@ -36,8 +36,8 @@ def role_caveats(decoder: Scores, role: str) -> list[str]:
 
 
 def _role_problems(metrics: Metrics) -> list[str]:
-    notes, swaps = [], metrics["swap_faithful"] or metrics["swap"]
-    remedy = "More text may help; for edits on any English, train with --config=guided."
+    notes, swaps = [], metrics["swap"]
+    remedy = "More text may help, and so may --config=guided, which is supervised."
     if metrics["supervised"]:
         remedy = "The text may be fragments, or not English."
     elif not metrics["phrases"]:
@@ -53,7 +53,7 @@ def _role_problems(metrics: Metrics) -> list[str]:
         if len(roles := [role for role in held if held[role] == variable]) > 1:
             notes.append(
                 f"{' and '.join(roles)} share z{variable}, so a latent edit of one moves the "
-                f"other. {'Use faithful edits.' if metrics['phrases'] else remedy}"
+                f"other. {'Text edits keep them apart.' if metrics['phrases'] else remedy}"
             )
     return notes
 

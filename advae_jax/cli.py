@@ -17,6 +17,7 @@ from advae_jax import load
 from advae_jax.errors import UserError, memory_advice, printable
 from advae_jax.files import as_path
 from advae_jax.runtime import prepare_process
+from advae_jax.settings import DataSettings
 
 if TYPE_CHECKING:
     from advae_jax.editing.run import Run
@@ -79,12 +80,25 @@ def add_file_flags(parser: argparse.ArgumentParser, purpose: str) -> None:
     add = parser.add_argument
     add("--sentences", metavar="FILE", type=path, help=purpose)
     add("--column", default="", help="the column of FILE, if it is a table")
+    add("--header", choices=("detect", "yes", "no"), default="detect", help="has the table one?")
+    add("--split_sentences", action="store_true", help="FILE holds paragraphs")
     add("--encoding", default="", help="the encoding of FILE (default: detected)")
     add(
         "--file_format",
         choices=("detect", "text"),
         default="detect",
         help="text: each line of FILE is a sentence, even if it looks like a table's",
+    )
+
+
+def how_to_read(args: argparse.Namespace, run: "Run") -> DataSettings:
+    """What `add_file_flags` says of the file."""
+    return DataSettings(
+        format=args.file_format,
+        column=args.column,
+        header=args.header,
+        encoding=args.encoding,
+        split_sentences=args.split_sentences or run.settings.data.split_sentences,
     )
 
 

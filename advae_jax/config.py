@@ -1,6 +1,8 @@
 """ml_collections configs: finding them, overriding them, and freezing them into `Settings`."""
 
+import copy
 import dataclasses
+import re
 import runpy
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,7 +12,7 @@ from ml_collections import ConfigDict
 
 from advae_jax.cutting import cutter_class
 from advae_jax.errors import UserError, first_line, unknown_name
-from advae_jax.settings import Settings, flatten, from_flat
+from advae_jax.settings import DEFAULTS, Settings, checked_value, flatten, from_flat
 
 _PACKAGE = Path(__file__).parent
 # Inside the package in a wheel; beside it in a checkout.
@@ -34,13 +36,17 @@ def to_settings(config: ConfigDict) -> Settings:
 
 
 def load_config(name_or_path: str | Path) -> ConfigDict:
-    """The config of a Python file with `get_config()`, or a shipped config by name."""
+    """The config of a Python file with `get_config()`, or a shipped config by name.
+
+    `file.py:text` passes `text` to `get_config`.
+    """
     shipped = {path.stem: path for path in sorted(SHIPPED.glob("[!_]*.py"))}
-    path = shipped.get(str(name_or_path), Path(name_or_path).expanduser())
+    name, *argument = re.split(r"(?<=\.py):", str(name_or_path), maxsplit=1)
+    path = shipped.get(name, Path(name).expanduser())
     if not path.is_file():
-        raise unknown_name("config name or file", name_or_path, shipped)
+        raise unknown_name("config name or file", name, shipped)
     try:
-        config = runpy.run_path(str(path))["get_config"]()
+        config = runpy.run_path(str(path))["get_config"](*argument)
     except Exception as error:  # the file is the user's own code
         raise UserError(
             f"Can't load {path} ({type(error).__name__}: {first_line(error)}). "
@@ -49,7 +55,7 @@ def load_config(name_or_path: str | Path) -> ConfigDict:
     if not isinstance(config, ConfigDict):
         raise UserError(f"get_config() in {path} must return an ml_collections ConfigDict.")
     with config.unlocked():
-        config.name = path.stem
+        config.name = ":".join([path.stem, *argument])
     return config
 
 
@@ -72,5 +78,17 @@ def parse_overrides(arguments: Sequence[str]) -> dict[str, str]:
 
 
 def with_overrides(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDict:
-    """A copy of `config` with dotted keys set. Strings are read as the key's type."""
-    return to_config(from_flat(flatten(config.to_dict()) | dict(overrides)))
+    """A copy of `config` with dotted keys set, and all that refers to them following.
+
+    Strings are read as the key's type, and a key that `config` lacks has its default.
+    """
+    config = copy.deepcopy(config).unlock()
+    missing = DEFAULTS.keys() - flatten(config.to_dict())
+    for key, value in ({key: DEFAULTS[key] for key in missing} | dict(overrides)).items():
+        value, (group, _, name) = checked_value(key, value), key.rpartition(".")
+        if group and group not in config:
+            config[group] = {}
+        with config.ignore_type():
+            (config[group] if group else config)[name] = value
+    from_flat(flatten(config.to_dict()))  # refuses what is impossible
+    return config.lock()

@@ -33,7 +33,7 @@ def _settings(devices: int) -> Settings:
     return to_settings(with_overrides(load_config("quickstart"), overrides))
 
 
-def _first_step_on_one_cpu(settings: Settings, run: Any) -> float:
+def _first_step_on_one_cpu(run: Any) -> float:
     """The loss of the first step, worked out again with the whole batch in one place."""
     import jax
     import numpy as np
@@ -43,6 +43,7 @@ def _first_step_on_one_cpu(settings: Settings, run: Any) -> float:
     from advae_jax.training.loop import make_batches
     from advae_jax.training.step import Moment, summed_loss
 
+    settings = run.settings
     sentences = run.network.batch(load_corpus(settings.data).splits["train"])
     batch = make_batches(settings, sentences).take(0, 1).take(0)
     now = Moment._make((np.int32(0), np.int32(settings.seed), np.float32(settings.train.beta)))
@@ -77,7 +78,7 @@ def checks(folder: str) -> Iterator[tuple[str, bool, str]]:
     same = jax.tree.map(np.array_equal, trained.trees["params"], run.network.params)
     yield "checkpoint", jax.tree.all(same), f"step {run.step} saved and restored"
 
-    on_cpu = _first_step_on_one_cpu(settings, run)
+    on_cpu = _first_step_on_one_cpu(run)
     found = f"first loss {first:.4f}, and {on_cpu:.4f} on one CPU device"
     yield "against a CPU", abs(first / on_cpu - 1) < TRAINING_TOLERANCE, found
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from advae_jax import cli
 from advae_jax.errors import UserError
+from advae_jax.scoring.outputs import in_the_way
 from advae_jax.scoring.parser_process import ParserProcess
 from advae_jax.settings import MOST_SAMPLES
 from advae_jax.syntax.parses import Parser
@@ -68,11 +69,15 @@ def _score(run: "Run", parser: Parser, args: argparse.Namespace) -> None:
     if args.batch_size:
         run.network = dataclasses.replace(run.network, batch_size=args.batch_size)
     if args.sentences:
-        text = texts.file_text(run, args.sentences, args.column, args.encoding, args.file_format)
+        text = texts.file_text(run, args.sentences, cli.how_to_read(args, run))
     elif args.gold:
         text = texts.gold_text(run, args.gold)
     else:
         text = texts.held_out_text(run, args.split)
+    if args.output and (given := args.sentences or args.gold):
+        results = in_the_way(args.output, assessment.FILES)
+        if given.resolve() in [path.resolve() for path in results]:
+            raise UserError(f"The results would take the place of {given}. Give another --output.")
     config = run.settings.eval
     if args.judge is not None:
         judged_so = dataclasses.replace(config, judge=args.judge)

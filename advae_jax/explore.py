@@ -78,11 +78,11 @@ class Actions:
         new = {role: text for role, text in zip(ROLES, typed, strict=True) if text != old[role]}
         if not new:
             raise UserError("Type over a phrase first, or empty its box to remove it.")
-        return self._results("Your edit", [self.run.edit(a, inflect=True, **new)], with_decoder)
+        return self._results("Your edit", [self.run.edit(a, **new)], with_decoder)
 
     def swap(self, a: str, b: str, chosen: list[str], with_decoder: bool) -> str:
         title = f"A and B, with their {self._names(chosen)} swapped"
-        edits = self.run.swap([a, b], [b, a], chosen, faithful=self.faithful, inflect=True)
+        edits = self.run.swap([a, b], [b, a], chosen, faithful=self.faithful)
         return self._results(title, edits, with_decoder)
 
     def resample(self, a: str, chosen: list[str], with_decoder: bool, seed: Any, prior: Any) -> str:
@@ -92,7 +92,6 @@ class Actions:
             chosen,
             seed,
             faithful=bool(self.run.network.model.breaks),
-            inflect=True,
             prior=prior,
             count=CANDIDATES,
             fill=prior == "learned",

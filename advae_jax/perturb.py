@@ -4,15 +4,17 @@
   python -m advae_jax.perturb swap --workdir=runs/a --variable=subj "a dog runs" "two men sit"
 
 Sentences come from the arguments, from --sentences, or from standard input, one a line.
-swap and interpolate take them two by two.
+swap and interpolate take them two by two, or from two columns.
 """
 
 import argparse
 import itertools
 import json
+import logging
 import shutil
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,21 +22,26 @@ from typing import TYPE_CHECKING, Any
 from tqdm import tqdm
 
 from advae_jax import cli
-from advae_jax.data.readers import raw_sentences
-from advae_jax.editing import batch
+from advae_jax.data.readers import Row, read_rows
+from advae_jax.data.sentence import Sentence
+from advae_jax.editing.items import Item, items
 from advae_jax.errors import UserError
-from advae_jax.settings import MOST_SAMPLES, DataSettings
+from advae_jax.settings import MOST_SAMPLES
 from advae_jax.syntax.roles import ROLES
 from advae_jax.tables import Table, csv_line, to_latex, to_markdown, to_text
 
 if TYPE_CHECKING:
-    from advae_jax.editing.run import Run
+    from advae_jax.editing.commands import Commands
 
-COMMANDS = (*batch.COMMANDS, "encode")
+log = logging.getLogger("advae_jax.perturb")
+
+COMMANDS = ["edit", "phrases", "resample", "swap", "sample", "interpolate", "attention", "spans"]
+COMMANDS += ["reconstruct", "score", "encode"]
+IN_PAIRS = ("swap", "interpolate")
 AT_ONCE = 4096  # rows that are worked on, then written
 # Flags that only some commands take. The others refuse them, rather than ignore them.
 _ONLY_FOR = {
-    **dict.fromkeys(ROLES, ("edit",)),
+    **dict.fromkeys((*ROLES, "tense", "negated", "number", "voice"), ("edit",)),
     **dict.fromkeys(("faithful", "inflect"), ("swap", "resample", "edit")),
     "prior": ("sample", "resample"),
     "fill": ("resample",),
@@ -52,6 +59,10 @@ def _flags() -> cli.ArgumentParser:
     flags.usage = "%(prog)s COMMAND (--workdir=RUN | --pretrained=NAME) [flags] [SENTENCE ...]"
     for role in ROLES:
         add(f"--{role}", metavar="TEXT", help=f"edit: the new {role}; empty removes it")
+    add("--tense", choices=("past", "present", "future"), help="edit")
+    add("--negated", action=argparse.BooleanOptionalAction, help="edit")
+    add("--number", choices=("singular", "plural"), help="edit: of the subject")
+    add("--voice", choices=("active", "passive"), help="edit")
     add(
         "--variable",
         action="append",
@@ -59,12 +70,8 @@ def _flags() -> cli.ArgumentParser:
         help="a role or an index; dobj,pobj edits both at once; repeat it for separate edits "
         "(default: each role in turn; all variables in interpolate)",
     )
-    add("--faithful", action="store_true", help="swap, resample: change only the phrase")
-    add(
-        "--inflect",
-        action=argparse.BooleanOptionalAction,
-        help="mend walks → walk (edit's default)",
-    )
+    add("--faithful", action="store_true", help="swap, resample: as a text edit")
+    add("--inflect", action=argparse.BooleanOptionalAction, help="text edits: walks → walk (on)")
     add("--prior", metavar="NAME", help="sample, resample: standard (default) or learned")
     add("--fill", action="store_true", help="resample: fill a phrase that is absent")
     add("--count", type=cli.at_least(1, MOST_SAMPLES), metavar="N", help="samples or candidates")
@@ -82,27 +89,35 @@ def _flags() -> cli.ArgumentParser:
 
 def _check(args: argparse.Namespace) -> None:
     for name, commands in _ONLY_FOR.items():
-        if getattr(args, name) not in (None, False) and args.command not in commands:
+        is_off = getattr(args, name) is False and name in ("faithful", "fill")
+        if getattr(args, name) is not None and not is_off and args.command not in commands:
             raise UserError(f"--{name} goes with {' or '.join(commands)}, not {args.command}.")
     if args.command == "encode" and not args.output:
         raise UserError("encode writes arrays. Say where, with --output=FILE.npz.")
     if args.command == "sample" and (args.texts or args.sentences):
         raise UserError("sample takes no sentences. Use --count=N, or resample to edit your own.")
+    if args.command in IN_PAIRS and len(args.texts) % 2:
+        raise UserError(f"{args.command} takes sentences two by two, but got {len(args.texts)}.")
     if args.texts and args.sentences:
         raise UserError("Give sentences as arguments or with --sentences, not both.")
     if args.command != "sample" and not (args.texts or args.sentences) and sys.stdin.isatty():
         raise UserError("Give sentences as arguments, with --sentences=FILE, or on standard input.")
 
 
-def _sentences(args: argparse.Namespace, data: DataSettings) -> Iterator[str]:
-    def read(path: Path) -> Iterator[str]:
-        how = args.column, args.encoding
-        return raw_sentences(path, *how, format=args.file_format, settings=data)
+def _rows(commands: "Commands") -> Iterator[Row]:
+    args = commands.args
 
-    if args.command == "sample":
-        yield from itertools.repeat("", args.count or 10)
-    elif args.texts or args.sentences not in (None, Path("-")):
-        yield from args.texts or read(args.sentences)
+    def read(path: Path) -> Iterator[Row]:
+        # A text edit takes a row's first sentence, and leaves the others.
+        rows = read_rows(path, cli.how_to_read(args, commands.run), commands.is_text_edit)
+        if args.command in IN_PAIRS and path.suffix in ("", ".txt"):  # blank lines set pairs apart
+            return (row for row in rows if any(row.texts) or row.others or row.texts[1:])
+        return rows
+
+    if args.texts:
+        yield from (Row(number, (text,), {}) for number, text in enumerate(args.texts, 1))
+    elif args.sentences not in (None, Path("-")):
+        yield from read(args.sentences)
     else:
         with tempfile.TemporaryDirectory() as folder:  # the reader looks at a file's start twice
             path = Path(folder) / "stdin"
@@ -114,20 +129,30 @@ def _sentences(args: argparse.Namespace, data: DataSettings) -> Iterator[str]:
                 raise UserError(str(error).replace(str(path), "Standard input")) from error
 
 
-def _parts(args: argparse.Namespace, run: "Run") -> Iterator[list[str]]:
+def _parts(commands: "Commands", counts: Counter[str]) -> Iterator[list[Item]]:
     """The input, a part at a time, with a progress bar if that takes long."""
+    args, data = commands.args, commands.run.settings.data
+    if args.command == "sample":
+        found = (Item({"row": row + 1}, [Sentence("")]) for row in range(args.count or 10))
+    else:
+        found = (
+            item._replace(problem=commands.problem(item))
+            for item in items(_rows(commands), args.command in IN_PAIRS, data, not args.texts)
+        )
     each = {"resample": args.count or 1, "interpolate": args.steps // 5 or 1}.get(args.command, 1)
-    sentences, size = _sentences(args, run.settings.data), 2 * max(1, AT_ONCE // each // 2)
-    with tqdm(unit=" sentences", delay=5, mininterval=1 if sys.stderr.isatty() else 10) as bar:
-        while part := list(itertools.islice(sentences, size)):
-            if args.command in ("swap", "interpolate") and len(part) % 2:
-                count = bar.n + len(part)
-                raise UserError(f"{args.command} takes sentences two by two, but got {count}.")
+    with tqdm(unit=" rows", delay=5, mininterval=1 if sys.stderr.isatty() else 10) as bar:
+        while part := list(itertools.islice(found, max(1, AT_ONCE // each))):
+            marked = [item for item in part if item.problem]
+            if marked and args.texts:
+                raise UserError(f"Sentence {marked[0].origin['row']}: {marked[0].problem}")
+            counts.update(rows=len(part), marked=len(marked))
             yield part
             bar.update(len(part))
 
 
 def _cell(value: Any) -> Any:
+    if isinstance(value, list | dict):
+        return json.dumps(value)
     if not isinstance(value, tuple):
         return value
     changes = [f"{item['old']} → {item['new']}" for item in value if isinstance(item, dict)]
@@ -151,16 +176,30 @@ def _print(table: Table, records: list[dict[str, Any]], kind: str, first: bool) 
 def main(arguments: Sequence[str] | None = None) -> None:
     args = _flags().parse_intermixed_args(arguments)
     _check(args)
-    run = cli.open_run(args)
+    run, counts = cli.open_run(args), Counter[str]()
+    # Imported late, so that --help and errors are quick.
+    from advae_jax.editing import answers, encodings
+    from advae_jax.editing.commands import Commands
+
+    commands = Commands(run, args)
     if args.command == "encode":
-        count = batch.write_encodings(run, _parts(args, run), args.output)
-        print(f"Wrote {count:,} sentences to {args.output}.", file=sys.stderr)
-        return
-    seed = args.seed
-    for number, part in enumerate(_parts(args, run)):
-        if args.command != "score":  # or every part would get the same noise
-            args.seed = (seed + number * 1_000_003) % 2**32
-        _print(*batch.COMMANDS[args.command](run, args, part), args.format, number == 0)
+        encodings.write_encodings(run, _parts(commands, counts), args.output)
+        print(f"Wrote {counts['rows']:,} rows to {args.output}.", file=sys.stderr)
+    else:
+        for number, part in enumerate(_parts(commands, counts)):
+            sides = range(2 if args.command in IN_PAIRS else 1)
+            columns = [
+                [item.sentences[side] for item in part if not item.problem] for side in sides
+            ]
+            output = getattr(commands, args.command)(*columns)
+            records = answers.records(part, output)
+            counts["declined"] += sum(bool(record.get("warnings")) for record in records)
+            table = answers.table(part, output, not (args.texts or args.command == "sample"))
+            _print(table, records, args.format, number == 0)
+    if counts["marked"]:
+        log.warning(f"{counts['marked']:,} of {counts['rows']:,} rows are marked with a problem.")
+    if counts["declined"]:
+        log.warning(f"{counts['declined']:,} edits were declined: each says why, and is unchanged.")
 
 
 if __name__ == "__main__":

@@ -43,10 +43,11 @@ class DataSettings:
     header: Literal["detect", "yes", "no"] = "detect"  # does a table's first row name columns?
     encoding: str = ""  # empty: UTF-8, UTF-16, UTF-32 or Windows-1252, whichever fits
     split_sentences: bool = False  # lines or cells are paragraphs, to be split into sentences
-    tokenizer: Literal["penn", "spaces"] = "penn"  # spaces: for text that is tokenised already
-    unknown_word: str = "<unk>"  # the corpus's own marker for an unknown word, such as [UNK]
-    max_length: Annotated[int, Meta(ge=2, le=MAX_POSITIONS)] = 16  # the words and the end marker
-    too_long: Literal["cut", "drop"] = "cut"  # what becomes of a sentence over `max_length`
+    # The next three follow the corpus if they are left so. A run saves what they became.
+    tokenizer: Literal["detect", "penn", "spaces"] = "detect"  # spaces: for tokenised text
+    unknown_word: str = "detect"  # the corpus's own marker, such as [UNK]; empty: it has none
+    max_length: Annotated[int, Meta(ge=0, le=MAX_POSITIONS)] = 0  # the words and the end marker
+    too_long: Literal["refuse", "drop", "cut"] = "refuse"  # training text over `max_length`
     min_count: Positive = 5  # rarer training words become the unknown word
     split_seed: Count = 0  # apart from `seed`, so that all seeds share one test split
     synthetic_size: Annotated[int, Meta(ge=1, le=10**7)] = 30_000  # of the built-in corpus
@@ -182,6 +183,14 @@ SAFE_TO_CHANGE = frozenset(
 )
 
 
+def as_decided(wanted: Settings, saved: Settings) -> Settings:
+    """`wanted`, in which what is left to the corpus is as it became in the `saved` run."""
+    open_ = ("tokenizer", "unknown_word", "max_length", "too_long")
+    left = [name for name in open_ if getattr(wanted.data, name) == DEFAULTS[f"data.{name}"]]
+    data = dataclasses.replace(wanted.data, **{name: getattr(saved.data, name) for name in left})
+    return dataclasses.replace(wanted, data=data)
+
+
 def checked_value(key: str, value: Any) -> Any:
     """`value` as the setting's type. Text is read as that type, and 1e4 will do for an integer."""
     group, _, name = key.rpartition(".")
@@ -208,6 +217,8 @@ def from_flat(values: Mapping[str, Any]) -> Settings:
         (tree.setdefault(group, {}) if group else tree)[name] = checked_value(key, value)
     settings = msgspec.convert(tree, Settings)
     _check_model(settings.model)
+    if settings.data.max_length == 1:
+        raise UserError("data.max_length counts the end marker. Make it 2 or more, or 0.")
     if settings.train.objective == "max_kl" and settings.train.beta < settings.train.final_beta:
         raise UserError("With max_kl, train.beta is a divisor: make it at least train.final_beta.")
     if settings.train.objective == "max_kl" and settings.model.write_phrases:

@@ -6,6 +6,7 @@
 Any setting can be overridden, as in --config.seed=1 or --config.train.steps=2000.
 """
 
+import dataclasses
 import json
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
@@ -82,7 +83,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         config = load_config(args.config or "advae")
     config = with_overrides(config, overrides)
     if args.print_config:
-        print(json.dumps(config.to_dict(), indent=1))
+        print(json.dumps(dataclasses.asdict(to_settings(config)), indent=1))
         return
     if not args.workdir:
         flags.error("--workdir is required")

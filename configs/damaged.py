@@ -12,6 +12,7 @@ from advae_jax.config import base_config
 
 def get_config() -> ConfigDict:
     config = base_config()
+    config.data.max_length = 16
     config.model.update(
         read_phrases=False,
         write_phrases=False,

@@ -6,6 +6,7 @@ python docs/api.py
 import ast
 import inspect
 import pkgutil
+import re
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,9 +17,10 @@ INTRODUCTION = """\
 
 What is on this page is public, as are the commands' flags, the config keys, the keys of
 `metrics.json` and [what a new model or cutter is written with](adding-a-model.md). Later releases
-keep all of it working, and a module that moves can still be imported by its old name. Anything else
+keep all of it working, or give the upgrade step in [the changelog](../CHANGELOG.md). Anything else
 may change. `python docs/api.py` makes this page from the docstrings.
 """
+_HIDDEN = re.compile("KW_ONLY|InitVar")
 PUBLIC = {
     "Loading and editing": [
         "advae_jax:load",
@@ -46,13 +48,14 @@ PUBLIC = {
         "advae_jax.evaluation.protocol:decoder_scores",
         "advae_jax.evaluation.parsers:load_parser",
         "advae_jax.data.tokenizer:tokenize",
+        "advae_jax.data.sentence:Sentence",
     ],
 }
 
 
 def _signature(node: ast.FunctionDef) -> str:
     returns = f" -> {ast.unparse(node.returns)}" if node.returns else ""
-    if any(ast.unparse(decorator) == "property" for decorator in node.decorator_list):
+    if any(ast.unparse(decorator).endswith("property") for decorator in node.decorator_list):
         return node.name + returns.replace(" ->", ":").replace("'", '"')
     arguments = ast.unparse(node.args).removeprefix("self").removeprefix(", ")
     return "\n    ".join(textwrap.wrap(f"{node.name}({arguments}){returns}", 92))
@@ -61,7 +64,7 @@ def _signature(node: ast.FunctionDef) -> str:
 def _fields(node: ast.ClassDef, lines: list[str]) -> Iterator[str]:
     """As the source has them, with their comments."""
     for field in node.body:
-        if isinstance(field, ast.AnnAssign):
+        if isinstance(field, ast.AnnAssign) and not _HIDDEN.match(ast.unparse(field.annotation)):
             first = field.lineno - 1
             while lines[first - 1].lstrip().startswith("#"):
                 first -= 1

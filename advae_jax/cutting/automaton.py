@@ -6,8 +6,8 @@ fit is expectation maximisation on the training text alone, and draws no random 
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -155,6 +155,17 @@ class AutomatonCutter:
             for row, phrases in zip(rows, self._phrases(posterior).T.tolist(), strict=True):
                 cuts[row][: len(phrases)] = phrases
         return list(cuts)
+
+    def knowing_only(self, words: Container[str]) -> Self:
+        """Sorted, since words that are equally common stood in the text's own order."""
+        known = self.lexicon.words
+        kept = sorted((word, entry) for entry, word in enumerate(known) if word in words)
+        entries = [entry for _, entry in kept] + list(range(len(known), len(self.lexicon)))
+        return replace(
+            self,
+            lexicon=replace(self.lexicon, words=[word for word, _ in kept]),
+            automaton=self.automaton._replace(words=self.automaton.words[entries]),
+        )
 
     def arrays(self) -> dict[str, np.ndarray]:
         lists = {f"lexicon_{name}": " ".join(words) for name, words in vars(self.lexicon).items()}

@@ -4,7 +4,7 @@ A phrase has three states: its first word, its inner words and its last word, wh
 one. A closing state, the last, takes the full stop and the end marker.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -45,6 +45,10 @@ class ChainCutter:
             phrases = np.maximum.accumulate(states // STATES_A_PHRASE)  # rounding can't lower it
             cuts.update(zip(rows, phrases.T.tolist(), strict=True))
         return [cuts[row] for row in range(len(sentences))]
+
+    def knowing_only(self, words: Container[str]) -> Self:
+        """Its words are all in the model's vocabulary."""
+        return self
 
     def arrays(self) -> dict[str, np.ndarray]:
         return dict(self.saved)

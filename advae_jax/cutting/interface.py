@@ -1,13 +1,11 @@
 """What every cutter offers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import ClassVar, Protocol, Self
 
 import numpy as np
 
-from advae_jax.data.batches import Batch
 from advae_jax.data.sentence import Sentence
-from advae_jax.data.vocabulary import Vocabulary
 from advae_jax.settings import Settings
 
 Cut = Sequence[int]  # a slot for each word: the number of its variable
@@ -32,21 +30,12 @@ class Cutter(Protocol):
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], settings: Settings) -> Self:
         """The cutter that `arrays()` came from."""
 
+    def knowing_only(self, words: Container[str]) -> Self:
+        """For an export: without what it has stored of other words. It may be left out."""
+
 
 def show_cut(sentence: Sentence, cut: Cut, count: int) -> str:
     """As in `two dogs | are running | - | on the beach .`"""
     tokens = list(zip(sentence.words, cut, strict=True))
     phrases = (" ".join(word for word, at in tokens if at == index) for index in range(count))
     return " | ".join(phrase or "-" for phrase in phrases)
-
-
-def batch_of(
-    sentences: Sequence[Sentence], cuts: Sequence[Cut], vocabulary: Vocabulary, settings: Settings
-) -> Batch:
-    """Sentences that are cut already, as a model takes them."""
-    ids = vocabulary.encode(sentences, settings.data.max_length)
-    slots = np.full_like(ids, settings.model.num_variables)
-    for row, cut in zip(slots, cuts, strict=True):
-        kept = cut[: len(row) - 1]
-        row[: len(kept)] = kept
-    return Batch(ids, slots)

@@ -1,5 +1,6 @@
 """What counting alone says about words, before the automaton has read a sentence."""
 
+import string
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -21,10 +22,11 @@ CLOSED = {"pronoun", "auxiliary", "adverb", "particle", "infinitive", "conjuncti
 
 
 def _letters(words: Iterable[str]) -> list[str]:
-    """The characters that many words contain."""
+    """Letters and digits, and the other characters that many words contain."""
     spelled = [characters for characters in map(set, words) if len(characters) > 1]
     counts = Counter(character for characters in spelled for character in characters)
-    return sorted(character for character, count in counts.items() if count > len(spelled) / 20)
+    common = {character for character, count in counts.items() if count > len(spelled) / 20}
+    return sorted(common | {*filter(str.isalpha, counts), *string.digits})
 
 
 def _endings(word: str) -> list[str]:
@@ -54,7 +56,7 @@ class Lexicon:
     def encode(self, sentences: Iterable[str]) -> list[list[int]]:
         """Each sentence's entries, less the marks that close it.
 
-        A mark is one character, perhaps repeated, that few words contain.
+        A mark is one character, perhaps repeated, that isn't among the letters.
         """
         words = {word: entry for entry, word in enumerate(self.words)}
         endings = {ending: entry for entry, ending in enumerate(self.endings, len(words))}

@@ -1,6 +1,6 @@
 """The cutter of `guided`: phrases from spaCy's dependency parse. It is supervised."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Self
@@ -101,6 +101,9 @@ class ParsedCutter:
 
     def cut(self, sentences: Sequence[Sentence]) -> list[Cut]:
         return [phrases_of(p, self.count) if p.words else [] for p in self._parser.parse(sentences)]
+
+    def knowing_only(self, words: Container[str]) -> Self:
+        return self
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {}

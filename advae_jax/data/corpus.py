@@ -2,23 +2,23 @@
 
 import hashlib
 import logging
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from jaxtyping import UInt64
 
 from advae_jax.data import downloads, synthetic
+from advae_jax.data.conventions import fitted_to
 from advae_jax.data.readers import read_splits
-from advae_jax.data.sentence import Sentence
+from advae_jax.data.sentence import Sentence, tokenized
 from advae_jax.data.tfds_snli import read_tfds_snli
 from advae_jax.data.tokenizer import unknown_marker
 from advae_jax.data.vocabulary import Vocabulary
 from advae_jax.errors import UserError
 from advae_jax.files import as_path
-from advae_jax.settings import DataSettings
+from advae_jax.settings import MAX_POSITIONS, DataSettings
 
 log = logging.getLogger(__name__)
 
@@ -26,15 +26,12 @@ HELD_OUT = ("valid", "test")
 MIN_SENTENCES = 100  # distinct, in training
 MIN_WORDS = 10
 MOST_HELD_OUT = 5000  # in a split that we make; a tenth of a smaller corpus
-_LIKE_A_MARKER = re.compile(r"[<\[_@]*(unk|oov)[>\]_@]*|<unknown>")
-_IF_PARAGRAPHS = (
-    "If they are paragraphs, split them with --config.data.split_sentences; otherwise raise "
-    "data.max_length."
-)
+SHORTEST_LIMIT = 16  # positions; the papers' limit
 
 
 @dataclass(frozen=True)
 class Corpus:
+    settings: DataSettings  # with nothing left to detect
     splits: dict[str, list[Sentence]]
     vocabulary: Vocabulary
     summary: dict[str, Any]
@@ -54,13 +51,20 @@ def sentence_hashes(sentences: Sequence[str]) -> UInt64[np.ndarray, " sentences"
     return np.frombuffer(b"".join(digests), "<u8")
 
 
-def fit_length(sentences: list[Sentence], settings: DataSettings) -> tuple[list[Sentence], int]:
-    """The sentences with the long ones cut or dropped, and how many were too long."""
+def _fit_length(sentences: list[Sentence], settings: DataSettings) -> list[Sentence]:
+    """A named dataset can't be mended by its user, so its long sentences are just left out."""
     most = settings.max_length - 1
-    too_long = sum(sentence.count(" ") >= most for sentence in sentences)
-    if settings.too_long == "drop":
-        return [sentence for sentence in sentences if sentence.count(" ") < most], too_long
-    return [Sentence(" ".join(s.words[:most]), s.text) for s in sentences], too_long
+    if settings.too_long == "cut":
+        return [Sentence(" ".join(s.words[:most]), s.text) for s in sentences]
+    long = [sentence for sentence in sentences if len(sentence.words) > most]
+    if long and settings.too_long == "refuse" and settings.path:
+        higher = "Raise data.max_length (0 fits it to the text), split"
+        raise UserError(
+            f"{settings.path}: {len(long):,} sentences have over {most} words, such as "
+            f"'{long[0].text[:60]}…'. {higher if most < MAX_POSITIONS - 1 else 'Split'} paragraphs "
+            "with --config.data.split_sentences, or leave them out: --config.data.too_long=drop."
+        )
+    return [sentence for sentence in sentences if len(sentence.words) <= most]
 
 
 def _with_held_out(splits: dict[str, list[Sentence]], seed: int) -> dict[str, list[Sentence]]:
@@ -80,62 +84,59 @@ def _with_held_out(splits: dict[str, list[Sentence]], seed: int) -> dict[str, li
     return splits | made | {"train": [line for line in splits["train"] if line not in taken]}
 
 
-def _read(settings: DataSettings) -> tuple[dict[str, list[str]], dict[str, synthetic.Spans]]:
+def _read(
+    settings: DataSettings, resumed: bool
+) -> tuple[dict[str, list[str]], dict[str, synthetic.Spans]]:
     if settings.path:
-        path = as_path(settings.path)
-        column, encoding, format = settings.column, settings.encoding, settings.format
-        return read_splits(path, column, encoding, format=format, settings=settings), {}
+        return read_splits(as_path(settings.path), settings, paragraphs=resumed), {}
     if settings.source == "synthetic":
         spans = dict(synthetic.generate(settings.synthetic_size, settings.split_seed))
         return {"train": list(spans)}, spans
     if settings.source == "tfds_snli":
-        return read_tfds_snli(settings.archive, settings), {}
-    return read_splits(downloads.fetch(settings.source), settings=settings), {}
+        return read_tfds_snli(settings.archive), {}
+    return read_splits(downloads.fetch(settings.source), DataSettings(format="text")), {}
 
 
-def load_corpus(settings: DataSettings, first_words: Sequence[str] = ()) -> Corpus:
+def load_corpus(
+    settings: DataSettings, first_words: Sequence[str] = (), resumed: bool = False
+) -> Corpus:
     """`first_words` begin the vocabulary: those of a model that is to be fine-tuned."""
     name = settings.path or settings.source
-    raw, spans = _read(settings)
-    fitted = {
-        split: fit_length(list(map(Sentence, sentences)), settings)
-        for split, sentences in raw.items()
-    }
-    splits = _with_held_out(
-        {split: kept for split, (kept, _) in fitted.items()}, settings.split_seed
-    )
+    texts, spans = _read(settings, resumed)
+    settings = fitted_to(texts["train"], settings)
+    raw = {split: list(filter(None, tokenized(found, settings))) for split, found in texts.items()}
+    if name == "tfds_snli":  # it repeats each premise, and is shuffled
+        raw = {split: sorted(set(sentences)) for split, sentences in raw.items()}
+    positions = [len(sentence.words) + 1 for sentences in raw.values() for sentence in sentences]
+    limit = min(max([SHORTEST_LIMIT, *positions]), MAX_POSITIONS)
+    settings = replace(settings, max_length=settings.max_length or limit)
+    fitted = {split: _fit_length(sentences, settings) for split, sentences in raw.items()}
+    splits = _with_held_out(fitted, settings.split_seed)
     in_training = set(splits["train"])
     held_out = [sentence for split in HELD_OUT for sentence in splits[split]]
     own = Vocabulary.from_sentences(splits["train"], settings.min_count, unknown_marker(settings))
     vocabulary = Vocabulary(dict.fromkeys([*first_words, *own.words]))
-    if marker := next(filter(_LIKE_A_MARKER.fullmatch, vocabulary.words), ""):
-        log.warning(
-            f"'{marker}' is read as an ordinary word. If it marks unknown words, pass the marker "
-            f"as {name} spells it: --config.data.unknown_word=MARKER."
-        )
     summary = {
         "name": name,
         "synthetic": bool(spans),
         "fingerprint": fingerprint(*(splits[split] for split in ("train", *HELD_OUT))),
         "read": sum(map(len, raw.values())),
         "duplicates": sum(len(sentences) - len(set(sentences)) for sentences in raw.values()),
-        "too_long": sum(count for _, count in fitted.values()),
+        "too_long": sum(count > settings.max_length for count in positions),
         "sentences": {split: len(splits[split]) for split in ("train", *HELD_OUT)},
         "vocabulary_size": len(vocabulary),
         "unknown_rate": vocabulary.unknown_rate(held_out),
         "held_out_in_training": sum(sentence in in_training for sentence in held_out),
     }
     _check_enough(summary, len(in_training), len(vocabulary.words), settings)
-    return Corpus(
-        splits, vocabulary, summary, {line: spans[line] for line in held_out if line in spans}
-    )
+    true_spans = {str(line): spans[line] for line in held_out if line in spans}
+    return Corpus(settings, splits, vocabulary, summary, true_spans)
 
 
 def _check_enough(
     summary: dict[str, Any], distinct: int, words: int, settings: DataSettings
 ) -> None:
     if distinct < MIN_SENTENCES:
-        warn_if_many_are_long(summary["too_long"], summary["read"], settings)
         raise UserError(
             f"{summary['name']} is too small: {distinct} distinct training sentences of "
             f"{summary['read']} read ({summary['too_long']} over data.max_length). Training needs "
@@ -153,21 +154,8 @@ def _check_enough(
         )
 
 
-def warn_if_many_are_long(too_long: int, read: int, settings: DataSettings) -> None:
-    if too_long > read / 4:
-        log.warning(
-            f"{'Most' if too_long > read / 2 else 'Many'} lines are too long and were "
-            f"{'dropped' if settings.too_long == 'drop' else 'cut'} ({too_long:,} of {read:,}). "
-            + (
-                "Raise data.max_length to keep them."
-                if settings.split_sentences
-                else _IF_PARAGRAPHS
-            )
-        )
-
-
 def log_summary(summary: dict[str, Any], settings: DataSettings) -> None:
-    fate = "dropped" if settings.too_long == "drop" else "cut"
+    fate = "cut" if settings.too_long == "cut" else "left out"
     sizes = ", ".join(f"{count:,} {split}" for split, count in summary["sentences"].items())
     log.info(
         f"Data: {summary['name']}: {summary['read']:,} sentences read, "
@@ -177,6 +165,5 @@ def log_summary(summary: dict[str, Any], settings: DataSettings) -> None:
         f"Vocabulary: {summary['vocabulary_size']:,}; "
         f"{summary['unknown_rate']:.1%} of held-out words are unknown."
     )
-    warn_if_many_are_long(summary["too_long"], summary["read"], settings)
     if summary["unknown_rate"] > 0.1:
         log.warning("Samples will be full of <unk>. Lower data.min_count, or use more text.")

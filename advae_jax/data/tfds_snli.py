@@ -10,17 +10,14 @@ import filelock
 from advae_jax.data.downloads import download
 from advae_jax.data.folders import files_in
 from advae_jax.data.lines import read_lines
-from advae_jax.data.tokenizer import tokenize_as
 from advae_jax.errors import UserError, first_line
 from advae_jax.files import as_path, cache_dir, file_digest
-from advae_jax.settings import DataSettings
 
 log = logging.getLogger(__name__)
 
 ARCHIVE_URL = "https://nlp.stanford.edu/projects/snli/snli_1.0.zip"
 # As tensorflow-datasets lists it, in datasets/snli/checksums.tsv.
 ARCHIVE_SHA256 = "afb3d70a5af5d8de0d9d81e2637e0fb8c22d1235c2749d83125ca43dab0dbd3e"
-_DEFAULTS = DataSettings()
 # Our name for each split, then TFDS's, and the file that it comes from.
 _SPLITS = {
     "train": ("train", "snli_1.0_train.txt"),
@@ -68,7 +65,7 @@ def _unpack(archive: Path, folder: Path) -> None:
             file.writelines(read_lines(members[name]))
 
 
-def read_tfds_snli(archive: str, settings: DataSettings = _DEFAULTS) -> dict[str, list[str]]:
+def read_tfds_snli(archive: str) -> dict[str, list[str]]:
     """The distinct premises and hypotheses of each split."""
     path = as_path(archive)
     if archive and (not path.exists() or path.is_dir()):
@@ -82,5 +79,5 @@ def read_tfds_snli(archive: str, settings: DataSettings = _DEFAULTS) -> dict[str
     for ours, (theirs, _) in _SPLITS.items():
         records = builder.as_data_source(split=theirs)
         texts = {record[key] for record in records for key in ("premise", "hypothesis")}
-        splits[ours] = sorted({tokenize_as(text.decode(), settings) for text in texts} - {""})
+        splits[ours] = sorted(text.decode() for text in texts)
     return splits

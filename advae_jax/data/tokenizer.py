@@ -3,7 +3,6 @@
 import functools
 import re
 import unicodedata
-from collections.abc import Sequence
 
 from advae_jax.settings import DataSettings
 
@@ -24,8 +23,6 @@ _CLITIC = re.compile(r"(.*[^'])(n't|'s|'re|'ve|'ll|'d|'m)")
 _WITH_APOSTROPHE = re.compile(r"'(s|t|re|ve|ll|d|m|em|n'?|til|cause|\d\ds?)")
 ABBREVIATION = re.compile(r"([^\W\d]\.)+|(mrs?|ms|dr|st|vs|jr|sr|mt|prof|etc|inc|ave)\.")
 _CLOSERS = {'"', "'", "''", ")", "]", "}"}
-_DETACHED = re.compile(r" ([.,!?]|n't|'s|&apos;s|@.@)( |$)")
-_ATTACHED = re.compile(r"\w[.!?]$")
 
 
 def normalize(text: str) -> str:
@@ -61,7 +58,7 @@ def tokenize(text: str, whole: str = "") -> str:
 
 def unknown_marker(settings: DataSettings) -> str:
     """The corpus's own unknown word, as a token; empty if it has none."""
-    return "".join(normalize(settings.unknown_word).split()) if settings.unknown_word else ""
+    return "".join(normalize(settings.unknown_word).split())
 
 
 def tokenize_as(text: str, settings: DataSettings) -> str:
@@ -69,25 +66,10 @@ def tokenize_as(text: str, settings: DataSettings) -> str:
 
     Spaces apart, they are the characters of `normalize(text)`, in order.
     """
-    if settings.tokenizer == "penn":
+    if settings.tokenizer != "spaces":
         return tokenize(text, unknown_marker(settings))
     tokens = ("".join(normalize(chunk).split()) for chunk in text.split())
     return " ".join(filter(None, tokens))
-
-
-def broken_token(texts: Sequence[str], settings: DataSettings) -> str:
-    """If the texts look tokenised already, and these settings often split a token: such a token."""
-    detached = sum(bool(_DETACHED.search(text)) for text in texts)
-    attached = sum(bool(_ATTACHED.search(text)) for text in texts)
-    if detached <= max(attached, len(texts) / 4):
-        return ""
-    broken = []
-    for text in texts:
-        tokens = set(tokenize_as(text, settings).split())
-        # A full stop that ends the sentence is split off on purpose.
-        words = (word for word in text.removesuffix(".").split() if not word.isalnum())
-        broken += [word for word in words if "".join(normalize(word).split()) not in tokens][:1]
-    return broken[0] if len(broken) > len(texts) / 50 else ""
 
 
 def _split_word(word: str) -> list[str]:

@@ -38,14 +38,11 @@ class Vocabulary:
     def __contains__(self, word: object) -> bool:
         return word in self._ids
 
-    def id_of(self, word: str) -> int:
-        return self._ids[word]
-
     def encode(self, sentences: Sequence[str], length: int) -> Int[np.ndarray, "sentences length"]:
-        """Each row holds the words that fit, the end marker, then padding."""
+        """Each row holds the words, the end marker, then padding."""
         ids = np.full((len(sentences), length), PAD, np.int32)
         for row, sentence in zip(ids, sentences, strict=True):
-            words = sentence.split()[: length - 1]
+            words = sentence.split()
             row[: len(words) + 1] = [*(self._ids.get(word, UNKNOWN) for word in words), END]
         return ids
 

@@ -1,11 +1,15 @@
 """Choosing among several draws for each sentence."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Float
 
-from advae_jax.editing.faithful import drawn_requests, faithful_tokens
+from advae_jax.data.sentence import Sentence, tokenized
+from advae_jax.editing import draws
 from advae_jax.editing.results import Edit, Edits
+from advae_jax.inference.likelihood import log_probabilities
 from advae_jax.inference.network import Chosen, HostLatents, Network
 from advae_jax.models import trigrams
 from advae_jax.models.prior import SAME
@@ -16,61 +20,69 @@ KEPT = 2  # of them; the best alone would be the same for many seeds
 SHARPNESS = 1.5  # of those draws: less than the prior's own, since the poor ones are weeded out
 
 
-def best_learned_draws(
+class Redraw(NamedTuple):
+    learned: bool  # the prior
+    fill: bool  # an absent phrase
+    most: int | None  # candidates
+
+    @property
+    def each(self) -> int:
+        """How many draws a sentence gets."""
+        return DRAWS * self.most if self.most else 1
+
+
+def ease(network: Network, sentences: Sequence[str]) -> Float[np.ndarray, " sentences"]:
+    """How well tokenised sentences of any length read to the learned prior's trigrams."""
+    assert network.prior
+    longest = max((len(sentence.split()) for sentence in sentences), default=0)
+    ids = network.vocabulary.encode(sentences, longest + 1)
+    return trigrams.ease(network.prior.trigrams, ids, len(network.vocabulary))
+
+
+def best_draws(
     network: Network,
     z: HostLatents,
     chosen: Chosen,
-    rng: np.random.Generator,
-    texts: Sequence[str] | None = None,
+    rngs: draws.Generators,
+    ban_unknown: bool = False,
     tries: int = TRIES,
     fill: bool = False,
-    ban_unknown: bool = False,
 ) -> HostLatents:
-    """For each z, one of the few draws whose sentences read best to the prior's trigrams.
+    """For each z, one of the few draws of the learned prior whose sentences read best.
 
-    With `texts`, that sentence is the faithful edit. The first draw alone settles whether an
-    absent phrase stays so, since the best of many would nearly always fill it, or never.
+    The first draw alone settles whether an absent phrase stays so, since the best of many would
+    nearly always fill it, or never.
     """
-    assert network.prior
-    vocabulary, many = network.vocabulary, np.repeat(z, tries, axis=0)
-    noise = rng.standard_normal(many.shape, np.float32)
+    many = np.repeat(z, tries, axis=0)
+    noise = draws.noise([rng for rng in rngs for _ in range(tries)], z.shape[1:])
     drawn = network.learned_redraw(many, noise, chosen, fill, SHARPNESS)
-    if texts is None:
-        unedited, written = (
-            vocabulary.decode(network.generate(x, ban_unknown=ban_unknown)) for x in (z, drawn)
-        )
-    else:
-        repeated = [text for text in texts for _ in range(tries)]
-        requests = drawn_requests(network, repeated, drawn, np.flatnonzero(chosen).tolist())
-        unedited = [" ".join(request.sentence.tokens) for request in requests[::tries]]
-        written = faithful_tokens(network, requests)
-    ids = vocabulary.encode(written, network.max_length)
-    ease = trigrams.ease(network.prior.trigrams, ids, len(vocabulary))
-    stays = ((drawn - many) ** 2).sum(axis=(1, 2)) < SAME
+    unedited, written = (network.generate(x, ban_unknown=ban_unknown) for x in (z, drawn))
+    eases, stays = ease(network, written), ((drawn - many) ** 2).sum(axis=(1, 2)) < SAME
 
-    def pick(first: int, sentence: str) -> int:
-        if stays[first]:
+    def pick(index: int) -> int:
+        if stays[first := index * tries]:
             return first
         rows = {written[row]: row for row in range(first, first + tries) if not stays[row]}
-        with_a_new_word = [
-            row for text, row in rows.items() if {*text.split()} - {*sentence.split()}
-        ]
-        best = sorted(with_a_new_word or rows.values(), key=lambda row: -ease[row])
-        return int(rng.choice(best[:KEPT]))
+        old = set(unedited[index].split())
+        with_a_new_word = [row for text, row in rows.items() if {*text.split()} - old]
+        best = sorted(with_a_new_word or rows.values(), key=lambda row: -eases[row])
+        return int(rngs[index].choice(best[:KEPT]))
 
-    return drawn[[pick(index * tries, sentence) for index, sentence in enumerate(unedited)]]
-
-
-def _distinct(drawn: Sequence[Edit], count: int) -> list[Edit]:
-    """The first that differ from each other and, if any does, from the unedited sentence."""
-    changed = [edit for edit in drawn if edit.text.strip() and edit.text != edit.reconstruction]
-    return list({edit.text: edit for edit in changed}.values())[:count] or [drawn[0]]
+    return drawn[list(map(pick, range(len(z))))]
 
 
-def ranked(drawn: Edits, count: int, score: Callable[[list[str]], np.ndarray]) -> Edits:
-    """`drawn` has `DRAWS × count` edits of one sentence, then of the next."""
-    size = DRAWS * count
-    groups = [_distinct(drawn[start : start + size], count) for start in range(0, len(drawn), size)]
-    texts = [edit.text for group in groups if len(group) > 1 for edit in group]
-    scores = dict(zip(texts, score(texts), strict=True))
-    return Edits(e for group in groups for e in sorted(group, key=lambda e: -scores.get(e.text, 0)))
+def ranked(network: Network, groups: Sequence[Sequence[Edit]], count: int) -> list[Edits]:
+    """Of each sentence's edits, the first `count` that differ and change it, likeliest first.
+
+    Those of one sentence share its unknown words, so they can be compared all the same.
+    """
+    kept = [
+        list({e.text: e for e in group if e.changed and e.text.strip()}.values())[:count]
+        or [group[0]]
+        for group in groups
+    ]
+    texts = (edit.text for group in kept if len(group) > 1 for edit in group)
+    known: list[Sentence] = list(filter(network.can_read, tokenized(texts, network.settings.data)))
+    found = log_probabilities(network, network.batch(known), samples=10, seed=0)
+    scores = dict(zip((sentence.text for sentence in known), found, strict=True))
+    return [Edits(sorted(group, key=lambda e: -scores.get(e.text, -np.inf))) for group in kept]

@@ -2,58 +2,74 @@
 
 import math
 import numbers
-import sys
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
+from advae_jax.data.sentence import Sentence
 from advae_jax.data.tokenizer import tokenize_as
-from advae_jax.errors import UserError
-from advae_jax.inference.network import HostLatents
+from advae_jax.editing.items import MOST_CHARACTERS
+from advae_jax.errors import UserError, unknown_name
+from advae_jax.inference.network import HostLatents, Network
 from advae_jax.settings import DataSettings
+from advae_jax.syntax.requests import CHOICES
+from advae_jax.syntax.roles import ROLES
 
 Sentences = str | Iterable[str]
+T = TypeVar("T")
 
-
-MOST_FAITHFUL_CHARACTERS = 5000
 MOST_STEPS, MOST_CANDIDATES, MOST_BEAMS = 10_000, 1000, 64
 
 
-def texts(
-    sentences: Sentences, kind: str = "Sentence", most: int = MOST_FAITHFUL_CHARACTERS
-) -> list[str]:
+def texts(sentences: Sentences, kind: str = "Sentence") -> list[str]:
     if isinstance(sentences, str | bytes) or not isinstance(sentences, Iterable):
         sentences = [sentences]
     result = list(sentences)
     for number, text in enumerate(result, 1):
         if not isinstance(text, str):
             raise UserError(f"{kind} {number} is {text!r:.40}, not text. Give strings.")
-        if len(text) > most:
+        if len(text) > MOST_CHARACTERS:
             raise UserError(
-                f"{kind} {number} has {len(text):,} characters, and the limit is {most:,}. "
+                f"{kind} {number} has {len(text):,} characters, and the limit is {MOST_CHARACTERS:,}. "
                 "Give one sentence at a time."
             )
     return result
 
 
-def tokenized(sentences: Sentences, data: DataSettings) -> list[str]:
-    result = [tokenize_as(text, data) for text in texts(sentences, most=sys.maxsize)]
+def as_sentences(given: Sentences, data: DataSettings) -> list[Sentence]:
+    """A `Sentence` is tokenised already."""
+    result = [
+        text if isinstance(text, Sentence) else Sentence(tokenize_as(text, data), text)
+        for text in texts(given)
+    ]
     if "" in result:
         raise UserError(
-            f"Sentence {result.index('') + 1} is empty. Give strings of at least one word."
+            f"Sentence {result.index(Sentence('')) + 1} is empty. Give strings of at least one word."
         )
     return result
 
 
-def written(sentences: Sentences, data: DataSettings) -> list[str]:
-    """The sentences of a faithful edit, as they are."""
-    result = texts(sentences)
-    tokenized(result, data)
+def why_unreadable(sentence: Sentence, network: Network) -> str:
+    """What follows "Sentence 3", or nothing."""
+    if network.can_read(sentence):
+        return ""
+    return (
+        f"has {len(sentence.words)} words and marks, and this model reads at most "
+        f"{network.max_length - 1}. Shorten it, or train a model on longer sentences."
+    )
+
+
+def readable(given: Sentences, network: Network) -> list[Sentence]:
+    """The model never answers for a part of a sentence."""
+    result = as_sentences(given, network.settings.data)
+    for number, sentence in enumerate(result, 1):
+        if problem := why_unreadable(sentence, network):
+            raise UserError(f"Sentence {number} {problem}")
     return result
 
 
-def paired(given: Sequence[Sentences], listed: Sequence[list[str]]) -> list[list[str]]:
+def paired(given: Sequence[Sentences], listed: Sequence[list[T]]) -> list[list[T]]:
     """Lists are paired in order, and a lone string goes with every row of the others."""
     lengths = [len(rows) for x, rows in zip(given, listed, strict=True) if not isinstance(x, str)]
     if len(set(lengths)) > 1:
@@ -66,6 +82,22 @@ def paired(given: Sequence[Sentences], listed: Sequence[list[str]]) -> list[list
     return [
         rows * count if isinstance(x, str) else rows for x, rows in zip(given, listed, strict=True)
     ]
+
+
+GRAMMAR: dict[str, tuple[Any, ...]] = {**CHOICES, "negated": (True, False)}
+
+
+def grammar(roles: Collection[str], **asked: Any) -> dict[str, Any]:
+    """Those of a text edit's keywords that were given."""
+    asked = {name: value for name, value in asked.items() if value is not None}
+    for name, value in asked.items():
+        if value not in GRAMMAR[name]:
+            raise unknown_name(name, value, map(str, GRAMMAR[name]))
+    if unknown := [role for role in roles if role not in ROLES]:
+        raise unknown_name("role or keyword", unknown[0], [*ROLES, *GRAMMAR])
+    if not (roles or asked):
+        raise UserError(f"Give at least one of {', '.join([*ROLES, *GRAMMAR])}.")
+    return asked
 
 
 def latents(z: Any, shape: tuple[int, int]) -> HostLatents:
@@ -97,13 +129,9 @@ def whole_seed(value: Any) -> int:
 
 
 def decoding(
-    seed: int = 0,
-    temperature: float = 0.0,
-    top_p: float = 1.0,
-    ban_unknown: bool = False,
-    beam: int = 1,
+    temperature: float = 0.0, top_p: float = 1.0, ban_unknown: bool = False, beam: int = 1
 ) -> dict[str, Any]:
-    """The options of `Network.write`."""
+    """The options of `Network.generate`."""
     if not 0 <= temperature < math.inf or not 0 < top_p <= 1:
         raise UserError(
             "temperature must be 0 (greedy) or more, and top_p above 0 and at most 1, "
@@ -115,7 +143,6 @@ def decoding(
             "A beam looks for the likeliest sentence. Drop it, or temperature and top_p."
         )
     return {
-        "seed": whole_seed(seed),
         "temperature": temperature,
         "top_p": top_p,
         "ban_unknown": bool(ban_unknown),

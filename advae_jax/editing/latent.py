@@ -3,47 +3,106 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
+from advae_jax.data.sentence import Sentence
+from advae_jax.editing import candidates, draws
+from advae_jax.editing.draws import Generators
 from advae_jax.editing.results import Edit, Edits
 from advae_jax.editing.roles import Choice
+from advae_jax.editing.studies import means, notes_on
 from advae_jax.inference.network import HostLatents, Network
 
-
-def notes_on(network: Network, sentence: str) -> tuple[str, ...]:
-    words, most = sentence.split(), network.max_length - 1
-    notes = []
-    if unknown := [word for word in dict.fromkeys(words[:most]) if word not in network.vocabulary]:
-        notes.append(f"The model doesn't know: {', '.join(unknown)}.")
-    if len(words) > most:
-        notes.append(f"A sentence of {len(words)} words was cut to {most}, at '{words[most - 1]}'.")
-    return tuple(notes)
+Decoding = Mapping[str, Any]
+_NEGATIONS = {"not", "n't", "never", "cannot"}
 
 
-def latent_edits(
+def _negation(before: str, after: str) -> str | None:
+    was, now = (not _NEGATIONS.isdisjoint(text.split()) for text in (before, after))
+    return None if was == now else "added" if now else "removed"
+
+
+def _edits(
     network: Network,
-    sentences: Sequence[str],
-    others: Sequence[str] | None,
+    pairs: Sequence[tuple[Sentence, Sentence | None]],
     z: HostLatents,
     edited: HostLatents,
     changes: Sequence[str],
     choice: Choice,
-    decoding: Mapping[str, Any],
+    rngs: Generators,
+    decoding: Decoding,
 ) -> Edits:
-    # One seed for both, so that with sampling too they differ only through the edit.
-    plain, texts = (network.vocabulary.decode(network.generate(x, **decoding)) for x in (z, edited))
+    # The same seeds for both, so that with sampling too they differ only through the edit.
+    seeds = draws.seeds(rngs)
+    plain, texts = (network.generate(x, seeds=seeds, **decoding) for x in (z, edited))
     edits = Edits()
-    for row, sentence in enumerate(sentences):
-        other = others[row] if others else None
-        notes = *notes_on(network, sentence), *notes_on(network, other or ""), *choice.notes
+    for row, (sentence, other) in enumerate(pairs):
+        notes = [note for one in (sentence, other) if one for note in notes_on(network, one)]
         edits.append(
             Edit(
                 text=texts[row],
-                sentence=sentence,
+                sentence=str(sentence),
                 reconstruction=plain[row],
                 change=changes[row],
                 variables=choice.variables,
-                other=other,
-                notes=tuple(dict.fromkeys(notes)),
-                z=edited[row],
+                other=other and str(other),
+                notes=tuple(dict.fromkeys([*notes, *choice.notes])),
+                changed=texts[row] != plain[row],
+                negation=_negation(plain[row], texts[row]),
+                code=edited[row],
             )
         )
     return edits
+
+
+def swaps(
+    network: Network,
+    firsts: Sequence[Sentence],
+    seconds: Sequence[Sentence],
+    choice: Choice,
+    rngs: Generators,
+    decoding: Decoding,
+) -> Edits:
+    z, changes = means(network, firsts), [f"swap {choice.label}"] * len(firsts)
+    edited = np.where(choice.mask[:, None], means(network, seconds), z)
+    pairs = list(zip(firsts, seconds, strict=True))
+    return _edits(network, pairs, z, edited, changes, choice, rngs, decoding)
+
+
+def resamples(
+    network: Network,
+    sentences: Sequence[Sentence],
+    choice: Choice,
+    rngs: Generators,
+    how: candidates.Redraw,
+    decoding: Decoding,
+) -> Edits:
+    """`how.each` edits of one sentence, then of the next."""
+    z = np.repeat(means(network, sentences), how.each, axis=0)
+    rngs = [rng for rng in rngs for _ in range(how.each)]
+    if how.learned:
+        tries = candidates.TRIES // min(how.each, candidates.DRAWS)
+        options = decoding["ban_unknown"], tries, how.fill
+        edited = candidates.best_draws(network, z, choice.mask, rngs, *options)
+    else:
+        edited = network.redraw(z, draws.noise(rngs, z.shape[1:]), choice.mask)
+    pairs = [(sentence, None) for sentence in sentences for _ in range(how.each)]
+    changes = [f"resample {choice.label}"] * len(z)
+    return _edits(network, pairs, z, edited, changes, choice, rngs, decoding)
+
+
+def interpolation(
+    network: Network,
+    a: Sentence,
+    b: Sentence,
+    choice: Choice,
+    steps: int,
+    rng: np.random.Generator,
+    decoding: Decoding,
+) -> Edits:
+    shares = np.linspace(0, 1, steps, dtype=np.float32)
+    start, end = means(network, [a, b])
+    weights = shares[:, None, None] * choice.mask[:, None]
+    edited, z = (1 - weights) * start + weights * end, np.stack([start] * steps)
+    changes = [f"{share:.0%} of {choice.label}" for share in shares]
+    return _edits(network, [(a, b)] * steps, z, edited, changes, choice, [rng] * steps, decoding)

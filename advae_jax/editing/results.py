@@ -1,13 +1,15 @@
 """What edits return."""
 
-from dataclasses import dataclass, field
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import KW_ONLY, InitVar, dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
 
-from advae_jax.editing import views
-from advae_jax.tables import Marked, Table, changes, to_html, to_text
+from advae_jax.tables import Cell, Mark, Marked, Table, changes, to_html, to_text
 
 
 class Shown:
@@ -35,25 +37,39 @@ class Edit(Shown):
     """One edit. It prints as a table."""
 
     text: str  # the edited sentence
-    sentence: str  # the input: as tokens or, in a faithful edit, as it was written
+    sentence: str  # the input: as tokens or, in a text edit, as it was written
     reconstruction: str  # the model's output without the edit; its errors aren't the edit's
     change: str  # what was done, such as "swap subj (z2)"
     variables: tuple[int, ...]
     other: str | None  # the sentence that values were taken from
-    notes: tuple[str, ...]  # unknown words, cut sentences, doubtful roles
-    z: Float[np.ndarray, "variables size"] = field(compare=False)  # what `text` was decoded from
+    notes: tuple[str, ...]  # unknown words, doubtful roles
+    changed: bool  # whether `text` differs from `reconstruction`
+    negation: str | None  # "added" or "removed", if the edit did that
+    _: KW_ONLY
+    warnings: tuple[str, ...] = ()  # why a text edit was declined; `text` is then the input
+    row: int | None = None  # of a resample: its sentence's place in the list, from 0
+    code: InitVar[np.ndarray | Callable[[], np.ndarray]]
+
+    def __post_init__(self, code: np.ndarray | Callable[[], np.ndarray]) -> None:
+        vars(self)["_code"] = code
+
+    @cached_property
+    def z(self) -> Float[np.ndarray, "variables size"]:
+        """What `text` was decoded from. A text edit's result is encoded when this is asked for."""
+        code = vars(self)["_code"]
+        return np.asarray(code() if callable(code) else code)
 
     def marked(self) -> Marked:
         return changes(self.reconstruction, self.text)
 
     def table(self) -> Table:
-        return views.edit_table([self])
+        return Edits([self]).table()
 
 
 class Change(NamedTuple):
     """A phrase that was replaced, or a word that was mended. Spans count characters."""
 
-    variable: int
+    variable: int  # 0 to 3 for subj, verb, dobj and pobj; -1 outside them
     old: str  # "" if the phrase was absent
     new: str  # "" if it was removed
     span: tuple[int, int]  # of `new` in the result
@@ -62,14 +78,25 @@ class Change(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class FaithfulEdit(Edit):
-    """An edit of the user's own string. Nothing else changes, so `reconstruction` is the input."""
+    """A text edit, of the user's own string. `reconstruction` is the input."""
 
     replaced: tuple[Change, ...]  # phrases
-    mended: tuple[Change, ...]  # words that the model changed to fit them
-    warnings: tuple[str, ...]  # empty if the result cuts back into the phrases intended
+    mended: tuple[Change, ...]  # words that the grammar changed
 
     def marked(self) -> Marked:
-        return views.marked_changes(self)
+        marks: list[Mark] = [False] * len(self.text)
+        kinds: dict[Mark, Sequence[Change]] = {True: self.replaced, "mended": self.mended}
+        for mark, found in kinds.items():
+            for start, end in (change.span for change in found):
+                marks[start:end] = [mark] * (end - start)
+        pieces = list(zip(self.text, marks, strict=True))
+        for change in reversed(self.replaced):
+            if not change.new:
+                at = change.span[0]
+                gone: list[tuple[str, Mark]] = [(" ", False), (change.old, "removed")]
+                pieces[at:at] = gone if at else gone[::-1]
+        runs = itertools.groupby(pieces, key=lambda piece: piece[1])
+        return Marked([("".join(text for text, _ in run), mark) for mark, run in runs], glue="")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -94,18 +121,65 @@ class Attention(Shown):
         return np.where(share > 1e-5, share, 0)
 
     def table(self) -> Table:
-        return views.attention_table([self])
+        return Attentions([self]).table()
+
+
+def notes_of(results: Iterable[Edit | Attention]) -> list[str]:
+    return list(dict.fromkeys(note for result in results for note in result.notes))
 
 
 class Edits(Shown, list[Edit]):
     """A list of edits that prints as one table."""
 
+    @classmethod
+    def of_rows(cls, groups: Iterable[Iterable[Edit]]) -> "Edits":
+        numbered = ((row, edit) for row, group in enumerate(groups) for edit in group)
+        return cls(replace(edit, row=row, code=vars(edit)["_code"]) for row, edit in numbered)
+
     def table(self) -> Table:
-        return views.edit_table(self)
+        """A row an edit. Marked words differ from the reconstruction, so the edit caused them."""
+        rows: list[list[Cell]] = [
+            [
+                e.sentence,
+                e.other or "",
+                e.reconstruction,
+                e.change,
+                e.marked(),
+                e.negation or "",
+                " ".join(e.warnings),
+            ]
+            for e in self
+        ]
+        headers = ["sentence", "other", "reconstruction", "edit", "result", "negation", "warning"]
+        idle = {
+            "other": not any(edit.other for edit in self),
+            "reconstruction": any(isinstance(edit, FaithfulEdit) for edit in self),
+            "negation": not any(edit.negation for edit in self),
+            "warning": not any(edit.warnings for edit in self),
+        }
+        return Table(headers, rows, notes_of(self)).without(*filter(idle.get, idle))
 
 
 class Attentions(Shown, list[Attention]):
     """A list of attention maps that prints as one table."""
 
     def table(self) -> Table:
-        return views.attention_table(self)
+        """A row a variable, with its most attended token marked."""
+        to_latents = any(item.to_latents.any() for item in self)
+        rows: list[list[Cell]] = []
+        for item in self:
+            shares = item.to_latents.mean(axis=0)
+            for name, weights, share in zip(item.names, item.weights, shares, strict=True):
+                tokens = Marked(
+                    [(t, index == weights.argmax()) for index, t in enumerate(item.tokens)]
+                )
+                rows.append(
+                    [name, tokens, f"{weights.max():.2f}", *([f"{share:.2f}"] * to_latents)]
+                )
+        headers = [
+            "variable",
+            "attends most to",
+            "weight",
+            *(["to earlier variables"] * to_latents),
+        ]
+        return Table(headers, rows, notes_of(self))

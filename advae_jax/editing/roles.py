@@ -1,7 +1,7 @@
 """Which variables an index, a role's name or a list of them stands for."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +27,11 @@ class Choice(NamedTuple):
     @property
     def variables(self) -> tuple[int, ...]:
         return tuple(np.flatnonzero(self.mask).tolist())
+
+
+def _listed(variable: Variables) -> list[int | str]:
+    alone = isinstance(variable, str) or not isinstance(variable, Iterable)
+    return [variable] if alone else list(variable)  # type: ignore[list-item, arg-type]
 
 
 class RoleMap:
@@ -63,20 +68,31 @@ class RoleMap:
                 "or name variables by index."
             ) from error
 
-    def places(self) -> Mapping[str, int | None]:
-        """Each role's phrase, for faithful edits."""
-        return self._network.phrase_of or self.scores()["variable"]
+    def as_roles(self, variable: Variables) -> list[str]:
+        """For a text edit, which knows no variables: an index stands for the roles that it holds."""
+        roles = []
+        for item in _listed(variable):
+            if item in ROLES:
+                roles.append(item)
+                continue
+            (index,) = self.choose(item).variables
+            held = self._network.phrase_of or self.scores()["variable"]
+            if index not in held.values():
+                raise UserError(f"z{index} holds no role. Name one of {', '.join(ROLES)}.")
+            roles += [role for role in held if held[role] == index]
+        if not roles:
+            raise UserError(f"No variable was named. Name one of {', '.join(ROLES)}.")
+        return [role for role in ROLES if role in roles]
 
-    def choose(self, variable: Variables, faithful: bool = False) -> Choice:
-        """A faithful edit doesn't go through the decoder, so it takes the cutter's word."""
-        by_place = self._network.phrase_of if faithful else None
+    def choose(self, variable: Variables, by_cutter: bool = False) -> Choice:
+        """`by_cutter` takes its word for a role's variable, where it gives one."""
+        by_place = self._network.phrase_of if by_cutter else None
         count = self._network.settings.model.latent_shape[0]
         valid = (
             f"Give an index from 0 to {count - 1}, one of {', '.join(ROLES)}, or a list of them."
         )
-        alone = isinstance(variable, str) or not isinstance(variable, Iterable)
         mask, labels, notes = np.zeros(count, bool), [], []
-        for item in [variable] if alone else variable:  # type: ignore[union-attr]
+        for item in _listed(variable):
             index: int | None
             if isinstance(item, str) and item in ROLES and by_place:
                 index = by_place[item]

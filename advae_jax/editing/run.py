@@ -1,41 +1,31 @@
 """A restored model, and the edits that it can make. `advae_jax.load` returns one."""
 
-import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, TypedDict, Unpack, overload
+from typing import Any, Literal, TypedDict, Unpack
 
 import jax
 import numpy as np
 from jaxtyping import Float
 from numpy.typing import ArrayLike
 
-from advae_jax.data.vocabulary import END, MARKERS, PAD
-from advae_jax.editing import candidates, checks
+from advae_jax.data.sentence import Sentence
+from advae_jax.editing import candidates, checks, draws, latent, studies, text
 from advae_jax.editing.checks import Sentences
-from advae_jax.editing.faithful import (
-    Request,
-    cut_up,
-    drawn_requests,
-    faithful_edits,
-    swap_requests,
-)
-from advae_jax.editing.latent import latent_edits, notes_on
-from advae_jax.editing.pasting import NewPhrase
-from advae_jax.editing.results import Attention, Attentions, Edit, Edits, Posterior
+from advae_jax.editing.draws import Draws
+from advae_jax.editing.results import Edits, Posterior
 from advae_jax.editing.roles import Choice, RoleMap, Variables
 from advae_jax.errors import UserError, unknown_name
 from advae_jax.files import as_path
-from advae_jax.inference.likelihood import log_probabilities
 from advae_jax.inference.network import HostLatents, Network
 from advae_jax.metrics import Scores
 from advae_jax.runs import exporting
 from advae_jax.runs.state import Learned
 from advae_jax.runs.workdir import Workdir
 from advae_jax.settings import MOST_SAMPLES
+from advae_jax.syntax.editor import Editor, NewPhrase, Request
 from advae_jax.syntax.roles import ROLES, variable_names
-
-log = logging.getLogger(__name__)
 
 
 class Decoding(TypedDict, total=False):
@@ -49,11 +39,21 @@ class Decoding(TypedDict, total=False):
 
 Prior = Literal["standard", "learned"]
 PRIORS = ("standard", "learned")
+Seed = int | Draws  # a command passes one `Draws` for all the parts of its input
+
+
+def _draws(seed: Seed) -> Draws:
+    return seed if isinstance(seed, Draws) else Draws(seed)
+
+
+def _like(results: list[Any], *given: object) -> Any:
+    return results[0] if all(isinstance(one, str) for one in given) else results
 
 
 class Run:
-    """Sentences are raw text. Where one string goes in, an edit gives one result; where a list
-    goes in, a list. The same `seed` always gives the same result.
+    """Sentences are raw text. Where one string goes in, one result comes out; where a list goes
+    in, a list. A sentence that is longer than the model reads is refused, except in a text edit.
+    A draw depends on `seed`, on its sentence, and on how many copies of that come before it.
     """
 
     def __init__(self, learned: Learned, measure_roles: Callable[[Network], Scores]) -> None:
@@ -73,36 +73,29 @@ class Run:
             f"{'; supervised: a parser cuts its phrases' * self.settings.model.is_supervised})"
         )
 
+    @cached_property
+    def editor(self) -> Editor:
+        return Editor()
+
     # Between text and z
 
     def posterior(self, sentences: Sentences) -> Posterior:
         """Means and deviations, each (sentences, variables, dimensions)."""
-        tokens = self._tokens(sentences)
-        if noted := [notes for sentence in tokens if (notes := notes_on(self.network, sentence))]:
-            more = f" {len(noted) - 1:,} more sentences are cut or have unknown words."
-            log.warning("%s%s", " ".join(noted[0]), more if len(noted) > 1 else "")
-        return Posterior(*self.network.posterior(self.network.batch(tokens)))
+        read = checks.readable(sentences, self.network)
+        studies.warn_of_unknown_words(self.network, read, "They are read as <unk>.")
+        return Posterior(*self.network.posterior(self.network.batch(read)))
 
     def encode(self, sentences: Sentences) -> HostLatents:
         """Posterior means: (sentences, variables, dimensions)."""
         return self.posterior(sentences).mean
 
-    def decode(
-        self,
-        z: ArrayLike,
-        *,
-        seed: int = 0,
-        temperature: float = 0.0,
-        top_p: float = 1.0,
-        ban_unknown: bool = False,
-        beam: int = 1,
-    ) -> list[str]:
+    def decode(self, z: ArrayLike, *, seed: Seed = 0, **decoding: Unpack[Decoding]) -> list[str]:
         """A sentence for each z. Greedy, unless `temperature` is above 0, `top_p` below 1 or
-        `beam`, the width of a beam search, above 1.
+        `beam`, the width of a beam search, above 1. With `ban_unknown` it never writes `<unk>`.
         """
-        options = checks.decoding(seed, temperature, top_p, ban_unknown, beam)
-        rows = checks.latents(z, self.latent_shape)
-        return self.vocabulary.decode(self.network.generate(rows, **options))
+        options, rows = checks.decoding(**decoding), checks.latents(z, self.latent_shape)
+        rngs = _draws(seed).of(row.tobytes() for row in rows if options["temperature"])
+        return self.network.generate(rows, seeds=draws.seeds(rngs) if rngs else None, **options)
 
     def score(
         self, sentences: Sentences, samples: int = 10, seed: int = 0
@@ -110,197 +103,154 @@ class Run:
         """Each sentence's log probability in nats; higher is likelier.
 
         It is the importance-weighted lower bound, log mean p(x, z) / q(z | x) over `samples` draws
-        of z, under the model's own prior. Unknown words count as `<unk>`, and words past the
-        length limit don't count.
+        of z, under the model's own prior. It is NaN for a sentence with a word that the model
+        doesn't know: write `<unk>` there to score "any unknown word".
         """
-        batch = self.network.batch(self._tokens(sentences))
         samples = checks.whole_number("samples", samples, 1, checks.MOST_STEPS)
-        return log_probabilities(self.network, batch, samples, checks.whole_seed(seed))
+        read = checks.readable(sentences, self.network)
+        return studies.scores(self.network, read, samples, checks.whole_seed(seed))
 
-    @overload
-    def attention(self, sentences: str) -> Attention: ...  # type: ignore[overload-overlap]
-    @overload
-    def attention(self, sentences: Iterable[str]) -> Attentions: ...
-    def attention(self, sentences: Sentences) -> Attention | Attentions:
-        """What each variable attends to."""
-        if not self.network.model.has_attention:
-            raise UserError(
-                f"A {self.settings.model.family} has no attention from variables to words. "
-                "The families advae, hierarchical and structured have."
-            )
-        tokens, names, maps = self._tokens(sentences), self.variable_names(), Attentions()
-        batch = self.network.batch(tokens)
-        attention = self.network.attention(batch)
-        for sentence, row, weights in zip(tokens, batch.ids, attention, strict=True):
-            shown = [*sentence.split()[: len(row) - 1], MARKERS[END]]
-            if not self.settings.model.mask_padding:
-                shown += [MARKERS[PAD]] * (len(row) - len(shown))
-            notes = notes_on(self.network, sentence)
-            maps.append(Attention(sentence, tuple(shown), weights[..., : len(shown)], names, notes))
-        return maps[0] if isinstance(sentences, str) else maps
+    def attention(self, sentences: Sentences) -> Any:
+        """What each variable attends to: an `Attention`, or `Attentions`."""
+        read = checks.readable(sentences, self.network)
+        return _like(studies.attention(self.network, read, self.variable_names()), sentences)
+
+    def spans(self, sentences: Sentences) -> Any:
+        """What each variable reads, by the model's cutter: `{"subj": [(0, 5)], ...}`, in
+        characters. The sentence may have any length.
+        """
+        return _like(studies.spans(self.network, self._any_length(sentences)), sentences)
 
     def sample(
         self,
         count: int = 1,
-        seed: int = 0,
+        seed: Seed = 0,
         *,
         prior: Prior = "standard",
         **decoding: Unpack[Decoding],
     ) -> list[str]:
         """Sentences from the model's own prior, or from the one learned after training."""
-        noise = self._noise(checks.whole_number("count", count, 0, MOST_SAMPLES), seed)
+        count, seed = checks.whole_number("count", count, 0, MOST_SAMPLES), _draws(seed)
+        noise = seed.stream.standard_normal((count, *self.latent_shape), np.float32)
         draw = self.network.learned_sample if self._is_learned(prior) else self.network.prior_sample
-        return self.decode(draw(noise), seed=seed, **decoding)
+        seeds = draws.seeds(seed.of([""] * count)) if decoding else None
+        return self.network.generate(draw(noise), seeds=seeds, **checks.decoding(**decoding))
 
     # Edits
 
-    @overload
-    def phrases(self, sentences: str) -> dict[str, str]: ...  # type: ignore[overload-overlap]
-    @overload
-    def phrases(self, sentences: Iterable[str]) -> list[dict[str, str]]: ...
-    def phrases(self, sentences: Sentences) -> dict[str, str] | list[dict[str, str]]:
-        """Each role's phrase as written, or "" if it is absent. The last has the final mark."""
-        cut = cut_up(self.network, checks.written(sentences, self.settings.data))
-        places = self._role_map.places()
-        found = [{r: "" if v is None else one.shown(v) for r, v in places.items()} for one in cut]
-        return found[0] if isinstance(sentences, str) else found
+    def phrases(self, sentences: Sentences) -> Any:
+        """Each role of the main clause as written, or "" if it is absent. The parser finds them."""
+        texts = self._written(sentences)
+        found = [
+            {role: one[slice(*spans.get(role, (0, 0)))] for role in ROLES}
+            for one, spans in zip(texts, self.editor.spans(texts), strict=True)
+        ]
+        return _like(found, sentences)
 
     def edit(
-        self, sentences: Sentences, *, inflect: bool = True, **phrases: Sentences | None
+        self,
+        sentences: Sentences,
+        *,
+        tense: Literal["past", "present", "future"] | None = None,
+        negated: bool | None = None,
+        number: Literal["singular", "plural"] | None = None,
+        voice: Literal["active", "passive"] | None = None,
+        inflect: bool = True,
+        **phrases: Sentences | None,
     ) -> Any:
-        """A faithful edit with the phrases given, as in `edit(sentence, subj="Two engineers")`.
+        """A text edit, as in `edit(sentence, subj="Two engineers", tense="past")`.
 
-        "" removes a phrase. Each role takes a string or a list. What you type is never mended.
-        With `inflect`, "walks" may become "walk"; without, only words like "is" and "has" are.
+        The parser and the grammar make it, not the model. "" removes a phrase, and each role takes
+        a string or a list. A verb that you type stays as typed. `number` is the subject's. Without
+        `inflect`, a regular verb such as "walks" keeps its ending after a new subject.
         It returns a `FaithfulEdit` or, if any argument is a list, `Edits` of them.
         """
         given = {role: new for role, new in phrases.items() if new is not None}
-        if not given:
-            raise UserError(f"Give a new phrase for at least one of {', '.join(ROLES)}.")
+        grammar = checks.grammar(given, tense=tense, negated=negated, number=number, voice=voice)
         listed = [checks.texts(new, f"Phrase for {role}, number") for role, new in given.items()]
         arguments = [sentences, *given.values()]
-        texts, *columns = checks.paired(
-            arguments, [checks.written(sentences, self.settings.data), *listed]
-        )
-        cut, choice = cut_up(self.network, texts), self._role_map.choose(given, faithful=True)
-        if len(choice.variables) < len(given):
-            raise UserError(f"{choice.label}: these share a variable. Edit one at a time.")
-        variables = [self._role_map.choose(role, faithful=True).variables[0] for role in given]
         requests = [
-            Request(sentence, dict(zip(variables, map(NewPhrase, new), strict=True)))
-            for sentence, *new in zip(cut, *columns, strict=True)
+            Request(one, dict(zip(given, map(NewPhrase, new), strict=True)), **grammar)
+            for one, *new in zip(
+                *checks.paired(arguments, [self._written(sentences), *listed]), strict=True
+            )
         ]
-        edits = faithful_edits(self.network, requests, f"edit {choice.label}", choice, inflect)
-        return edits[0] if all(isinstance(x, str) for x in arguments) else edits
+        change = "edit " + " + ".join([*given, *(f"{k}={v}" for k, v in grammar.items())])
+        edits = Edits(
+            text.result(self.network, request, outcome, change, inflect or bool(grammar))
+            for request, outcome in zip(requests, self.editor.edit(requests), strict=True)
+        )
+        return _like(edits, *arguments)
 
-    @overload
     def resample(
-        self,
-        sentences: str,
-        variable: Variables,
-        seed: int = 0,
-        *,
-        count: None = None,
-        **options: Any,
-    ) -> Edit: ...
-    @overload
-    def resample(
-        self, sentences: Sentences, variable: Variables, seed: int = 0, **options: Any
-    ) -> Edits: ...
-    def resample(  # type: ignore[misc]
         self,
         sentences: Sentences,
         variable: Variables,
-        seed: int = 0,
+        seed: Seed = 0,
         *,
         redraw_below: bool = False,
         faithful: bool = False,
-        inflect: bool = False,
+        inflect: bool = True,
         prior: Prior = "standard",
         count: int | None = None,
         fill: bool = False,
         **decoding: Unpack[Decoding],
-    ) -> Edit | Edits:
+    ) -> Any:
         """Draws `variable` from `prior` and keeps all others; `redraw_below` also redraws the
-        levels below it. With `faithful`, the drawn phrase goes into your own string.
+        levels below it. With `faithful`, the drawn phrase goes into your own string by a text edit.
 
         The learned prior draws several times, and keeps a phrase with which the sentence reads
         well. It gives a phrase that is there another one, and may leave an absent one absent,
         unless you `fill` it. With `count`, the result is a list: up to that many distinct
-        candidates for each sentence in turn, likeliest first by `score`.
+        candidates for each sentence in turn, likeliest first. Each has its sentence's `row`.
         """
-        options, learned = checks.decoding(seed, **decoding), self._is_learned(prior)
-        if fill and not learned:
+        options, network = checks.decoding(**decoding), self.network
+        if fill and prior != "learned":
             raise UserError('Only the learned prior can fill a phrase. Pass prior="learned".')
-        texts = self._given(sentences, faithful)
-        choice = self._role_map.choose(variable, faithful)
+        if count is not None:
+            count = checks.whole_number("count", count, 1, checks.MOST_CANDIDATES)
+        how = candidates.Redraw(self._is_learned(prior), bool(fill), count)
+        read = self._any_length(sentences) if faithful else checks.readable(sentences, network)
+        choice, rngs = self._role_map.choose(variable, by_cutter=faithful), _draws(seed).of(read)
         if redraw_below:
-            choice = choice._replace(mask=self.network.with_levels_below(choice.mask))
-        draws = 1
-        if count is not None:
-            draws = candidates.DRAWS * checks.whole_number(
-                "count", count, 1, checks.MOST_CANDIDATES
-            )
-        z = np.repeat(self._means(self._tokens(texts) if faithful else texts), draws, axis=0)
-        texts = [text for text in texts for _ in range(draws)]
-        if learned:
-            edited = candidates.best_learned_draws(
-                self.network,
-                z,
-                choice.mask,
-                np.random.default_rng(checks.whole_seed(seed)),
-                texts if faithful else None,
-                tries=candidates.TRIES // min(draws, candidates.DRAWS),
-                fill=bool(fill),
-                ban_unknown=options["ban_unknown"],
-            )
-        else:
-            edited = self.network.redraw(z, self._noise(len(z), seed), choice.mask)
-        change = f"resample {choice.label}"
+            choice = choice._replace(mask=network.with_levels_below(choice.mask))
         if faithful:
-            requests = drawn_requests(self.network, texts, edited, choice.variables, **options)
-            edits = faithful_edits(self.network, requests, change, choice, inflect)
+            texts, roles = [one.text for one in read], self._role_map.as_roles(variable)
+            groups = text.resamples(
+                network, self.editor, texts, roles, choice.mask, rngs, how, inflect, options
+            )
         else:
-            changes = [change] * len(z)
-            edits = latent_edits(self.network, texts, None, z, edited, changes, choice, options)
-        if count is not None:
-            return candidates.ranked(edits, count, self.score)
-        return edits[0] if isinstance(sentences, str) else edits
+            flat = latent.resamples(network, read, choice, rngs, how, options)
+            groups = [Edits(flat[at : at + how.each]) for at in range(0, len(flat), how.each)]
+        if count is None:
+            return _like(Edits.of_rows(groups), sentences)
+        return Edits.of_rows(candidates.ranked(network, groups, count))
 
-    @overload
-    def swap(self, a: str, b: str, variable: Variables, seed: int = 0, **options: Any) -> Edit: ...
-    @overload
     def swap(
-        self, a: Sentences, b: Sentences, variable: Variables, seed: int = 0, **options: Any
-    ) -> Edits: ...
-    def swap(  # type: ignore[misc]
         self,
         a: Sentences,
         b: Sentences,
         variable: Variables,
-        seed: int = 0,
+        seed: Seed = 0,
         *,
         faithful: bool = False,
-        inflect: bool = False,
+        inflect: bool = True,
         **decoding: Unpack[Decoding],
-    ) -> Edit | Edits:
-        """a, with b's value of `variable`; with `faithful`, a's own string with b's phrase.
+    ) -> Any:
+        """a, with b's value of `variable`; with `faithful`, a text edit that gives a b's phrase.
 
         Lists are paired in order; a lone string is paired with every sentence of the other side.
-        `inflect` is as in `edit`. It is off here, so that the other roles stay word for word.
         """
-        options = checks.decoding(seed, **decoding)
-        first, second = checks.paired([a, b], [self._given(x, faithful) for x in (a, b)])
-        choice = self._role_map.choose(variable, faithful)
-        change = f"swap {choice.label}"
+        options, network = checks.decoding(**decoding), self.network
         if faithful:
-            requests = swap_requests(self.network, first, second, choice.variables)
-            edits = faithful_edits(self.network, requests, change, choice, inflect)
-        else:
-            z, changes = self._means(first), [change] * len(first)
-            edited = np.where(choice.mask[:, None], self._means(second), z)
-            edits = latent_edits(self.network, first, second, z, edited, changes, choice, options)
-        return edits[0] if isinstance(a, str) and isinstance(b, str) else edits
+            texts = checks.paired([a, b], [self._written(a), self._written(b)])
+            roles = self._role_map.as_roles(variable)
+            return _like(
+                text.swaps(network, self.editor, *texts, roles=roles, inflect=inflect), a, b
+            )
+        first, second = checks.paired([a, b], [checks.readable(x, network) for x in (a, b)])
+        choice, rngs = self._role_map.choose(variable), _draws(seed).of(first)
+        return _like(latent.swaps(network, first, second, choice, rngs, options), a, b)
 
     def interpolate(
         self,
@@ -308,22 +258,16 @@ class Run:
         b: str,
         variable: Variables | None = None,
         steps: int = 5,
-        seed: int = 0,
+        seed: Seed = 0,
         **decoding: Unpack[Decoding],
     ) -> Edits:
         """`steps` points on the line from a to b, both ends included, in all variables or some."""
-        first, second = self._tokens([a, b])
+        first, second = checks.readable([a, b], self.network)
         steps = checks.whole_number("steps", steps, 2, checks.MOST_STEPS)
-        shares = np.linspace(0, 1, steps, dtype=np.float32)
         everything = Choice(np.ones(self.latent_shape[0], bool), "all variables")
         choice = everything if variable is None else self._role_map.choose(variable)
-        start, end = self._means([first, second])
-        weights = shares[:, None, None] * choice.mask[:, None]
-        edited = (1 - weights) * start + weights * end
-        changes = [f"{share:.0%} of {choice.label}" for share in shares]
-        z, firsts, seconds = np.stack([start] * steps), [first] * steps, [second] * steps
-        options = checks.decoding(seed, **decoding)
-        return latent_edits(self.network, firsts, seconds, z, edited, changes, choice, options)
+        (rng,), options = _draws(seed).of([first]), checks.decoding(**decoding)
+        return latent.interpolation(self.network, first, second, choice, steps, rng, options)
 
     # Roles
 
@@ -341,30 +285,33 @@ class Run:
         known = self._role_map.known_scores()
         return variable_names(self.latent_shape[0], known["variable"] if known else {})
 
-    def export(self, folder: str | Path, credit: str = "") -> Path:
+    def export(
+        self,
+        folder: str | Path,
+        credit: str = "",
+        *,
+        data: str | Path = "",
+        allow_rare_words: bool = False,
+    ) -> Path:
         """Writes a small model for inference, which `load` opens, into a new or empty folder.
 
-        `credit` goes on its card: where the training text is from, and what its licence asks.
+        `credit` goes on its card: where the training text is from, and what its licence asks. That
+        text is read again, from `data` if it has moved, so that no table keeps what is in under 10
+        of its sentences. If the vocabulary has such words, the error lists them in its `words`.
         """
-        return exporting.write(as_path(folder), self._learned, self._role_map.scores(), credit)
+        from advae_jax.editing.vetting import vetted  # late, as it brings in Optax
+
+        exporting.check_free(target := as_path(folder))
+        learned, contents = vetted(self._learned, self.network, str(data), allow_rare_words)
+        return exporting.write(target, learned, contents, self._role_map.scores(), credit)
 
     # Shared by the above
 
-    def _tokens(self, sentences: Sentences) -> list[str]:
-        return checks.tokenized(sentences, self.settings.data)
+    def _any_length(self, sentences: Sentences) -> list[Sentence]:
+        return checks.as_sentences(sentences, self.settings.data)
 
-    def _given(self, sentences: Sentences, faithful: bool) -> list[str]:
-        if not faithful:
-            return self._tokens(sentences)
-        cut_up(self.network, [])  # refuses a model without phrases, before any role is looked up
-        return checks.written(sentences, self.settings.data)
-
-    def _means(self, tokens: Sequence[str]) -> HostLatents:
-        return self.network.posterior(self.network.batch(tokens))[0]
-
-    def _noise(self, count: int, seed: int) -> HostLatents:
-        rng = np.random.default_rng(checks.whole_seed(seed))
-        return rng.standard_normal((count, *self.latent_shape), np.float32)
+    def _written(self, sentences: Sentences) -> list[str]:
+        return [sentence.text for sentence in self._any_length(sentences)]
 
     def _is_learned(self, prior: str) -> bool:
         if prior not in PRIORS:

@@ -37,7 +37,7 @@ class Model:
     attend: Callable[[Sequence[str]], np.ndarray] | None = None
     sample: Callable[[Latents], Latents] = _standard_sample  # noise → z from the prior
     resample: Callable[[Latents, int, Latents], Latents] = _standard_resample
-    # A model with phrases can also swap them as text: pasted and mended, or only pasted.
+    # A model with phrases can also swap them as text: as a text edit, or only pasted.
     faithful_swap: TextSwap | None = None
     splice: TextSwap | None = None
     phrase_of: Mapping[str, int] | None = None  # each role's, where that isn't left to Γ_dec

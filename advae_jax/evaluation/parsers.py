@@ -6,6 +6,7 @@ from pathlib import Path
 
 from advae_jax.data.conllu import FORM, HEAD, LABEL, UPOS, conllu_sentences
 from advae_jax.data.lines import Source, read_lines
+from advae_jax.data.sentence import Sentence
 from advae_jax.data.tokenizer import normalize
 from advae_jax.errors import UserError, first_line
 from advae_jax.syntax.parser import SpacyParser, interned
@@ -51,10 +52,15 @@ class GoldParser:
 
     def __init__(self, path: Path) -> None:
         self.name = f"gold parses of {path.name}"
-        rows = conllu_sentences(read_lines(Source(path)), str(path))
-        parses = [parse_from_conllu(sentence, str(path)) for sentence in rows]
-        self._parses = {" ".join(parse.words): parse for parse in parses}
-        self.sentences = list(self._parses)
+        self._parses: dict[str, Parse] = {}
+        self.sentences: list[Sentence] = []
+        for rows in conllu_sentences(read_lines(Source(path)), str(path)):
+            parse = parse_from_conllu(rows, str(path))
+            if (words := " ".join(parse.words)) not in self._parses:
+                written = " ".join(row[FORM] for row in rows)
+                is_same = normalize(written) == words  # but for a word with a space in it
+                self.sentences.append(Sentence(words, written if is_same else None))
+            self._parses[words] = parse
 
     def parse(self, sentences: Sequence[str]) -> list[Parse]:
         if missing := [sentence for sentence in sentences if sentence not in self._parses]:

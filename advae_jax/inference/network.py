@@ -7,14 +7,13 @@ from typing import Any, TypeVar
 
 import jax
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Float, UInt32
 
-from advae_jax.cutting.interface import Cutter, batch_of
-from advae_jax.data.batches import Batch, HostIds
+from advae_jax.cutting.interface import Cutter
+from advae_jax.data.batches import Batch
 from advae_jax.data.sentence import Sentence
 from advae_jax.data.vocabulary import END, START, Vocabulary
 from advae_jax.inference.batching import BATCH_SIZE, in_batches
-from advae_jax.inference.forms import other_forms
 from advae_jax.models import build_model, generation
 from advae_jax.models import prior as learned
 from advae_jax.models.beam import beam_search
@@ -26,7 +25,7 @@ from advae_jax.models.interface import (
     SentenceVAE,
     untrained_params,
 )
-from advae_jax.models.likelihood import rival_odds, undamaged_encoding, undamaged_terms
+from advae_jax.models.likelihood import undamaged_encoding, undamaged_terms
 from advae_jax.models.precision import exactly_compiled
 from advae_jax.settings import Settings
 from advae_jax.syntax.roles import ROLES
@@ -42,18 +41,16 @@ def _write(
     max_length: int,
     beams: int,
     params: Params,
-    sampling: tuple[Any, Any, Any] | None,
+    sampling: tuple[Any, Any] | None,
     ban_unknown: Any,
     z: Latents,
-    rows: Any,
+    seeds: Any,
 ) -> Ids:
     if beams > 1:
         return beam_search(model, params, z, max_length, beams, ban_unknown)
     rule: generation.Rule = generation.greedy
     if sampling is not None:
-        seed, temperature, top_p = sampling
-        keys = jax.vmap(jax.random.fold_in, (None, 0))(jax.random.key(seed), rows)
-        rule = generation.nucleus(keys, temperature, top_p)
+        rule = generation.nucleus(jax.vmap(jax.random.key)(seeds), *sampling)
     return generation.write(model, params, z, max_length, rule, ban_unknown)
 
 
@@ -86,13 +83,24 @@ class Network:
             return {role: index for index, role in enumerate(ROLES)}
         return None
 
+    @property
+    def slot_names(self) -> list[str]:
+        named = list(self.phrase_of or ())
+        return named + [f"z{v}" for v in range(len(named), self.settings.model.num_variables)]
+
     def untrained(self, seed: int) -> "Network":
         """As it was at step 0, when a cutter had been fitted already."""
         return replace(self, params=untrained_params(self.model, seed), prior=None)
 
     def batch(self, sentences: Sequence[Sentence]) -> Batch:
-        cuts = self.cutter.cut(sentences) if self.cutter else [()] * len(sentences)
-        return batch_of(sentences, cuts, self.vocabulary, self.settings)
+        ids = self.vocabulary.encode(sentences, self.max_length)
+        slots = np.full_like(ids, self.settings.model.num_variables)
+        for row, cut in zip(slots, self.cutter.cut(sentences) if self.cutter else (), strict=False):
+            row[: len(cut)] = cut
+        return Batch(ids, slots)
+
+    def can_read(self, sentence: Sentence) -> bool:
+        return 0 < len(sentence.words) < self.max_length
 
     def _encoded(self, part: Callable[[Encoding], T], batch: Batch, noise: HostLatents | None) -> T:
         """Keeps one part of each batch's encoding, since attention takes a lot of memory."""
@@ -117,14 +125,6 @@ class Network:
         """`Terms` of NumPy arrays."""
         function = partial(undamaged_terms, self.model, self.params)
         return in_batches(function, batch, noise, size=self.batch_size)
-
-    @cached_property
-    def forms(self) -> Int[np.ndarray, " vocabulary"]:
-        return other_forms(self.vocabulary, np.asarray(self.params["embedding"]["table"]))
-
-    def odds_of_other_forms(self, batch: Batch) -> Float[np.ndarray, "rows length"]:
-        function = partial(rival_odds, self.model, self.params)
-        return np.asarray(in_batches(function, batch, self.forms[batch.ids], size=self.batch_size))
 
     def with_levels_below(self, chosen: Chosen) -> Chosen:
         level = np.arange(len(chosen)) // self.settings.model.num_variables
@@ -154,38 +154,24 @@ class Network:
         function = partial(_redraw_learned, self.prior, chosen=chosen, differ=False, fill=False)
         return np.asarray(in_batches(function, noise, noise, size=self.batch_size))
 
-    def write(
+    def generate(
         self,
         z: HostLatents,
         temperature: float = 0.0,
         top_p: float = 1.0,
         ban_unknown: bool = False,
-        seed: int = 0,
+        seeds: UInt32[np.ndarray, " rows"] | None = None,
         beam: int = 1,
-    ) -> HostIds:
-        """Greedy at temperature 0. A row's random numbers depend on `seed` and its number.
-
-        A phrase model's start markers are still between its phrases.
-        """
-        sampling = (np.uint32(seed), float(temperature), float(top_p)) if temperature else None
+    ) -> list[str]:
+        """Greedy at temperature 0. Otherwise each row needs a seed."""
+        sampling = (float(temperature), float(top_p)) if temperature else None
         function = partial(
             _write, self.model, self.max_length, beam, self.params, sampling, ban_unknown
         )
         size = self.batch_size // beam or 1
-        return np.asarray(in_batches(function, z, np.arange(len(z)), size=size))
-
-    def generate(self, z: HostLatents, *options: Any, **named: Any) -> HostIds:
-        """`write`, less those markers: up to `max_length - 1` words for each z."""
-        ids = self.write(z, *options, **named)
+        seeds = np.zeros(len(z), np.uint32) if seeds is None else seeds
+        ids = np.asarray(in_batches(function, z, seeds, size=size))
+        # What a phrase model writes between its phrases is no word.
         words_first = np.argsort(ids == START, axis=1, kind="stable")
         ids = np.take_along_axis(np.where(ids == START, END, ids), words_first, axis=1)
-        return ids[:, : self.max_length - 1]
-
-    def generate_phrases(self, z: HostLatents, **options: Any) -> list[tuple[list[str], list[int]]]:
-        """For each z, its tokens and the variable that wrote each."""
-        found = []
-        for ids in self.write(z, **options):
-            ids = ids[np.cumsum(ids == END) == 0]
-            cut = np.minimum(np.cumsum(ids == START), self.model.breaks)[ids != START]
-            found.append((self.vocabulary.decode(ids[None, ids != START])[0].split(), cut.tolist()))
-        return found
+        return self.vocabulary.decode(ids[:, : self.max_length - 1])

@@ -46,26 +46,6 @@ def likelihood_terms(
 
 
 @exactly_compiled
-def rival_odds(
-    model: SentenceVAE, params: Params, batch: Batch, rivals: Ids
-) -> Float[Array, "batch length"]:
-    """log p(the rival) − log p(the word) in each word's place, going by the words before it.
-
-    z is 0, the prior's mean: a word's own variable would speak for it whatever came before.
-    """
-    network, (rows, length) = model.bind({"params": params}), batch.ids.shape
-    z = jnp.zeros((rows, *model.settings.latent_shape), jnp.float32)
-    targets = network.targets(whole_sentences(batch, True))
-    at = jnp.arange(rows)[:, None], jnp.arange(length) + jnp.minimum(batch.slots, model.breaks)
-    # Words without a rival are left out, since a rare one is costly to score.
-    own, other = (
-        network.nll(z, decoder_inputs(targets), jnp.zeros_like(targets).at[at].set(words))
-        for words in (jnp.where(rivals != batch.ids, ids, PAD) for ids in (batch.ids, rivals))
-    )
-    return (own - other)[at]
-
-
-@exactly_compiled
 def undamaged_encoding(
     model: SentenceVAE, params: Params, batch: Batch, noise: Latents
 ) -> Encoding:

@@ -12,7 +12,7 @@ stored as hashes.
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int, UInt32
+from jaxtyping import Bool, Float, Int, UInt32
 
 from advae_jax.data.batches import HostIds
 from advae_jax.data.vocabulary import PAD, START, UNKNOWN
@@ -48,17 +48,23 @@ def _distinct(grams: Grams) -> tuple[Grams, np.ndarray, np.ndarray]:
     return grams[first], which, counts
 
 
-def count(ids: HostIds) -> Trigrams:
+def _in_enough_rows(grams: Grams, ids: HostIds, fewest: int) -> Bool[np.ndarray, " grams"]:
+    found = _keys(0, _trigrams(ids)[:, -grams.shape[1] :]).astype(np.int64)
+    once_a_row = np.unique(found << 31 | np.nonzero(ids != PAD)[0]) >> 31
+    keys, rows = np.unique(once_a_row, return_counts=True)
+    return np.isin(_keys(0, grams), keys[rows >= fewest])
+
+
+def count(ids: HostIds, fewest: int = 1) -> Trigrams:
+    """Nothing is stored of a gram that is in under `fewest` rows."""
     keys, values, grams = [], [], _trigrams(ids)
     while grams.shape[1]:
         grams, _, uses = _distinct(grams)
-        contexts, context_of, followers = _distinct(grams[:, :-1])
-        totals = np.bincount(context_of, uses)
-        keys += [_keys(_SHARE, grams)[uses > 1], _keys(_REST, contexts)[followers < totals]]
-        values += [
-            ((uses - 1) / totals[context_of])[uses > 1],
-            (followers / totals)[followers < totals],
-        ]
+        contexts, context_of, _ = _distinct(grams[:, :-1])
+        kept = (uses - 1) * (_in_enough_rows(grams, ids, fewest) if fewest > 1 else 1)
+        totals, shared_out = np.bincount(context_of, uses), np.bincount(context_of, kept)
+        keys += [_keys(_SHARE, grams)[kept > 0], _keys(_REST, contexts)[shared_out > 0]]
+        values += [(kept / totals[context_of])[kept > 0], (1 - shared_out / totals)[shared_out > 0]]
         grams = grams[:, 1:]  # so a shorter gram counts once for each word that it follows
     ordered, first = np.unique(np.concatenate(keys), return_index=True)
     return Trigrams(ordered, np.log(np.concatenate(values)[first]).astype(np.float16))

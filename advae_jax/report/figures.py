@@ -23,7 +23,8 @@ def rendered(figure: Figure, kind: str) -> bytes:
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the HTML report has every glyph
-        figure.savefig(buffer, format=kind, dpi=110, bbox_inches="tight")
+        undated = {"CreationDate": None} if kind == "pdf" else None  # so a repeat is the same file
+        figure.savefig(buffer, format=kind, dpi=110, bbox_inches="tight", metadata=undated)
     return buffer.getvalue()
 
 

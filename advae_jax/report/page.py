@@ -3,7 +3,6 @@
 import base64
 import html
 import json
-import logging
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -24,12 +23,16 @@ from advae_jax.runs.records import LogRecord
 from advae_jax.syntax.roles import variable_names
 from advae_jax.tables import number, to_html
 
-log = logging.getLogger(__name__)
-
 HISTORY = "history.json"
 _HISTORY_SLOT = re.compile(r'(<div id="gaps">).*?(</div>)', re.DOTALL)
 _MOST_VARIABLES_SHOWN = 6  # in examples; with more, only the roles' variables are shown
-_OPTIONAL_FILES = (*TITLES, "encoder_layer_[0-9]*", "attention_[0-9]*", "strongest_variables")
+_MATRICES = (*TITLES, "encoder_layer_[0-9]*")
+_FIGURES = (*_MATRICES, "training", "strongest_variables", "attention_[0-9]")
+REPORT_FILES = (
+    "report.html",
+    *(f"matrices/{name}.csv" for name in _MATRICES),
+    *(f"figures/{name}.{kind}" for name in _FIGURES for kind in ("png", "pdf")),
+)
 
 
 class Examples(NamedTuple):
@@ -39,13 +42,17 @@ class Examples(NamedTuple):
     faithful_swaps: Sequence[Swap] = ()
 
 
+def _address(png: bytes) -> str:
+    return f"data:image/png;base64,{base64.b64encode(png).decode()}"
+
+
 def save_figure(figure: Figure, stem: Path) -> str:
     """Saves PNG and PDF, and returns the PNG as an address that a page can hold."""
     images = {kind: figures.rendered(figure, kind) for kind in ("png", "pdf")}
     for kind, image in images.items():
         with replacing(stem.with_suffix(f".{kind}")) as file:
             file.write(image)
-    return f"data:image/png;base64,{base64.b64encode(images['png']).decode()}"
+    return _address(images["png"])
 
 
 def _subscripted(markup: str) -> str:
@@ -75,12 +82,8 @@ def _figures(
 def write_report(
     output: Path, metrics: Metrics, examples: Examples, records: Sequence[LogRecord]
 ) -> None:
-    for folder, kinds in {"figures": ("png", "pdf"), "matrices": ("csv",)}.items():
+    for folder in ("figures", "matrices"):
         (output / folder).mkdir(exist_ok=True)
-        # An earlier, fuller evaluation's files would pass for part of this one.
-        for pattern in (f"{name}.{kind}" for name in _OPTIONAL_FILES for kind in kinds):
-            for stale in (output / folder).glob(pattern):
-                stale.unlink()
     for matrix in matrices(metrics):
         write_text(output / "matrices" / f"{matrix.name}.csv", matrix_csv(matrix))
     images = {
@@ -122,19 +125,20 @@ def write_report(
         number=number,
     )
     write_text(output / "report.html", page)
-    add_history(output)
 
 
-def add_history(output: Path) -> None:
-    """Plots history.json, if there is one, and puts the plot into the report, if there is one."""
-    if not (output / HISTORY).exists():
-        return
+def gap_plot(folder: Path) -> Figure | None:
+    """Of its history.json, if it has one of ours."""
     try:
-        figure = figures.gap_curves(json.loads((output / HISTORY).read_bytes()))
-    except (ValueError, KeyError, TypeError, IndexError):
-        log.warning("%s is damaged. `evaluate --history` writes it again.", output / HISTORY)
-        return
-    image = save_figure(figure, output / "figures" / "gaps")
-    if (report := output / "report.html").exists():
-        plot = f'<img src="{image}" alt="Each role\'s gap against the step">'
-        write_text(report, _HISTORY_SLOT.sub(rf"\1{plot}\2", report.read_text("utf-8")))
+        return figures.gap_curves(json.loads((folder / HISTORY).read_bytes()))
+    except (FileNotFoundError, ValueError, KeyError, TypeError, IndexError):
+        return None
+
+
+def add_history(report: Path, plot: Figure | None) -> None:
+    """Puts the plot into its place in a report of ours."""
+    page = report.read_bytes().decode(errors="replace") if plot and report.exists() else ""
+    if plot and _HISTORY_SLOT.search(page):
+        address = _address(figures.rendered(plot, "png"))
+        image = f'<img src="{address}" alt="Each role\'s gap against the step">'
+        write_text(report, _HISTORY_SLOT.sub(rf"\1{image}\2", page))

@@ -20,9 +20,7 @@ FLUENCY_NAMES = {
     "samples_learned": "samples, learned prior",
     "resamples": "resamples, standard prior",
     "resamples_learned": "resamples, learned prior, no unknown words",
-    "resamples_faithful": "resamples, learned prior, faithful",
     "swaps": "swaps, latent",
-    "swaps_faithful": "swaps, faithful",
     "interpolations": "midpoints of two sentences",
 }
 
@@ -107,16 +105,20 @@ def context_table(metrics: Metrics) -> Table:
     return Table(["measure", "value"], list(rows.items()))
 
 
-def swap_rate_table(metrics: Metrics, measures: Sequence[str] = ("transfer", "clean")) -> Table:
-    """A row for each kind of swap and each measure."""
+def swap_rate_table(
+    metrics: Metrics,
+    measures: Sequence[str] = ("transfer", "clean"),
+    kinds: Sequence[str] = ("latent", "splice"),
+) -> Table:
+    """A row for each kind of swap and each measure. Faithful ones aren't the model's."""
     found: Any = metrics
     rows, agreement = [], found["agreement"]
-    for kind, rates in ((kind, found[key]) for kind, key in SWAP_KINDS.items() if found[key]):
+    for kind, rates in ((k, found[SWAP_KINDS[k]]) for k in kinds if found[SWAP_KINDS[k]]):
         agreed = number(agreement[kind], agreement[f"{kind}_interval"])
         for measure in measures:
             cells = (number(rates[r][measure], rates[r][f"{measure}_interval"]) for r in ROLES)
             rows.append([f"{kind}, {measure}", *cells, agreed * (measure == "clean")])
-    cases = [*(rates[role]["cases"] for role in ROLES), agreement["cases"]]
+    cases = [*(metrics["swap"][role]["cases"] for role in ROLES), agreement["cases"]]
     rows.append(["pairs", *(f"{count:,}" for count in cases)])
     return Table(["swap", *ROLES, "agreement"], rows)
 

@@ -1,15 +1,19 @@
 """The model card of an export."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from advae_jax.caveats import SUPERVISED
-from advae_jax.metrics import SWAP_KINDS, Metrics, Scores
+from advae_jax.metrics import Metrics, Scores
 from advae_jax.settings import Settings
 from advae_jax.syntax.roles import ROLES
 from advae_jax.tables import Table, number, to_markdown
 
-_SNLI = "SNLI (Bowman, Angeli, Potts and Manning 2015), under CC BY-SA 4.0."
+FEWEST_SENTENCES = 10  # distinct ones, behind each entry of an export's tables
+_SNLI = (
+    "SNLI (Bowman, Angeli, Potts and Manning 2015), whose premises are from Flickr30k and Visual "
+    "Genome, under [CC BY-SA 4.0](https://creativecommons.org/licenses/by-sa/4.0/)."
+)
 _KNOWN_DATA = {
     "paper_snli": _SNLI,
     "tfds_snli": _SNLI,
@@ -19,15 +23,20 @@ _KNOWN_DATA = {
 _NO_CREDIT = "The source and licence of the text weren't given. Add them before you pass this on."
 
 
+class Contents(NamedTuple):
+    rare_words: int  # in the vocabulary
+    checked: bool  # against the training text
+    has_prior: bool
+
+
 def _role_table(roles: Scores, metrics: Metrics | None) -> Table:
-    found: Any = metrics or {}
-    kinds = {kind: found[key] for kind, key in SWAP_KINDS.items() if found.get(key)}
+    swaps = metrics["swap"] if metrics else None
     rows = [
         [
             role,
             "none" if (variable := roles["variable"][role]) is None else f"z{variable}",
             number(roles["gap"][role]),
-            *(number(rates[role]["clean"]) for rates in kinds.values()),
+            number(swaps[role]["clean"]) if swaps else "",
         ]
         for role in ROLES
     ]
@@ -40,8 +49,24 @@ def _role_table(roles: Scores, metrics: Metrics | None) -> Table:
             "sentence. metrics.json has every score.",
             *(warning for warning in metrics["warnings"] if warning != SUPERVISED),
         ]
-    headers = ["role", "variable", "decoder gap", *(f"clean swaps, {kind}" for kind in kinds)]
-    return Table(headers, rows, notes)
+    return Table(["role", "variable", "decoder gap", "clean latent swaps"], rows, notes)
+
+
+def _inside(contents: Contents, has_cutter: bool) -> str:
+    rare = f"{contents.rare_words:,} of its words are in under {FEWEST_SENTENCES} distinct"
+    parts = [
+        "The folder holds the weights and the vocabulary.",
+        f"{rare} training sentences."
+        if contents.checked
+        else "Its words weren't all checked against the text, so any may be rare or private.",
+        "The cutter's table has common words and the vocabulary's, so it may cut a sentence with "
+        "another word otherwise than the run did." * (has_cutter and contents.checked),
+        "The learned prior has phrases, and counts of up to three words in a row, each from "
+        f"{FEWEST_SENTENCES} or more distinct sentences. Put together, its phrases can give a "
+        "sentence of the text." * contents.has_prior,
+        "Weights can memorise: the model may write parts of its training text, biases included.",
+    ]
+    return " ".join(filter(None, parts))
 
 
 def model_card(
@@ -50,6 +75,7 @@ def model_card(
     step: int,
     roles: Scores,
     metrics: Metrics | None,
+    contents: Contents,
     credit: str,
 ) -> str:
     variables, size = settings.model.latent_shape
@@ -73,7 +99,7 @@ def model_card(
         to_markdown(_role_table(roles, metrics)),
         "## Data and licences",
         credit.strip() or _KNOWN_DATA.get(data["name"], _NO_CREDIT),
-        "The folder holds no sentence of that text. It does hold its words, and the model can "
-        "write its common phrases, biases included.",
+        "## What is inside",
+        _inside(contents, settings.model.has_phrases),
     ]
     return "\n\n".join(sections) + "\n"

@@ -11,7 +11,7 @@ from advae_jax.errors import UserError
 from advae_jax.files import PARTIAL, replacing, write_json, write_text
 from advae_jax.runs import lock
 from advae_jax.runs.folder import library_versions
-from advae_jax.runs.workdir import FORMAT_VERSION, HASHES, Workdir
+from advae_jax.runs.workdir import FORMAT_VERSION, HASHES, WRITTEN, Workdir
 from advae_jax.settings import SAFE_TO_CHANGE, Settings, flatten
 
 _READING = ("data.max_length", "data.tokenizer", "data.unknown_word")
@@ -80,7 +80,7 @@ def _check_same_data(workdir: Workdir, corpus: Corpus) -> None:
         )
         raise UserError(
             f"{workdir.path} was trained on other data: {before}, not {now}. "
-            "Use the old data, or a new --workdir."
+            "Use the old data, read the old way (data.format, column and header), or a new --workdir."
         )
 
 
@@ -98,5 +98,7 @@ def _create(workdir: Workdir, settings: Settings, corpus: Corpus) -> None:
     write_json(workdir.path / "run.json", info)
     for name, lines in [("vocabulary", words), *((s, corpus.splits[s]) for s in HELD_OUT)]:
         write_text(workdir.path / f"{name}.txt", "\n".join(lines) + "\n")
+    held_out = (sentence for split in HELD_OUT for sentence in corpus.splits[split])
+    write_json(workdir.path / WRITTEN, {s: s.text for s in held_out if s != s.text})
     if corpus.summary["synthetic"]:
         write_text(workdir.path / "true_spans.json", json.dumps(corpus.true_spans))

@@ -5,18 +5,35 @@ from pathlib import Path
 
 from advae_jax.errors import UserError
 from advae_jax.files import file_digest, write_json, write_text
-from advae_jax.metrics import Scores
+from advae_jax.metrics import Metrics, Scores
 from advae_jax.runs import arrays
-from advae_jax.runs.card import model_card
+from advae_jax.runs.card import Contents, model_card
 from advae_jax.runs.exports import EXPORT_VERSION, INFO, PRIOR, ROLE_MAP, WEIGHTS
 from advae_jax.runs.folder import library_versions
 from advae_jax.runs.publishing import last_part, public_config, public_metrics
 from advae_jax.runs.state import Learned
 
+_NOT_ITS = ("_learned", "_faithful")
 
-def write(folder: Path, learned: Learned, roles: Scores, credit: str) -> Path:
+
+def check_free(folder: Path) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} holds something already. Export into a new or empty folder.")
+
+
+def _of_the_export(metrics: Metrics) -> Metrics:
+    """Less the scores of the run's own learned prior and of text edits, which aren't its."""
+    public: Metrics = public_metrics(metrics)
+    public["decoder_learned_prior"] = public["swap_faithful"] = None
+    if agreement := public.get("agreement"):
+        agreement["faithful"] = agreement["faithful_interval"] = None
+    if kinds := public.get("fluency"):
+        public["fluency"] = {k: v for k, v in kinds.items() if not k.endswith(_NOT_ITS)}
+    return public
+
+
+def write(folder: Path, learned: Learned, contents: Contents, roles: Scores, credit: str) -> Path:
+    check_free(folder)
     folder.mkdir(parents=True, exist_ok=True)
     source = learned.folder
     settings, info = source.settings(), source.info()
@@ -30,11 +47,11 @@ def write(folder: Path, learned: Learned, roles: Scores, credit: str) -> Path:
     if learned.prior:
         arrays.save_prior(folder / PRIOR, learned.prior)
     if metrics := source.metrics(learned.step):
-        metrics = public_metrics(metrics)
+        metrics = _of_the_export(metrics)
         write_text(folder / "metrics.json", json.dumps(metrics) + "\n")
     files = {path.name: file_digest(path) for path in sorted(folder.iterdir())}
     # The card has no checksum, since it is there to be edited.
-    card = model_card(settings, data, learned.step, roles, metrics, credit)
+    card = model_card(settings, data, learned.step, roles, metrics, contents, credit)
     write_text(folder / "README.md", card)
     own = {
         "format": "advae_jax export",

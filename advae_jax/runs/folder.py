@@ -29,14 +29,15 @@ def library_versions() -> dict[str, str]:
     return versions | {name: metadata.version(name) for name in _LIBRARIES}
 
 
-def metrics_in(folder: Path) -> Metrics | None:
+def metrics_in(folder: Path, quietly: bool = False) -> Metrics | None:
     """Scores can be measured again, so damaged ones stand in the way of nothing."""
     if not (path := folder / "metrics.json").exists():
         return None
     try:
         msgspec.convert(metrics := json.loads(path.read_bytes()), SavedMetrics)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        log.warning(f"{path} is damaged ({first_line(error)}). Evaluate again to replace it.")
+        if not quietly:
+            log.warning(f"{path} is damaged ({first_line(error)}). Evaluate again to replace it.")
         return None
     return cast(Metrics, metrics)
 

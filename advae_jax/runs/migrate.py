@@ -17,6 +17,7 @@ Trees = dict[str, Any]
 # What a run did before there was a setting for it, where that isn't today's default.
 _BEFORE_THE_SETTING = {
     "data.format": "by_name",
+    "data.tokenizer": "penn",
     "data.unknown_word": "",
     "model.frequent_words": 0,
     "model.read_phrases": False,

@@ -2,7 +2,7 @@
 
 from typing import Any, NotRequired, TypedDict
 
-from advae_jax.metrics import Samples, Scores
+from advae_jax.metrics import Fit, Samples, Scores
 
 
 class SplitSizes(TypedDict):
@@ -64,6 +64,7 @@ class SavedMetrics(TypedDict):
     step: int
     decoder: Scores
     samples: Samples
+    likelihood: Fit
     evaluated_on: str
     parser: str
     seed: int

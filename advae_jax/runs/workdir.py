@@ -20,6 +20,7 @@ from advae_jax.runs.records import LogRecord, RunInfo
 FORMAT_VERSION = 3
 COMMITTED = "commit_success.txt"  # Orbax's mark of a whole checkpoint
 HASHES = "train_hashes.npy"
+WRITTEN = "written.json"  # held-out sentences as they were written, where that isn't their words
 ENOUGH_SAMPLES = 200  # with fewer, a role may get the wrong variable
 
 
@@ -75,7 +76,8 @@ class Workdir(Folder):
             raise self.damaged(f"{split}.txt", f"it isn't the {count:,} sentences held out")
         if (spans := self.true_spans()) and not spans.keys() >= set(sentences):
             raise self.damaged(f"{split}.txt", "it doesn't fit true_spans.json")
-        return list(map(Sentence, sentences))
+        texts = self.read_json(WRITTEN, dict[str, str]) if (self.path / WRITTEN).exists() else {}
+        return [Sentence(words, texts.get(words)) for words in sentences]
 
     def true_spans(self) -> dict[str, Spans]:
         if not self.info()["data"]["synthetic"]:

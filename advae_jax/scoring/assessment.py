@@ -23,13 +23,15 @@ from advae_jax.files import absolute, write_json
 from advae_jax.inference.likelihood import information_in, likelihood_of
 from advae_jax.inference.network import Network
 from advae_jax.metrics import Context, Likelihood, Metrics, Scores
-from advae_jax.report.page import Examples, write_report
+from advae_jax.report.page import REPORT_FILES, Examples, add_history, gap_plot, write_report
 from advae_jax.report.summary import score_table, swap_rate_table
-from advae_jax.runs.folder import library_versions
+from advae_jax.runs.folder import library_versions, metrics_in
 from advae_jax.scoring import measures
 from advae_jax.scoring.fluency import judge_or_reason, score_fluency
-from advae_jax.scoring.places import answers, place_of_scores
+from advae_jax.scoring.outputs import staged
+from advae_jax.scoring.places import answers, is_inside_evaluation, place_of_scores
 from advae_jax.scoring.sentence_files import SentenceFiles
+from advae_jax.scoring.text_swaps import with_text_swaps
 from advae_jax.scoring.texts import Text, held_out_text
 from advae_jax.syntax.parses import ParseAhead, Parser
 from advae_jax.syntax.roles import variable_names
@@ -37,6 +39,14 @@ from advae_jax.tables import to_text
 
 log = logging.getLogger(__name__)
 
+FILES = (
+    "metrics.json",
+    "pairs.csv",
+    "swaps.csv",
+    "swaps_faithful.csv",
+    "swaps_splice.csv",
+    *REPORT_FILES,
+)
 EXAMPLES = 8  # samples, and sentences with attention maps
 
 
@@ -86,7 +96,7 @@ def _context(run: Run, text: Text) -> Context:
         "evaluated_on": text.name,
         "sentences_fingerprint": fingerprint(text.sentences),
         "too_long": text.too_long,
-        "too_long_were": text.too_long_were,
+        "too_long_were": "left out",
         "data": info["data"],
         "versions": library_versions(),
         "trained_with": info["versions"],
@@ -105,14 +115,36 @@ def evaluate_run(
 ) -> Metrics:
     """Returns what it writes to metrics.json. What isn't given comes from the run's config."""
     text, config = text or held_out_text(run), run.settings.eval
-    parser = ParseAhead(parser or load_parser(config.parser))
+    ahead = ParseAhead(parser or load_parser(config.parser))
     options = options or Options(
         config.samples, config.resamplings, full=config.full, progress=True
     )
     if not text.sentences:
         raise UserError(f"{text.name} has no sentence of under {run.network.max_length} words.")
-    output = output or place_of_scores(run, text, parser, options, redraw_below)
-    output.mkdir(parents=True, exist_ok=True)
+    output = output or place_of_scores(run, text, ahead, options, importance_samples, redraw_below)
+    is_ours = is_inside_evaluation(run, output) or bool(metrics_in(output, quietly=True))
+    with staged(output, FILES, is_ours) as stage:
+        metrics = _write(run, text, ahead, options, stage, importance_samples, redraw_below)
+        add_history(stage / "report.html", gap_plot(output))
+
+    for table in (score_table(metrics), swap_rate_table(metrics, ["clean"])):
+        for line in to_text(table).splitlines():
+            log.info("%s", line)
+    for warning in metrics["warnings"]:
+        log.warning("%s", warning)
+    log.info("Report: %s", absolute(output) / "report.html")
+    return metrics
+
+
+def _write(
+    run: Run,
+    text: Text,
+    parser: ParseAhead,
+    options: Options,
+    output: Path,
+    importance_samples: int,
+    redraw_below: bool,
+) -> Metrics:
     network, rng = run.network, np.random.default_rng(options.seed)
     example_samples = set(rng.permutation(options.samples)[:EXAMPLES].tolist())
     model, untrained = (
@@ -125,7 +157,7 @@ def evaluate_run(
         SentenceFiles(output, example_samples, options.seed) as files,
     ):
         scores = protocol.evaluate(
-            measures.with_text_swaps(model, network),
+            with_text_swaps(model, run, text.sentences),
             text.sentences,
             parser,
             options,
@@ -136,7 +168,10 @@ def evaluate_run(
             on_swap=partial(files.on_swap, "latent"),
             on_text_swap=files.on_swap,
         )
-        held, (judge, about_judge) = scores["decoder"]["variable"], judge_or_reason(config.judge)
+        held, (judge, about_judge) = (
+            scores["decoder"]["variable"],
+            judge_or_reason(run.settings.eval.judge),
+        )
         metrics: Metrics = {
             **scores,
             "decoder_learned_prior": _learned_prior_scores(network, parser, options),
@@ -158,14 +193,7 @@ def evaluate_run(
     records = [record for record in logged if record["step"] <= run.step]
     examples = Examples(files.pairs, files.swaps("latent"), attention, files.swaps("faithful"))
     write_report(output, metrics, examples, records)
-    write_json(output / "metrics.json", metrics)  # last, since it marks the evaluation as done
-
-    for table in (score_table(metrics), swap_rate_table(metrics, ["clean"])):
-        for line in to_text(table).splitlines():
-            log.info("%s", line)
-    for warning in metrics["warnings"]:
-        log.warning("%s", warning)
-    log.info("Report: %s", absolute(output) / "report.html")
+    write_json(output / "metrics.json", metrics)
     return metrics
 
 
@@ -177,8 +205,4 @@ def evaluate_if_needed(run: Run, parser: Parser) -> None:
     if saved and answers(saved, run.settings.eval) and report.exists() and not lacks_prior:
         log.info("Already evaluated. Report: %s", report)
         return
-    if saved:  # it makes way, but its scores aren't lost
-        kept = run.workdir.evaluation / f"replaced_{fingerprint([repr(saved)])[:8]}"
-        kept.mkdir(parents=True, exist_ok=True)
-        write_json(kept / "metrics.json", saved)
     evaluate_run(run, parser=parser, output=run.workdir.evaluation)

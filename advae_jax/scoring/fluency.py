@@ -1,16 +1,13 @@
 """Has a run write the sentences whose fluency is judged. The judge chooses none of them."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from advae_jax.data.corpus import sentence_hashes
 from advae_jax.data.sentence import Sentence
-from advae_jax.editing.candidates import best_learned_draws
-from advae_jax.editing.faithful import drawn_requests, faithful_tokens, swap_requests
+from advae_jax.editing.candidates import best_draws
 from advae_jax.editing.run import Run
 from advae_jax.errors import UserError
 from advae_jax.evaluation.decoder import parse_generated, realisations
@@ -41,21 +38,15 @@ def _edited(
     """Each sentence is edited in its own one of `variables`, with the next as its partner."""
     network, count = run.network, run.latent_shape[0]
     z = network.posterior(network.batch(real))[0]
-    noise, others = rng.standard_normal(z.shape, np.float32), [*real[1:], real[0]]
+    noise = rng.standard_normal(z.shape, np.float32)
     mask = np.arange(count) == variables[:, None]
 
-    def by_variable(edit: Callable[[np.ndarray, int], Iterable[Any]]) -> list[Any]:
-        found: dict[int, Any] = {}
-        for variable in np.unique(variables).tolist():
-            rows = np.flatnonzero(variables == variable)
-            found.update(zip(rows, edit(rows, variable), strict=True))
-        return [found[row] for row in range(len(real))]
-
     def redrawn(redraw: Callable[[np.ndarray, Chosen], HostLatents]) -> HostLatents:
-        return np.stack(by_variable(lambda rows, _: redraw(rows, mask[rows[0]])))
-
-    def at(texts: list[Sentence], rows: np.ndarray) -> list[Sentence]:
-        return [texts[row] for row in rows]
+        drawn = z.copy()
+        for variable in np.unique(variables):
+            rows = np.flatnonzero(variables == variable)
+            drawn[rows] = redraw(rows, mask[rows[0]])
+        return drawn
 
     latents = {
         "reconstructions": z,
@@ -64,17 +55,11 @@ def _edited(
         "resamples": redrawn(lambda rows, chosen: network.redraw(z[rows], noise[rows], chosen)),
     }
     sets = {name: run.decode(x) for name, x in latents.items()}
-    best = partial(best_learned_draws, network, rng=rng, ban_unknown=True)
     if network.prior:
-        learned = redrawn(lambda rows, chosen: best(z[rows], chosen))
+        learned = redrawn(
+            lambda rows, chosen: best_draws(network, z[rows], chosen, [rng] * len(rows), True)
+        )
         sets["resamples_learned"] = run.decode(learned, ban_unknown=True)
-    if network.cutter:
-        swaps = by_variable(lambda r, v: swap_requests(network, at(real, r), at(others, r), [v]))
-        sets["swaps_faithful"] = faithful_tokens(network, swaps)
-    if network.prior and network.model.breaks:
-        learned = redrawn(lambda rows, chosen: best(z[rows], chosen, texts=at(real, rows)))
-        drawn = by_variable(lambda r, v: drawn_requests(network, at(real, r), learned[r], [v]))
-        sets["resamples_faithful"] = faithful_tokens(network, drawn)
     return sets
 
 
@@ -102,7 +87,7 @@ def score_fluency(
     found = fluency(sets, judge, is_novel, options.seed, options.progress)
 
     for name in [name for name in found if name.startswith("resamples")]:
-        unedited = real if name.endswith("faithful") else sets["reconstructions"]
+        unedited = sets["reconstructions"]
         if name == "resamples_learned":  # or a banned <unk> would count as a change
             z, _ = run.network.posterior(run.network.batch(real))
             unedited = run.decode(z, ban_unknown=True)

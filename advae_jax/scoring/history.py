@@ -2,6 +2,7 @@
 
 import logging
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
@@ -11,22 +12,40 @@ from advae_jax.evaluation.protocol import Options, score_decoder, score_encoder
 from advae_jax.files import write_json, write_text
 from advae_jax.inference.likelihood import likelihood_of
 from advae_jax.metrics import SIDES
-from advae_jax.report.figures import history_curves
-from advae_jax.report.page import HISTORY, add_history, save_figure
+from advae_jax.report.figures import gap_curves, history_curves
+from advae_jax.report.page import HISTORY, add_history, gap_plot, save_figure
 from advae_jax.runs.workdir import Workdir, saved_steps
 from advae_jax.scoring.measures import protocol_model
+from advae_jax.scoring.outputs import staged
 from advae_jax.scoring.texts import Text
 from advae_jax.syntax.parses import ParseOnce, Parser
 from advae_jax.tables import csv_line
 
 log = logging.getLogger(__name__)
 
+FILES = (HISTORY, "history.csv", "figures/history.p[nd][gf]", "figures/gaps.p[nd][gf]")
+
 
 def score_history(
     workdir: Workdir, text: Text, parser: Parser, samples: int, seed: int, output: Path
-) -> list[dict[str, float | None]]:
+) -> None:
     """Writes history.csv, history.json with the whole matrices, and figures of both."""
-    (output / "figures").mkdir(parents=True, exist_ok=True)
+    with staged(output, FILES, is_ours=bool(gap_plot(output))) as stage:
+        history, matrices = _scores(workdir, text, parser, samples, seed)
+        lines = map(csv_line, [history[0], *(row.values() for row in history)])
+        write_text(stage / "history.csv", "".join(lines))
+        write_json(stage / HISTORY, matrices)
+        (stage / "figures").mkdir()
+        synthetic, gaps = workdir.info()["data"]["synthetic"], gap_curves(matrices)
+        save_figure(history_curves(history, synthetic), stage / "figures" / "history")
+        save_figure(gaps, stage / "figures" / "gaps")
+    add_history(output / "report.html", gaps)
+    log.info("Scores: %s. Plot: %s", output / "history.csv", output / "figures" / "history.png")
+
+
+def _scores(
+    workdir: Workdir, text: Text, parser: Parser, samples: int, seed: int
+) -> tuple[list[dict[str, float | None]], list[dict[str, Any]]]:
     parser, options = ParseOnce(parser), Options(samples, seed=seed)
     parses = (text.gold or parser).parse(text.sentences)
     history, matrices = [], []
@@ -52,11 +71,4 @@ def score_history(
 
     if not history:
         raise UserError(f"{workdir.path} has no checkpoint that can be scored.")
-    lines = map(csv_line, [history[0], *(row.values() for row in history)])
-    write_text(output / "history.csv", "".join(lines))
-    write_json(output / HISTORY, matrices)
-    add_history(output)
-    figure = history_curves(history, workdir.info()["data"]["synthetic"])
-    save_figure(figure, output / "figures" / "history")
-    log.info("Scores: %s. Plot: %s", output / "history.csv", output / "figures" / "history.png")
-    return history
+    return history, matrices

@@ -8,6 +8,7 @@ from advae_jax.data.corpus import fingerprint
 from advae_jax.errors import UserError
 from advae_jax.evaluation.parsers import is_named
 from advae_jax.evaluation.protocol import Options
+from advae_jax.files import absolute
 from advae_jax.metrics import Metrics
 from advae_jax.runs.folder import metrics_in
 from advae_jax.settings import EvalSettings
@@ -34,6 +35,10 @@ def _plain(name: str) -> str:
     return re.sub(r"[^\w-]+", "_", name)[:60]
 
 
+def is_inside_evaluation(run: "Run", output: Path) -> bool:
+    return bool(run.workdir and absolute(output).is_relative_to(run.workdir.evaluation))
+
+
 def place_of_text(run: "Run", text: "Text", parser: Parser) -> Path:
     """eval/ holds the config's own split and parser. Anything else has a folder inside it."""
     if not run.workdir:
@@ -49,7 +54,12 @@ def place_of_text(run: "Run", text: "Text", parser: Parser) -> Path:
 
 
 def place_of_scores(
-    run: "Run", text: "Text", parser: Parser, options: Options, redraw_below: bool
+    run: "Run",
+    text: "Text",
+    parser: Parser,
+    options: Options,
+    importance_samples: int,
+    redraw_below: bool,
 ) -> Path:
     """Nor does an earlier step, a smaller trial or another seed replace what is there."""
     place = place_of_text(run, text, parser)
@@ -65,6 +75,8 @@ def place_of_scores(
     differences = {
         "brief": any(had_more) or options.resamplings < saved["samples"]["resamplings"],
         f"samples_{options.samples}": options.samples < saved["samples"]["count"],
+        f"importance_{importance_samples}": importance_samples
+        < saved["likelihood"]["importance_samples"],
         f"seed_{options.seed}": options.seed != saved["seed"],
         "redraw_below" if redraw_below else "held_below": redraw_below != saved["redraw_below"],
     }

@@ -17,7 +17,7 @@ from advae_jax.files import as_path, in_bucket
 from advae_jax.runs.claiming import check_usable
 from advae_jax.runs.workdir import Workdir
 from advae_jax.scoring.places import answers
-from advae_jax.settings import Settings
+from advae_jax.settings import Settings, as_decided
 
 
 class Job(NamedTuple):
@@ -35,7 +35,7 @@ class Job(NamedTuple):
         """A run with other settings is never done: `train` will refuse it, and say why."""
         workdir = Workdir(self.workdir)
         try:
-            wanted = self.settings
+            wanted = as_decided(self.settings, workdir.settings())
             if wanted.train.init_from:  # its model is its source's, whatever the config says
                 wanted = dataclasses.replace(wanted, model=workdir.settings().model)
             check_usable(workdir, wanted)
@@ -87,7 +87,7 @@ def _grids(path: Path) -> Iterator[dict[str, list[Any]]]:
 
 def _folder_name(config: str, point: Mapping[str, Any]) -> str:
     """Every key of the grid is in the name, so adding values to a grid renames no run."""
-    parts = [Path(config).stem]
+    parts = [re.sub(r"\.py\b", "", Path(config).name).replace(":", "-")]
     for key, value in sorted(point.items(), key=lambda item: item[0] == "seed"):
         text = str(value)
         if not re.fullmatch(r"[\w.+-]+", text):  # a path, say

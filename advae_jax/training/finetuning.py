@@ -1,6 +1,5 @@
 """`train.init_from`: a run that starts from another model's weights, and adds its own words."""
 
-import dataclasses
 import logging
 from pathlib import Path
 
@@ -12,11 +11,12 @@ from advae_jax.files import as_path
 from advae_jax.models.interface import Params
 from advae_jax.runs import exports, state
 from advae_jax.runs.workdir import Workdir
-from advae_jax.settings import Settings
+from advae_jax.settings import Settings, flatten, from_flat
 
 log = logging.getLogger(__name__)
 
-_OWN = ("dropout", "inner_dropout", "word_dropout")  # these say how to train, not what
+# These say how to train, not what.
+_OWN = ("model.dropout", "model.inner_dropout", "model.word_dropout")
 
 
 def _source(name: str) -> Path:
@@ -32,26 +32,23 @@ def _source(name: str) -> Path:
 
 
 def inherited(settings: Settings, workdir: Workdir) -> tuple[Settings, tuple[str, ...]]:
-    """The settings with the source's architecture, and the words that begin the vocabulary.
+    """The settings with the source's architecture and tokeniser, and the words that begin the vocabulary.
 
     Once the run has a checkpoint, it stands alone, and the source may go.
     """
     if not settings.train.init_from:
         return settings, ()
-    source = (
-        workdir if workdir.newest_step() else state.open_folder(_source(settings.train.init_from))
-    )
-    own = {name: getattr(settings.model, name) for name in _OWN}
-    if source is not workdir and source.settings().model.cutter == "chain":  # can't be fitted
-        own["cutter"] = settings.model.cutter
-    model = dataclasses.replace(source.settings().model, **own)
-    if differences := [
-        f"model.{name}={value}"
-        for name, value in vars(model).items()
-        if value != getattr(settings.model, name)
-    ]:
-        log.warning(f"As in {settings.train.init_from}, this run has {', '.join(differences)}.")
-    return dataclasses.replace(settings, model=model), source.vocabulary().words
+    name = settings.train.init_from
+    source = workdir if workdir.newest_step() else state.open_folder(_source(name))
+    theirs, ours = flatten(source.settings()), flatten(settings)
+    taken = {key: theirs[key] for key in theirs if key.startswith("model.") and key not in _OWN}
+    if source is not workdir and taken["model.cutter"] == "chain":  # which can't be fitted
+        del taken["model.cutter"]
+    if ours["data.tokenizer"] == "detect" and theirs["data.tokenizer"] == "spaces":
+        taken["data.tokenizer"] = "spaces"  # its words are split so
+    if differences := [f"{key}={value}" for key, value in taken.items() if value != ours[key]]:
+        log.warning(f"As in {name}, this run has {', '.join(differences)}.")
+    return from_flat(ours | taken), source.vocabulary().words
 
 
 def starting_weights(name: str, fresh: Params) -> Params:

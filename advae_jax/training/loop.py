@@ -16,6 +16,7 @@ from tqdm import tqdm
 
 from advae_jax.caveats import COLLAPSED_KL
 from advae_jax.data.batches import Batch, Batches, bucket_lengths
+from advae_jax.data.sentence import Sentence
 from advae_jax.errors import UserError
 from advae_jax.inference.likelihood import likelihood_of
 from advae_jax.inference.network import Network
@@ -45,11 +46,11 @@ def make_batches(settings: Settings, sentences: Batch) -> Batches:
     return Batches(sentences, settings.train.batch_size, _buckets(settings), settings.seed)
 
 
-def batch_lengths(settings: Settings, sentences: Sequence[str]) -> list[int]:
+def batch_lengths(settings: Settings, sentences: Sequence[Sentence]) -> list[int]:
     """Those that `make_batches` will pad to, known before the sentences are cut."""
-    most, buckets = settings.data.max_length, _buckets(settings)
-    lengths = np.array([min(len(sentence.split()) + 1, most) for sentence in sentences])
-    return bucket_lengths(lengths, buckets) if buckets else [most]
+    lengths = np.array([len(sentence.words) + 1 for sentence in sentences])
+    buckets = _buckets(settings)
+    return bucket_lengths(lengths, buckets) if buckets else [settings.data.max_length]
 
 
 def calls_ahead() -> int:

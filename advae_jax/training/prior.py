@@ -51,22 +51,26 @@ def _fit_towers(z: Latents, key: PRNGKeyArray) -> Params:
     return jax.lax.fori_loop(0, steps, step, (towers, optimizer.init(towers)))[0]
 
 
-def _inventory(phrases: list[Phrase], most: int) -> tuple[list[int], list[float]]:
+def _inventory(phrases: list[Phrase], most: int, fewest: int) -> tuple[list[int], list[float]]:
     """The row of one use of each of the commonest phrases, and its share.
 
     Common phrases are short, so the shares are scaled to give each length its share of the text.
     """
     uses, row_of = Counter(phrases), {phrase: row for row, phrase in enumerate(phrases)}
-    kept = [phrase for phrase, _ in uses.most_common() if UNKNOWN not in phrase] or list(uses)
-    kept = kept[:most]
+    common = [phrase for phrase, count in uses.most_common() if count >= fewest]
+    kept = ([phrase for phrase in common if UNKNOWN not in phrase] or common)[:most]
     in_text = Counter(map(len, phrases))
-    in_kept = np.bincount(list(map(len, kept)), [uses[phrase] for phrase in kept])
+    in_kept = np.bincount(np.array(list(map(len, kept)), int), [uses[phrase] for phrase in kept])
     shares = [uses[p] / in_kept[len(p)] * in_text[len(p)] / len(phrases) for p in kept]
     return [row_of[phrase] for phrase in kept], shares
 
 
-def fit_prior(network: Network, sentences: Batch) -> LearnedPrior:
-    """Where a variable reads no phrase of its own, its whole sentence stands in for one."""
+def fit_prior(network: Network, sentences: Batch, fewest: int = 1) -> LearnedPrior:
+    """Where a variable reads no phrase of its own, its whole sentence stands in for one.
+
+    A phrase or n-gram must be in `fewest` of the sentences. A network that has a prior already
+    keeps its towers.
+    """
     model, vocabulary, seed = network.model, network.vocabulary, network.settings.seed
     variables, size = model.settings.latent_shape
     rows = np.random.default_rng(seed).permutation(len(sentences.ids))[: MOST_CODES // variables]
@@ -80,11 +84,11 @@ def fit_prior(network: Network, sentences: Batch) -> LearnedPrior:
     for variable in range(variables):
         own = (sentences.slots == variable) | (not model.settings.read_phrases)
         phrases = [tuple(ids[mask].tolist()) for ids, mask in zip(sentences.ids, own, strict=True)]
-        kept, kept_shares = _inventory(phrases, most)
+        kept, kept_shares = _inventory(phrases, most, fewest)
         column = slice(len(kept)), variable
         codes[column], shares[column] = z[kept, variable], kept_shares
         absent[column] = [not any(is_word[word] for word in phrases[row]) for row in kept]
     used = shares.any(axis=1)
-    towers = _fit_towers(z, jax.random.key(seed))
+    towers = network.prior.towers if network.prior else _fit_towers(z, jax.random.key(seed))
     columns = (jnp.asarray(x[used]) for x in (codes, shares, absent))
-    return LearnedPrior._make([*columns, towers, trigrams.count(sentences.ids)])
+    return LearnedPrior._make([*columns, towers, trigrams.count(sentences.ids, fewest)])

@@ -21,7 +21,7 @@ from advae_jax.models.interface import SentenceVAE, param_shapes, untrained_para
 from advae_jax.runs import arrays, checkpoints, claiming, lock, state
 from advae_jax.runs.checkpoints import Checkpoint
 from advae_jax.runs.workdir import Workdir, saved_steps
-from advae_jax.settings import Settings
+from advae_jax.settings import Settings, as_decided
 from advae_jax.training import finetuning, hosts
 from advae_jax.training.compiling import CompiledSteps
 from advae_jax.training.loop import Loop, batch_lengths
@@ -40,8 +40,11 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
     """Trains to `train.steps`, from the workdir's newest checkpoint if it has one."""
     with ExitStack() as stack:
         with hosts.all_or_none():
+            if workdir.is_claimed():
+                settings = as_decided(settings, workdir.settings())
             settings, first_words = finetuning.inherited(settings, workdir)
             corpus = _checked_corpus(settings, workdir, first_words)
+            settings = dataclasses.replace(settings, data=corpus.settings)
             model = build_model(settings.model, len(corpus.vocabulary), settings.train.precision)
             size = sum(leaf.size for leaf in jax.tree.leaves(param_shapes(model)))
             hosts.check_weights_fit(size)
@@ -98,7 +101,7 @@ def _some_of(sentences: Sequence[Sentence], count: int, seed: int) -> list[Sente
 def _checked_corpus(settings: Settings, workdir: Workdir, first_words: Sequence[str]) -> Corpus:
     hosts.check_batch_divides(settings.train)
     claiming.check_usable(workdir, settings)
-    corpus = load_corpus(settings.data, first_words)
+    corpus = load_corpus(settings.data, first_words, resumed=workdir.is_claimed())
     if len(corpus.splits["train"]) < settings.train.batch_size:
         raise UserError(
             f"train.batch_size ({settings.train.batch_size}) is more than the "

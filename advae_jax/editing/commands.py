@@ -1,0 +1,157 @@
+"""What each command of `perturb` makes of some sentences: a table, and records for scripts."""
+
+import dataclasses
+from argparse import Namespace
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from advae_jax.data.sentence import Sentence
+from advae_jax.editing import checks, draws, studies, views
+from advae_jax.editing.draws import Draws
+from advae_jax.editing.items import Item
+from advae_jax.editing.results import Change, Edit, Edits, FaithfulEdit
+from advae_jax.editing.run import Run
+from advae_jax.syntax.roles import ROLES
+from advae_jax.tables import Table, changes
+
+
+class Output(NamedTuple):
+    """Rows and records each name their owner: the place of the item that they answer."""
+
+    table: Table
+    row_owners: Sequence[int]
+    fields: Sequence[str]
+    records: Sequence[tuple[int, Sequence[Any]]]
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(x._asdict() if isinstance(x, Change) else x for x in value)
+    return value
+
+
+def _of_edits(owned: Sequence[tuple[int, Edit]], faithful: bool) -> Output:
+    kind = FaithfulEdit if faithful else Edit
+    fields = [field.name for field in dataclasses.fields(kind) if field.name != "row"]
+    records = [(owner, [_plain(getattr(edit, name)) for name in fields]) for owner, edit in owned]
+    table = Edits(edit for _, edit in owned).table()
+    return Output(table, [owner for owner, _ in owned], fields, records)
+
+
+def _of_rows(fields: Sequence[str], rows: Sequence[Sequence[Any]]) -> Output:
+    cells = [[f"{v:.2f}" if isinstance(v, float) else str(v) for v in row] for row in rows]
+    return Output(Table(fields, cells), range(len(rows)), fields, list(enumerate(rows)))
+
+
+class Commands:
+    """A method a command. It takes a column of sentences, or two."""
+
+    def __init__(self, run: Run, args: Namespace) -> None:
+        self.run, self.args = run, args
+        self.is_text_edit = args.faithful or args.command in ("edit", "phrases")
+        names = ("temperature", "top_p", "ban_unknown", "beam")
+        self._decoding = {name: getattr(args, name) for name in names}
+        self._text = {"faithful": args.faithful, "inflect": args.inflect is not False}
+        self._draws: dict[int, Draws] = defaultdict(lambda: Draws(args.seed))  # for each choice
+
+    def problem(self, item: Item) -> str:
+        """Why the command has no answer for it, if it hasn't."""
+        if item.problem or self.is_text_edit or self.args.command in ("spans", "sample"):
+            return item.problem
+        for sentence in item.sentences:
+            if why := checks.why_unreadable(sentence, self.run.network):
+                return f"{'One of the pair' if item.sentences[1:] else 'It'} {why}"
+        scored = item.sentences if self.args.command == "score" else ()
+        return "".join(note for one in scored for note in studies.notes_on(self.run.network, one))
+
+    def _choices(self) -> list[tuple[Any, Draws]]:
+        """The variables of each edit."""
+        found: list[Any]
+        if self.args.variable:
+            found = [[name.strip() for name in one.split(",")] for one in self.args.variable]
+        elif self.args.command == "interpolate" or self.is_text_edit:
+            found = list(ROLES) if self.is_text_edit else [None]
+        else:
+            held = self.run.roles
+            variables = dict.fromkeys(v for v in held.values() if v is not None)
+            found = [[role for role in held if held[role] == v] for v in variables]
+            found = found or list(range(self.run.latent_shape[0]))
+        return [(choice, self._draws[number]) for number, choice in enumerate(found)]
+
+    def edit(self, sentences: list[Sentence]) -> Output:
+        asked = {name: getattr(self.args, name) for name in (*ROLES, *checks.GRAMMAR)}
+        edits = self.run.edit(sentences, inflect=self._text["inflect"], **asked)
+        return _of_edits(list(enumerate(edits)), faithful=True)
+
+    def phrases(self, sentences: list[Sentence]) -> Output:
+        found = zip(sentences, self.run.phrases(sentences), strict=True)
+        return _of_rows(["sentence", *ROLES], [[s.text, *of.values()] for s, of in found])
+
+    def spans(self, sentences: list[Sentence]) -> Output:
+        found = list(zip(sentences, self.run.spans(sentences), strict=True))
+        fields = ["sentence", *self.run.network.slot_names]
+        words = [
+            [s.text, *(" … ".join(s.text[a:b] for a, b in runs) for runs in of.values())]
+            for s, of in found
+        ]
+        records = _of_rows(fields, [[s.text, *of.values()] for s, of in found])
+        return records._replace(table=Table(fields, words))
+
+    def resample(self, sentences: list[Sentence]) -> Output:
+        args = self.args
+        options = {name: getattr(args, name) for name in ("redraw_below", "count", "fill")}
+        options |= self._decoding | self._text | {"prior": args.prior or "standard"}
+        columns = [self.run.resample(sentences, *choice, **options) for choice in self._choices()]
+        output = _of_edits([(e.row, e) for column in columns for e in column], args.faithful)
+        if args.count or args.faithful or not sentences:
+            return output
+        return output._replace(table=views.wide_table(columns), row_owners=range(len(sentences)))
+
+    def swap(self, a: list[Sentence], b: list[Sentence]) -> Output:
+        options: dict[str, Any] = self._decoding | self._text
+        columns = [self.run.swap(a, b, *choice, **options) for choice in self._choices()]
+        return _of_edits([x for column in columns for x in enumerate(column)], self.args.faithful)
+
+    def interpolate(self, a: list[Sentence], b: list[Sentence]) -> Output:
+        owned = [
+            (owner, edit)
+            for owner, pair in enumerate(zip(a, b, strict=True))
+            for choice, seed in self._choices()
+            for edit in self.run.interpolate(*pair, choice, self.args.steps, seed, **self._decoding)
+        ]
+        return _of_edits(owned, faithful=False)
+
+    def sample(self, places: list[Sentence]) -> Output:
+        prior = self.args.prior or "standard"
+        texts = self.run.sample(len(places), self._draws[0], prior=prior, **self._decoding)
+        return _of_rows(["sample"], [[text] for text in texts])._replace(fields=["text"])
+
+    def attention(self, sentences: list[Sentence]) -> Output:
+        """A row for each variable, and a record for each variable and token."""
+        maps = self.run.attention(sentences)
+        records = [
+            (owner, [one.sentence, variable, position, token, weight, float(share), one.notes])
+            for owner, one in enumerate(maps)
+            for variable, share in enumerate(one.to_latents.mean(axis=0))
+            for position, (token, weight) in enumerate(
+                zip(one.tokens, one.weights[variable].tolist(), strict=True)
+            )
+        ]
+        fields = ["sentence", "variable", "position", "token", "weight", "to_latents", "notes"]
+        owners = [owner for owner, one in enumerate(maps) for _ in one.names]
+        return Output(maps.table(), owners, fields, records)
+
+    def reconstruct(self, sentences: list[Sentence]) -> Output:
+        network, seeds = self.run.network, draws.seeds(self._draws[0].of(sentences))
+        options = checks.decoding(**self._decoding)
+        texts = network.generate(studies.means(network, sentences), seeds=seeds, **options)
+        pairs = list(zip(map(str, sentences), texts, strict=True))
+        notes = dict.fromkeys(n for one in sentences for n in studies.notes_on(network, one))
+        rows = [[a, changes(a, b)] for a, b in pairs]
+        records = _of_rows(["sentence", "text", "exact"], [[a, b, a == b] for a, b in pairs])
+        return records._replace(table=Table(["sentence", "reconstruction"], rows, list(notes)))
+
+    def score(self, sentences: list[Sentence]) -> Output:
+        scores = zip(sentences, self.run.score(sentences, seed=self.args.seed), strict=True)
+        return _of_rows(["sentence", "score"], [[s.text, float(value)] for s, value in scores])

@@ -1,0 +1,53 @@
+"""Two swaps that go through no network, to set beside the latent one."""
+
+import dataclasses
+from collections.abc import Sequence
+from functools import cache
+
+from advae_jax.cutting.interface import Cut
+from advae_jax.data.sentence import Sentence, tokenized
+from advae_jax.editing.run import Run
+from advae_jax.editing.text import swap_requests
+from advae_jax.evaluation.model import Model
+from advae_jax.syntax.roles import ROLES
+
+
+def _place(words: Sequence[str], cut: Cut, slot: int) -> slice:
+    """Of a slot's words, less the marks at its edges. An absent one follows the slots before it."""
+    named = [at for at, word in enumerate(words) if any(map(str.isalnum, word))]
+    if own := [at for at in named if cut[at] == slot]:
+        return slice(own[0], own[-1] + 1)
+    after = max((at + 1 for at in named if cut[at] < slot), default=0)
+    return slice(after, after)
+
+
+def spliced(a: Sentence, a_cut: Cut, b: Sentence, b_cut: Cut, slot: int) -> str:
+    """a with b's words in a slot: the most that a model with these cuts can do."""
+    words = a.words
+    words[_place(words, a_cut, slot)] = b.words[_place(b.words, b_cut, slot)]
+    return " ".join(words)
+
+
+def with_text_swaps(model: Model, run: Run, sentences: Sequence[Sentence]) -> Model:
+    if not (cutter := run.network.cutter):
+        return model
+    by_words = {str(sentence): sentence for sentence in sentences}
+
+    @cache
+    def cuts() -> dict[str, Cut]:
+        return dict(zip(sentences, cutter.cut(sentences), strict=True))
+
+    def splice(firsts: Sequence[str], seconds: Sequence[str], slot: int) -> list[str]:
+        pairs = zip(firsts, seconds, strict=True)
+        return [spliced(by_words[a], cuts()[a], by_words[b], cuts()[b], slot) for a, b in pairs]
+
+    def faithful(firsts: Sequence[str], seconds: Sequence[str], slot: int) -> Sequence[str]:
+        texts = ([by_words[words].text for words in side] for side in (firsts, seconds))
+        requests = swap_requests(run.editor, *texts, roles=[ROLES[slot]])
+        outcomes = run.editor.edit(requests, check=False)  # the protocol parses them itself
+        return list(map(str, tokenized((one.text for one in outcomes), run.settings.data)))
+
+    phrase_of = run.network.phrase_of
+    return dataclasses.replace(
+        model, faithful_swap=faithful if phrase_of else None, splice=splice, phrase_of=phrase_of
+    )
