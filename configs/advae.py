@@ -1,8 +1,6 @@
 """Our default ADVAE: each of 4 variables reads and writes one phrase of the sentence.
 
     python -m advae_jax.train --config=advae --workdir=runs/a
-
-On SNLI: about 7 minutes on one CPU core. Expect D_enc 3.1 and D_dec 1.7, with N of 4.
 """
 
 from ml_collections import ConfigDict

@@ -2,7 +2,7 @@
 
     python -m advae_jax.train --config=finetune --config.data.path=my.txt --workdir=runs/mine
 
-It starts from the shipped `snli`; `train.init_from` names another. About 2 minutes on one CPU core.
+It starts from the shipped `snli`; `train.init_from` names another.
 """
 
 from ml_collections import ConfigDict

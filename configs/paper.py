@@ -3,8 +3,6 @@
     python -m advae_jax.train --config=paper --config.model.num_variables=8 --workdir=runs/paper
 
 The 768 latent dimensions are shared out among any number of variables, rounded down.
-
-On SNLI: about 105 minutes on one CPU core. Expect D_enc 1.6 and D_dec 0.9, going by two seeds.
 """
 
 from ml_collections import ConfigDict

@@ -1,8 +1,6 @@
 """A smaller default, on the built-in synthetic corpus. It needs no download.
 
     python -m advae_jax.train --config=quickstart --workdir=runs/quickstart
-
-About 2 minutes on 2 CPU cores. Expect D_enc 3.4 and D_dec 1.9, on that synthetic corpus.
 """
 
 from ml_collections import ConfigDict

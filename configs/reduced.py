@@ -1,8 +1,6 @@
 """The authors' objective and input damage, at the default's width, for 2,000 steps.
 
     python -m advae_jax.train --config=reduced --workdir=runs/reduced
-
-On SNLI: 8 to 25 minutes on one CPU core. Expect D_enc 2.1 and D_dec 0.9, with N of 3.
 """
 
 from ml_collections import ConfigDict

@@ -1,9 +1,6 @@
 """ADVAE as the authors' program has it. docs/differences.md lists what that changes.
 
     python -m advae_jax.train --config=released --workdir=runs/released
-
-On SNLI: about 4 hours on 2 CPU cores, going by its step time. We haven't run it to the end; the
-paper reports D_enc 1.48 and D_dec 0.71, with N of 3.
 """
 
 from ml_collections import ConfigDict

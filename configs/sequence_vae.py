@@ -1,9 +1,6 @@
 """The paper's LSTM baseline, with 16 one-number variables.
 
     python -m advae_jax.train --config=sequence_vae --workdir=runs/sequence_vae
-
-On SNLI: about 4 hours on one CPU core, going by its step time. We haven't run it to the end; the
-paper reports D_dec 0.60, with N of 2.4.
 """
 
 from ml_collections import ConfigDict

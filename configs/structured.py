@@ -3,10 +3,6 @@
     python -m advae_jax.train --config=structured --workdir=runs/structured
 
 Training ends when perplexity stops falling at the last β, or at `train.steps`.
-
-On SNLI: 1 to 2 seconds a step on one CPU core, or 14 to 28 hours for all its steps. We haven't run
-it to the end. With a smaller vocabulary, launch/sweeps/cpu/structured.toml takes 25,308 steps in
-4 hours, down to β = 4: expect D_enc 0.25 and D_dec 0.4, with one variable leading in three roles.
 """
 
 from ml_collections import ConfigDict

@@ -1,11 +1,8 @@
-"""The forerunner's network with ADVAE's objective, which gives more of its roles a variable each.
+"""The forerunner's network with ADVAE's objective.
 
     python -m advae_jax.train --config=structured_roles --workdir=runs/structured_roles
 
 It is `structured_short` but for the objective and the queries' self-attention.
-
-On SNLI: about 5 minutes on one CPU core, and 5 more for the forerunner's full evaluation. Expect
-D_dec 0.8, with a variable each for the verb, the subject and dobj, all in the leaf level.
 """
 
 from ml_collections import ConfigDict

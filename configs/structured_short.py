@@ -1,12 +1,8 @@
-"""A short recipe with the forerunner's objective, in which two roles get variables of their own.
+"""A short recipe for the forerunner, with its own objective and damaged input.
 
     python -m advae_jax.train --config=structured_short --workdir=runs/structured_short
 
 It keeps the three levels of 16 variables, the posterior, the prior's graph and the objective.
-
-On SNLI: about 6 minutes on one CPU core, and 7 more for the forerunner's full evaluation. Expect
-D_dec 0.8, with a variable each for the verb and the subject. The objects are spread over several:
-`structured_roles` gives dobj one too.
 """
 
 from ml_collections import ConfigDict

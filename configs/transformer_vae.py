@@ -1,9 +1,6 @@
 """The paper's Transformer baseline: mean pooling, z as the first token, 16 one-number variables.
 
     python -m advae_jax.train --config=transformer_vae --workdir=runs/transformer_vae
-
-On SNLI: about 2 hours on one CPU core, going by its step time. We haven't run it to the end; the
-paper reports D_dec 0.12, with N of 3.
 """
 
 from ml_collections import ConfigDict

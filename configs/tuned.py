@@ -1,9 +1,6 @@
-"""`reduced` with the default's optimiser, under which neither Yelp nor a baseline collapses.
+"""`reduced` with the default's optimiser, for the runs that collapse under Adam.
 
     python -m advae_jax.train --config=tuned --workdir=runs/tuned
-
-On SNLI, launch/sweeps/cpu/tuned.toml's runs take 5 to 9 minutes each on one CPU core. Expect
-D_enc 2.0 and D_dec 1.0 with 8 variables, and a D_dec of 0.1 or less from the baselines.
 """
 
 from ml_collections import ConfigDict
