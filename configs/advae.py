@@ -1,6 +1,6 @@
 """Our default ADVAE: each of 4 variables reads and writes one phrase of the sentence.
 
-    python -m advae_jax.train --config=advae --workdir=runs/a
+python -m advae_jax.train --config=advae --workdir=runs/a
 """
 
 from ml_collections import ConfigDict

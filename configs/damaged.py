@@ -1,6 +1,6 @@
 """A small ADVAE without phrases: its variables attend freely, and damaged input separates them.
 
-    python -m advae_jax.train --config=damaged --workdir=runs/damaged
+python -m advae_jax.train --config=damaged --workdir=runs/damaged
 """
 
 from ml_collections import ConfigDict

@@ -1,6 +1,6 @@
 """The hierarchical ADVAE of the paper's appendix A: levels of 4 variables, learned priors.
 
-    python -m advae_jax.train --config=hierarchical --config.model.levels=3 --workdir=runs/deep
+python -m advae_jax.train --config=hierarchical --config.model.levels=3 --workdir=runs/deep
 """
 
 from ml_collections import ConfigDict

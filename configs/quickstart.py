@@ -1,6 +1,6 @@
 """A smaller default, on the built-in synthetic corpus. It needs no download.
 
-    python -m advae_jax.train --config=quickstart --workdir=runs/quickstart
+python -m advae_jax.train --config=quickstart --workdir=runs/quickstart
 """
 
 from ml_collections import ConfigDict

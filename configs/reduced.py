@@ -1,6 +1,6 @@
 """The authors' objective and input damage, at the default's width, for 2,000 steps.
 
-    python -m advae_jax.train --config=reduced --workdir=runs/reduced
+python -m advae_jax.train --config=reduced --workdir=runs/reduced
 """
 
 from ml_collections import ConfigDict

@@ -1,6 +1,6 @@
 """ADVAE as the authors' program has it. docs/differences.md lists what that changes.
 
-    python -m advae_jax.train --config=released --workdir=runs/released
+python -m advae_jax.train --config=released --workdir=runs/released
 """
 
 from ml_collections import ConfigDict

@@ -1,6 +1,6 @@
 """The paper's LSTM baseline, with 16 one-number variables.
 
-    python -m advae_jax.train --config=sequence_vae --workdir=runs/sequence_vae
+python -m advae_jax.train --config=sequence_vae --workdir=runs/sequence_vae
 """
 
 from ml_collections import ConfigDict

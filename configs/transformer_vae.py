@@ -1,6 +1,6 @@
 """The paper's Transformer baseline: mean pooling, z as the first token, 16 one-number variables.
 
-    python -m advae_jax.train --config=transformer_vae --workdir=runs/transformer_vae
+python -m advae_jax.train --config=transformer_vae --workdir=runs/transformer_vae
 """
 
 from ml_collections import ConfigDict

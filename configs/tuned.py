@@ -1,6 +1,6 @@
 """`reduced` with the default's optimiser, for the runs that collapse under Adam.
 
-    python -m advae_jax.train --config=tuned --workdir=runs/tuned
+python -m advae_jax.train --config=tuned --workdir=runs/tuned
 """
 
 from ml_collections import ConfigDict
