@@ -1,94 +1,79 @@
-"""The papers' tables: our runs, each with the published row under it."""
+"""The two papers' systems: our runs, beside what was published."""
 
-import math
+import itertools
 from collections.abc import Sequence
 
-from saved import cell, results_in
+from saved import SCORES, groups_in, scores
 
-from advae_jax.sweeps.averages import COLUMNS, mean_and_sd, seed_groups
-from advae_jax.sweeps.published import all_published_figures
+from advae_jax.sweeps.published import published_figures
 from advae_jax.sweeps.scored import Result
-from advae_jax.syntax.roles import ROLES
 from advae_jax.tables import Table
 
-Columns = dict[str, tuple[str, ...]]
-
-SCORES = {name: place for name, place in COLUMNS["main"].items() if name != "D_position"}
-PERPLEXITY = {"perplexity": COLUMNS["likelihood"]["perplexity"]}
-
-
-def model_name(run: Result) -> str:
-    model = run.settings.model
-    return {
-        "advae": f"ADVAE, {model.num_variables} variables",
-        "hierarchical": f"{model.levels} levels of {model.num_variables}",
-        "structured": f"structured, {model.levels} levels of {model.num_variables}",
-        "sequence_vae": "Sequence VAE",
-        "transformer_vae": "Transformer VAE",
-    }[model.family]
+FAMILIES = {
+    "advae": "ADVAE-{0.num_variables}",
+    "hierarchical": "{0.levels} levels",
+    "sequence_vae": "Sequence VAE",
+    "transformer_vae": "Transformer VAE",
+}
+ON_SNLI = ("cpu/paper", "cpu/table1", "cpu/tuned", "cpu/table11", "cpu/table4")
+FORERUNNERS = ("cpu/structured", "cpu/structured_short", "cpu/structured_roles")
+LEVELS = ("top", "middle", "leaf")
+PUBLISHED_LEADERS = {"verb": 10, "subj": 30, "dobj": 35, "pobj": 43}
 
 
-def _cells(runs: Sequence[Result], columns: Columns) -> list[str]:
-    return [cell(runs, *place).replace("n/a", "") for place in columns.values()]
+def _system(runs: Sequence[Result]) -> str:
+    settings = runs[0].settings
+    return f"{FAMILIES[settings.model.family].format(settings.model)}, {settings.train.beta}"
 
 
-def compared(folder: str, columns: Columns = SCORES, published: bool = True) -> Table:
+def _order(runs: Sequence[Result]) -> tuple[int, int, float]:
+    model, beta = runs[0].settings.model, runs[0].settings.train.beta
+    return list(FAMILIES).index(model.family), model.levels * model.num_variables, beta
+
+
+def _ours(runs: Sequence[Result]) -> list[str]:
+    return [f"{runs[0].settings.name} ({len(runs)})", *scores(runs)]
+
+
+def _published(run: Result) -> list[str]:
+    """As `scores` has ours: only D keeps its deviation."""
+    figures = dict.fromkeys(SCORES, "") | published_figures(run.settings)
+    return [text if name[0] == "D" else text.partition(" ")[0] for name, text in figures.items()]
+
+
+def systems() -> Table:
     rows = []
-    for runs in seed_groups(results_in(folder)):
-        settings, seeds = runs[0].settings, f"{len(runs)} seed" + "s" * (len(runs) > 1)
-        rows.append([model_name(runs[0]), str(settings.train.beta), seeds, *_cells(runs, columns)])
-        if published:
-            figures = all_published_figures(settings)
-            rows.append(["", "", "published", *(figures.get(name, "") for name in columns)])
-    return Table(["model", "β", "runs", *columns], rows)
-
-
-def with_position_baseline(table: Table, folder: str) -> Table:
-    """Its scores go in the encoder's columns."""
-    places = {
-        "D_enc": ["D"],
-        "N_enc": ["N"],
-        **{f"{role}_enc": ["gap", role] for role in ROLES},
-    }
-    run = results_in(folder)[:1]
-    cells = [
-        cell(run, "position_baseline", *places[name]) if name in places else ""
-        for name in table.headers[1:]
-    ]
-    return table._replace(rows=[*table.rows, ["position baseline", *cells]])
-
-
-def table1(folder: str = "cpu/table1") -> Table:
-    return with_position_baseline(compared(folder, SCORES | PERPLEXITY), folder)
-
-
-def gaps() -> Table:
-    return with_position_baseline(compared("cpu/table1", COLUMNS["gaps"]), "cpu/table1")
-
-
-def _authors_perplexity(run: Result) -> float:
-    """They count the start marker as one more token."""
-    fit = run.metrics["likelihood"]
-    tokens = fit["nll_bound"] / math.log(fit["perplexity_bound"])
-    return math.exp(fit["nll_bound"] / (tokens + 1))
-
-
-def as_written() -> Table:
-    """With perplexity both ways."""
-    table = with_position_baseline(compared("cpu/paper", SCORES | PERPLEXITY), "cpu/paper")
-    ours, published, baseline = map(list, table.rows)
-    theirs = mean_and_sd([_authors_perplexity(run) for run in results_in("cpu/paper")])
-    rows = [[*ours, theirs], [*published[:-1], "", published[-1]], [*baseline, ""]]
-    return Table([*table.headers, "counting the start marker"], rows)
-
-
-def sizes() -> Table:
-    return compared("cpu/table11")
-
-
-def depths() -> Table:
-    return compared("cpu/table4")
+    for name, alike in itertools.groupby(sorted(groups_in(*ON_SNLI), key=_order), _system):
+        groups = list(alike)
+        rows.append([name, "published", *_published(groups[0][0])])
+        rows += [["", *_ours(runs)] for runs in groups]
+    return Table(["model, β", "config (seeds)", *SCORES], rows)
 
 
 def yelp() -> Table:
-    return with_position_baseline(compared("cpu/table5", published=False), "cpu/table5")
+    rows = [[_system(runs), *scores(runs)] for runs in groups_in("cpu/table5")]
+    return Table(["model, β", *SCORES], rows)
+
+
+def forerunner() -> Table:
+    return Table(["config (seeds)", *SCORES], [_ours(runs) for runs in groups_in(*FORERUNNERS)])
+
+
+def leaders() -> Table:
+    """Which of the forerunner's 48 variables changes each role most, and by what lead."""
+    runs = [run for group in groups_in(*FORERUNNERS) for run in group]
+
+    def named(variable: int) -> str:
+        return f"{LEVELS[variable // runs[0].settings.model.num_variables]} {variable}"
+
+    def leader(run: Result, role: str) -> str:
+        decoder = run.metrics["decoder"]
+        if round(decoder["gap_interval"][role][0], 2) <= 0:
+            return "tie"
+        return f"{named(decoder['variable'][role])}: {decoder['gap'][role]:.2f}"
+
+    rows = [["published", *map(named, PUBLISHED_LEADERS.values())]]
+    for run in runs:
+        label = f"{run.settings.name}, {run.settings.seed}"
+        rows.append([label, *(leader(run, role) for role in PUBLISHED_LEADERS)])
+    return Table(["config, seed", *PUBLISHED_LEADERS], rows)

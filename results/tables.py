@@ -5,12 +5,9 @@ python results/tables.py
 
 import re
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import default_tables
-import forerunner_tables
-import matrix_tables
 import paper_tables
 
 from advae_jax.report.figures import rendered
@@ -25,19 +22,11 @@ TABLES: dict[str, Callable[[], Table]] = {
     "corpora": default_tables.corpora,
     "swaps": default_tables.swaps,
     "fluency": default_tables.fluency,
-    "roles": default_tables.roles,
     "ablation": default_tables.ablation,
-    "table1": paper_tables.table1,
-    "tuned": partial(paper_tables.table1, "cpu/tuned"),
-    "gaps": paper_tables.gaps,
-    "patterns": matrix_tables.patterns,
-    "as_written": paper_tables.as_written,
-    "sizes": paper_tables.sizes,
-    "depths": paper_tables.depths,
+    "systems": paper_tables.systems,
     "yelp": paper_tables.yelp,
-    "structured": forerunner_tables.scores,
-    "leaders": forerunner_tables.leaders,
-    "role_leaders": forerunner_tables.role_leaders,
+    "forerunner": paper_tables.forerunner,
+    "leaders": paper_tables.leaders,
 }
 
 
