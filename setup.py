@@ -55,6 +55,8 @@ setup(
         "tensorflow-datasets>=4.9.10,<5",
         "importlib_resources>=7.1",  # tensorflow-datasets imports it without declaring it
         "spacy>=3.8.21,<3.9",
+        "lemminflect>=0.2.3,<1",
+        "inflect>=7,<8",
         "numpy>=2.4,<3",
         "ml_collections>=1.1,<2",
         "charset-normalizer>=3.4,<4",

@@ -1,0 +1,160 @@
+"""A noun phrase's number, and the same phrase in the other number."""
+
+from advae_jax.syntax.lexicon import article, forms, lemma_of, lemmas, word_set
+from advae_jax.syntax.splices import Splice, like, removal, rewritten
+from advae_jax.syntax.words import Declined, Phrase, Word
+
+# What a verb agrees with. "You" counts as plural, and "I" has verb forms of its own.
+SINGULAR, PLURAL, FIRST_PERSON = "singular", "plural", "I"
+
+_SINGULAR_WORDS = word_set(
+    "he she it him her this that one 1 each every either neither another much a an"
+)
+_PLURAL_WORDS = word_set(
+    """we you they us them u these those many few several both various numerous multiple
+    police cattle clergy personnel"""
+)
+_SINGULAR_IN_S = word_set(
+    """news physics mathematics maths economics politics ethics linguistics genetics athletics
+    gymnastics measles diabetes billiards"""
+)
+_SAME_IN_BOTH = word_set(
+    "sheep deer fish moose salmon trout bison aircraft spacecraft series species offspring"
+)
+# These take their number from what follows "of".
+_PARTS = word_set(
+    """lot lots plenty majority minority rest remainder half third thirds quarter quarters percent
+    % most some all any none more enough"""
+)
+_SEVERAL = word_set("number couple handful dozen")
+_UNCOUNTABLE = word_set(
+    """information advice equipment furniture luggage baggage evidence research knowledge music
+    weather traffic homework money staff stuff feedback software progress data media"""
+)
+_TO_PLURAL = {"this": "these", "that": "those", "every": "all", "each": "all", "another": "other"}
+_TO_SINGULAR = {"these": "this", "those": "that", "all": "every", "both": "each"}
+_AMOUNTS = word_set("some many several few various numerous multiple most more")
+
+
+def _of(head: Word) -> Word | None:
+    of = next((word for word in head.all("prep") if word.lower == "of"), None)
+    return of and of.child("pobj")
+
+
+def _conjuncts(phrase: Phrase) -> list[Word]:
+    found = [phrase.head]
+    for word in found:
+        found += [other for other in word.all("conj") if other in phrase.words]
+    return found
+
+
+def _of_noun(head: Word) -> str:
+    word = head.lower
+    known = lemmas(word, "NOUN")
+    if head.tag.startswith("NNP") and head.text[0].isupper():
+        alone = head.index == 0 and known and not head.children  # "Dogs" only looks like a name
+        if not alone and not (head.child("det") and word not in ("states", "nations", "times")):
+            is_plural = head.tag == "NNPS" and not head.child("compound", "det")
+            return PLURAL if is_plural else SINGULAR
+    if word in _SINGULAR_IN_S:
+        return SINGULAR
+    if known and word not in _SAME_IN_BOTH:
+        if word not in known:
+            return PLURAL
+        if len(known) == 1 and not word.endswith("s"):
+            return SINGULAR
+    if head.tag == "JJ" and head.child("det"):  # "the rich"
+        return PLURAL
+    return PLURAL if head.tag in ("NNS", "NNPS") else SINGULAR
+
+
+def _of_head(head: Word) -> str:
+    word, whole = head.lower, _of(head)
+    before = [w for w in head.all("det", "nummod", "amod", "quantmod") if w.index < head.index]
+    modifiers = {modifier.lower for modifier in before}
+    if word in ("i", "me"):
+        return FIRST_PERSON
+    if word in _SINGULAR_WORDS or head.dep.startswith("csubj"):
+        return SINGULAR
+    if word in _PLURAL_WORDS or (word in _SEVERAL and whole and "a" in modifiers):
+        return PLURAL
+    if word in _PARTS and whole:
+        return PLURAL if whole.child("conj") or _of_head(whole) != SINGULAR else SINGULAR
+    if word in ("some", "most", "all") or (head.tag == "CD" and not word[:4].isdigit()):
+        return PLURAL
+    if head.tag == "CD":
+        return PLURAL if whole or len(word) < 4 else SINGULAR  # a year
+    counted = any(w.dep == "nummod" and w.lower not in _SINGULAR_WORDS for w in before)
+    if modifiers & {"these", "those", "several", "both", "few"} or (
+        counted and word in _SAME_IN_BOTH
+    ):
+        return PLURAL
+    if modifiers & _SINGULAR_WORDS and (word in _SAME_IN_BOTH or not lemmas(word, "NOUN")):
+        return SINGULAR
+    return PLURAL if "many" in modifiers and word in _SAME_IN_BOTH else _of_noun(head)
+
+
+def agreement(phrase: Phrase) -> str:
+    """SINGULAR, PLURAL or FIRST_PERSON."""
+    conjuncts = _conjuncts(phrase)
+    joiners = {word.lower for conjunct in conjuncts for word in conjunct.all("cc")}
+    if len(conjuncts) > 1 and joiners & {"or", "nor"}:
+        return _of_head(conjuncts[-1])
+    if len(conjuncts) > 1 and "and" in joiners and phrase.words[0].lower not in ("each", "every"):
+        return PLURAL
+    return _of_head(phrase.head)
+
+
+def _determiners(phrase: Phrase, number: str, noun: str) -> list[Splice]:
+    """What stands before the noun: "a" goes or comes, "this" becomes "these", a count goes."""
+    head, source = phrase.head, phrase.source
+    before = [word for word in phrase.words if word.index < head.index]
+    own = [word for word in before if word.head is head]
+    table = _TO_PLURAL if number == PLURAL else _TO_SINGULAR
+    counts = [w for w in own if w.dep in ("nummod", "predet") or w.lower in _AMOUNTS]
+    gone = [word for count in counts for word in count.subtree() if word in before]
+    gone += [w for w in own if w.lower in ("a", "an") and w not in gone]
+    kept = [word for word in before if word not in gone]
+    splices = [removal(source, (word.start, word.end), "subj") for word in gone]
+    splices += [
+        Splice(word.start, word.end, table[word.lower], "subj")
+        for word in kept
+        if word.head is head and word.lower in table
+    ]
+    if number == SINGULAR and not any(w.dep in ("det", "poss") and w in kept for w in own):
+        first = kept[0] if kept else head
+        if first.lower == "other":
+            return [*splices, Splice(first.start, first.end, "another", "subj")]
+        a = article(noun if first is head else first.text)
+        splices.append(Splice(first.start, first.start, f"{a} ", "subj"))
+    return splices
+
+
+def renumbered(phrase: Phrase, number: str, inner_verbs: list[Splice]) -> str:
+    """A noun phrase in the other number. `inner_verbs` mends its relative clause."""
+    head = phrase.head
+    word = head.lower
+    if len(phrase.words) == 1 and word in ("this", "that", "these", "those"):
+        return (_TO_PLURAL | _TO_SINGULAR)[word]
+    is_name = head.tag == "NNP" and not (head.child("det") and lemmas(word, "NOUN"))
+    is_mass = number == PLURAL and not head.child("det", "poss", "nummod")
+    if (
+        not head.tag.startswith("NN")
+        or not word.isalpha()
+        or is_name
+        or is_mass
+        or word in _UNCOUNTABLE | _SINGULAR_IN_S | _PLURAL_WORDS
+        or (word in _PARTS | _SEVERAL and _of(head))
+        or len(_conjuncts(phrase)) > 1
+        or head.child("appos")
+    ):
+        raise Declined(f"“{phrase.text}” has no {number} that can be worked out.")
+    noun = forms(word, "NNS")[0] if number == PLURAL else lemma_of(word, "NNS")
+    if noun == word and word not in _SAME_IN_BOTH:
+        raise Declined(f"“{head.text}” has no {number}.")
+    if head.text.isupper() and number == PLURAL and not phrase.source.isupper():
+        noun = head.text + "s"  # "CEOs"
+    elif head.index > 0 or head.tag.startswith("NNP"):
+        noun = head.text[:-1] if word == noun + "s" else like(noun, head.text)
+    splices = [*_determiners(phrase, number, noun), Splice(head.start, head.end, noun, "subj")]
+    return rewritten(phrase, splices + inner_verbs)

@@ -1,0 +1,146 @@
+"""A verb group as a chain of lemmas and forms, in any tense, polarity and voice."""
+
+from typing import NamedTuple
+
+from advae_jax.syntax.lexicon import forms, lemma_of, verb_tags, word_set
+from advae_jax.syntax.nouns import FIRST_PERSON, PLURAL, SINGULAR
+from advae_jax.syntax.words import Declined, Word
+
+PRESENT, PAST, MODAL, BASE, ING, PARTICIPLE = "VBP", "VBD", "MD", "VB", "VBG", "VBN"
+FINITE = (PRESENT, PAST, MODAL)
+
+
+class Verb(NamedTuple):
+    lemma: str
+    form: str
+
+
+Chain = tuple[Verb, ...]  # the auxiliaries, then the main verb
+
+_MODALS = word_set("will would can could shall should may might must ought")
+_SHORT = {"ca": "can", "wo": "will", "sha": "shall", "'ll": "will", "ll": "will", "'d": "would"}
+_SHORT |= {"'s": "is", "s": "is", "'re": "are", "re": "are", "'m": "am", "m": "am", "ai": "is"}
+_SHORT |= {"'ve": "have", "ve": "have", "d": "would"}
+_BE = {"am": PRESENT, "is": PRESENT, "are": PRESENT, "was": PAST, "were": PAST}
+_BE |= {"be": BASE, "being": ING, "been": PARTICIPLE}
+_SHOWS = {"am": FIRST_PERSON, "is": SINGULAR, "was": SINGULAR, "are": PLURAL, "were": PLURAL}
+AUXILIARIES = _MODALS | {*_SHORT, *_BE, "have", "has", "had", "do", "does", "did"}
+
+
+def in_full(words: list[Word]) -> list[str]:
+    """The verbs of a group, with contractions spelled out."""
+    first, *rest = [word.lower for word in words]
+    before_participle = bool(rest) and words[1].tag in (PARTICIPLE, PAST)
+    if first in ("'d", "d") and before_participle:
+        return ["had", *rest]
+    is_perfect = words[0].dep == "aux" or words[-1].child("dobj") or {"been", "got"} & {*rest}
+    if first in ("'s", "s") and before_participle and is_perfect:
+        return ["has", *rest]
+    return [_SHORT.get(word, word) for word in (first, *rest)]
+
+
+def _first_form(word: str, tag: str, subject: str | None) -> str:
+    """The dictionary overrules the tagger, which often takes one form for another."""
+    possible = verb_tags(word) or {tag}
+    if BASE in possible and PAST in possible:  # "hurt", "found"
+        return PAST if subject == SINGULAR or tag in (PAST, PARTICIPLE) else PRESENT
+    if possible & {BASE, PRESENT, "VBZ"}:
+        return PRESENT
+    return next((form for form in (PAST, ING, PARTICIPLE) if form in possible), PRESENT)
+
+
+def chain_of(words: list[Word], subject: str | None) -> Chain:
+    """`subject` is the agreement of the subject, or None in a command."""
+    chain: list[Verb] = []
+    for word, text in zip(words, in_full(words), strict=True):
+        if text in _BE:
+            chain.append(Verb("be", _BE[text]))
+        elif text in _MODALS and not chain and (len(words) > 1 or word.tag == MODAL):
+            chain.append(Verb(text, MODAL))
+        else:
+            if not chain:
+                form = _first_form(text, word.tag, subject)
+            elif chain[-1].form == MODAL or chain[-1].lemma == "do":
+                form = BASE
+            else:
+                form = ING if text.endswith("ing") else PARTICIPLE
+            lemma = text if BASE in verb_tags(text) and form == PRESENT else None
+            tag = "VBZ" if form == PRESENT and text.endswith("s") else form
+            chain.append(Verb(lemma or lemma_of(text, tag), form))
+    return tuple(chain)
+
+
+def spelled(verb: Verb, agreement: str) -> str:
+    lemma, form = verb
+    if lemma == "be" and form == PRESENT:
+        return {SINGULAR: "is", PLURAL: "are", FIRST_PERSON: "am"}[agreement]
+    if lemma == "be" and form == PAST:
+        return "were" if agreement == PLURAL else "was"
+    if form == PRESENT and agreement == SINGULAR:
+        return forms(lemma, "VBZ")[0]
+    return lemma if form in (MODAL, BASE, PRESENT) else forms(lemma, form)[0]
+
+
+def shown_agreement(words: list[Word], chain: Chain, subject: str) -> str:
+    """The subject's agreement, unless the verb shows another, as in "the team are"."""
+    first = in_full(words)[0]
+    if spelled(chain[0], subject) == first or words[0].lower == "ai":
+        return subject
+    if chain[0].form == PRESENT and first not in _SHOWS:
+        return PLURAL if first == chain[0].lemma else SINGULAR
+    return _SHOWS.get(first, subject)
+
+
+def is_passive(chain: Chain) -> bool:
+    return len(chain) > 1 and chain[-1].form == PARTICIPLE and chain[-2].lemma in ("be", "get")
+
+
+def without_first(chain: Chain, form: str) -> Chain:
+    return (Verb(chain[1].lemma, form), *chain[2:])
+
+
+def without_do(chain: Chain) -> Chain:
+    return without_first(chain, chain[0].form) if chain[1:] and chain[0].lemma == "do" else chain
+
+
+def with_do(chain: Chain) -> Chain:
+    """With the auxiliary that "not" and a question need."""
+    (lemma, form), *rest = chain
+    has_one = form == MODAL or (lemma == "be" and form != BASE) or (rest and lemma != "get")
+    return chain if has_one else (Verb("do", form), Verb(lemma, BASE), *rest)
+
+
+def in_voice(chain: Chain, voice: str) -> Chain:
+    *auxiliaries, main = without_do(chain)
+    if voice == "passive":
+        return (*auxiliaries, Verb("be", main.form), Verb(main.lemma, PARTICIPLE))
+    return (*auxiliaries[:-1], Verb(main.lemma, auxiliaries[-1].form))
+
+
+def _modal_in_tense(chain: Chain, tense: str) -> Chain:
+    """ "can" has "could". The others show the past with "have": "should have gone"."""
+    modal, rest = chain[0], chain[1:]
+    is_perfect = len(rest) > 1 and rest[0].lemma == "have"
+    if tense == "future" or not rest:
+        raise Declined(f"A verb with “{modal.lemma}” has no {tense} tense.")
+    if is_perfect:
+        return chain if tense == "past" else (modal, *without_first(rest, BASE))
+    if modal.lemma in ("can", "could"):
+        return (Verb("could" if tense == "past" else "can", MODAL), *rest)
+    if tense == "present":
+        return chain
+    return (modal, Verb("have", BASE), Verb(rest[0].lemma, PARTICIPLE), *rest[1:])
+
+
+def in_tense(chain: Chain, tense: str) -> Chain:
+    first, form = chain[0], PAST if tense == "past" else PRESENT
+    if first.form == MODAL and first.lemma in ("will", "shall"):
+        if tense == "future":
+            return chain
+        return without_first(chain, form) if chain[1:] else (Verb("do", form),)
+    if first.form == MODAL:
+        return _modal_in_tense(chain, tense)
+    if tense == "future":
+        first, *rest = without_do(chain)
+        return (Verb("will", MODAL), Verb(first.lemma, BASE), *rest)
+    return (Verb(first.lemma, form), *chain[1:])
