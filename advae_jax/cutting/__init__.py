@@ -4,6 +4,7 @@ from advae_jax.cutting.automaton import AutomatonCutter
 from advae_jax.cutting.chain import ChainCutter
 from advae_jax.cutting.interface import Cutter
 from advae_jax.cutting.parsed import ParsedCutter
+from advae_jax.cutting.roles import RoleCutter
 from advae_jax.errors import unknown_name
 
 # By the name that `model.cutter` gives.
@@ -11,6 +12,7 @@ CUTTERS: dict[str, type[Cutter]] = {
     "automaton": AutomatonCutter,
     "chain": ChainCutter,
     "parser": ParsedCutter,
+    "roles": RoleCutter,
 }
 
 

@@ -39,19 +39,25 @@ class Automaton(NamedTuple):
     phrases: Int[np.ndarray, " states"]
     joining: Bool[np.ndarray, " states"]
 
+    def weights(
+        self, entries: Int[np.ndarray, "length sentences"]
+    ) -> tuple[np.ndarray, np.ndarray, Lattice]:
+        """Of starts, moves and words. The last word's includes the move to the edge."""
+        moves = self.moves.astype(np.float32)
+        lattice = self.words[entries].astype(np.float32).take(self.kinds, axis=-1)
+        lattice[-1] *= moves[:-1, -1]
+        return moves[-1, :-1], moves[:-1, :-1], lattice
+
     def read(self, groups: Sequence[Group]) -> Iterator[tuple[Lattice, np.ndarray]]:
         """For each group, its tokens' posteriors over the states, and its expected moves."""
-        words, moves = self.words[:, self.kinds].astype(np.float32), self.moves.astype(np.float32)
         for _, entries in groups:
-            lattice = words[entries]
-            lattice[-1] *= moves[:-1, -1]
-            posterior, inner = forward_backward(moves[-1, :-1], moves[:-1, :-1], lattice)
+            posterior, inner = forward_backward(*self.weights(entries))
             moved = np.pad(inner, (0, 1))
             moved[-1, :-1], moved[:-1, -1] = posterior[0].sum(axis=0), posterior[-1].sum(axis=0)
             yield posterior, moved
 
 
-def _groups(rows: Sequence[Sequence[int]]) -> list[Group]:
+def grouped(rows: Sequence[Sequence[int]]) -> list[Group]:
     """Sentences of one length go together, so that none needs padding."""
     by_length = defaultdict(list)
     for index, row in enumerate(rows):
@@ -66,11 +72,11 @@ def _groups(rows: Sequence[Sequence[int]]) -> list[Group]:
     return groups
 
 
-def _shares(counts: np.ndarray, axis: int) -> np.ndarray:
+def shares(counts: np.ndarray, axis: int) -> np.ndarray:
     return np.asarray(counts / counts.sum(axis=axis, keepdims=True))
 
 
-def _expected_counts(
+def expected_counts(
     automaton: Automaton, groups: Sequence[Group]
 ) -> tuple[np.ndarray, np.ndarray]:
     """How often each move is made, and how often each entry is each kind of word."""
@@ -101,22 +107,22 @@ def _fit(rows: Sequence[Sequence[int]], usage: Usage, assume: Assumptions) -> Au
     limits = np.column_stack([usage.limit(kind) for kind in kinds]) ** assume.closed_kinds
 
     automaton = Automaton(
-        _shares(first_moves, 1),
-        _shares(suits * usage.uses[:, None], 0) * limits,
+        shares(first_moves, 1),
+        shares(suits * usage.uses[:, None], 0) * limits,
         np.array(kind_of_state),
         np.array([state.phrase for state in states]),
         np.array([name in JOINING for name in names]),
     )
-    groups = _groups(rows)
+    groups = grouped(rows)
     for _ in range(ROUNDS):
-        moves, words = _expected_counts(automaton, groups)
+        moves, words = expected_counts(automaton, groups)
         if assume.one_family:  # likelihood alone would lend spare kinds to any frequent word
             words += 1e-9
-            words = _shares(words * (words @ related) ** LEANING, 1) * words.sum(1, keepdims=True)
-        words += WORD_SMOOTHING * _shares(words.sum(axis=0) + 1, 0)
+            words = shares(words * (words @ related) ** LEANING, 1) * words.sum(1, keepdims=True)
+        words += WORD_SMOOTHING * shares(words.sum(axis=0) + 1, 0)
         automaton = automaton._replace(
-            moves=_shares(moves + MOVE_SMOOTHING * first_moves, 1),
-            words=(_shares(words, 0) * limits).astype(np.float32),
+            moves=shares(moves + MOVE_SMOOTHING * first_moves, 1),
+            words=(shares(words, 0) * limits).astype(np.float32),
         )
     return automaton
 
@@ -149,7 +155,7 @@ class AutomatonCutter:
     @one_thread
     def cut(self, sentences: Sequence[str]) -> list[Cut]:
         """The closing marks join the last phrase."""
-        groups = _groups(self.lexicon.encode(sentences))
+        groups = grouped(self.lexicon.encode(sentences))
         cuts = [[self.count - 1] * len(sentence.split()) for sentence in sentences]
         for (rows, _), (posterior, _) in zip(groups, self.automaton.read(groups), strict=True):
             for row, phrases in zip(rows, self._phrases(posterior).T.tolist(), strict=True):
@@ -157,13 +163,9 @@ class AutomatonCutter:
         return list(cuts)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        lists = {f"lexicon_{name}": " ".join(words) for name, words in vars(self.lexicon).items()}
-        return {name: np.array(text) for name, text in lists.items()} | self.automaton._asdict()
+        return self.lexicon.arrays() | self.automaton._asdict()
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], settings: Settings) -> Self:
-        lists = (
-            arrays[f"lexicon_{name}"].item().split() for name in ("words", "endings", "letters")
-        )
         automaton = Automaton(*(arrays[name] for name in Automaton._fields))
-        return cls(Lexicon(*lists), automaton, settings.model.num_variables)
+        return cls(Lexicon.from_arrays(arrays), automaton, settings.model.num_variables)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from threadpoolctl import ThreadpoolController
 
 Lattice = Float[np.ndarray, "length sentences states"]
@@ -48,3 +48,29 @@ def forward_backward(
         backward = onward @ floored.T
         forward[position - 1] *= backward
     return forward, moved * moves
+
+
+def likeliest_labels(
+    start: Float[np.ndarray, " states"],
+    moves: Float[np.ndarray, "states states"],
+    words: Lattice,
+    labels: Int[np.ndarray, " states"],
+) -> Int[np.ndarray, "length sentences"]:
+    """Each token's likeliest label, given all the words and the labels before it.
+
+    So the labels are those of one path, which a choice for each token alone doesn't ensure.
+    """
+    floored, onward = moves + _FLOOR, np.empty_like(words)
+    backward = np.ones_like(words[0])
+    for position in reversed(range(len(words))):
+        here = backward * words[position]
+        onward[position] = here / here.sum(axis=1, keepdims=True)
+        backward = onward[position] @ floored.T
+
+    has_label = np.eye(labels.max() + 1, dtype=words.dtype)[labels]
+    ahead, chosen = start + _FLOOR, np.empty(words.shape[:2], int)
+    for position, word in enumerate(words):
+        chosen[position] = ((ahead * onward[position]) @ has_label).argmax(axis=1)
+        here = ahead * word * has_label.T[chosen[position]]
+        ahead = (here / (here.sum(axis=1, keepdims=True) + _FLOOR**1.5)) @ floored
+    return chosen

@@ -1,8 +1,8 @@
 """What counting alone says about words, before the automaton has read a sentence."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
@@ -42,36 +42,52 @@ class Lexicon:
     @classmethod
     def from_sentences(cls, sentences: Sequence[str], with_endings: bool) -> Self:
         uses = Counter(word for sentence in sentences for word in sentence.split())
-        words = [word for word, count in uses.most_common(MOST_WORDS) if count >= LEAST_USES]
+        return cls.from_uses(uses, with_endings)
+
+    @classmethod
+    def from_uses(cls, uses: Counter[str], with_endings: bool, most: int = MOST_WORDS) -> Self:
+        words = [word for word, count in uses.most_common(most) if count >= LEAST_USES]
         rare = sorted(uses.keys() - words) if with_endings else []
         shared = Counter(end for word in rare for end in _endings(word) if len(word) > len(end) + 1)
         endings = [e for e, n in shared.most_common(MOST_ENDINGS) if n >= LEAST_WORDS_WITH_ENDING]
         return cls(words, endings, _letters(uses))
 
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        return cls(*(arrays[f"lexicon_{field.name}"].item().split() for field in fields(cls)))
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {f"lexicon_{name}": np.array(" ".join(words)) for name, words in vars(self).items()}
+
     def __len__(self) -> int:
         return len(self.words) + len(self.endings) + 1
+
+    def index(self) -> Callable[[str], int]:
+        """The function that gives a word's entry."""
+        words = {word: entry for entry, word in enumerate(self.words)}
+        endings = {ending: entry for entry, ending in enumerate(self.endings, len(words))}
+        other = len(self) - 1
+
+        def rare(word: str) -> int:
+            return next((endings[end] for end in _endings(word) if end in endings), other)
+
+        return lambda word: words[word] if word in words else rare(word)
 
     def encode(self, sentences: Iterable[str]) -> list[list[int]]:
         """Each sentence's entries, less the marks that close it.
 
         A mark is one character, perhaps repeated, that few words contain.
         """
-        words = {word: entry for entry, word in enumerate(self.words)}
-        endings = {ending: entry for entry, ending in enumerate(self.endings, len(words))}
-
-        def rare(word: str) -> int:
-            return next((endings[end] for end in _endings(word) if end in endings), len(self) - 1)
-
-        rows = []
+        entry, rows = self.index(), []
         for sentence in sentences:
             tokens = sentence.split()
             while tokens and len(set(tokens[-1])) == 1 and tokens[-1][0] not in self.letters:
                 tokens.pop()
-            rows.append([words[word] if word in words else rare(word) for word in tokens])
+            rows.append(list(map(entry, tokens)))
         return rows
 
 
-def _ramp(value: PerEntry, low: float, high: float) -> PerEntry:
+def ramp(value: PerEntry, low: float, high: float) -> PerEntry:
     return np.clip((value - low) / (high - low), 0, 1)
 
 
@@ -115,12 +131,12 @@ class Usage:
         """
         begins, ends = ((edge + 0.1) / (self.uses + 1) for edge in (self.first, self.last))
         article = self.first * self.next_word(ends) ** 2 / (1 + 200 * self.last / self.uses)
-        nominal = _ramp(self.word_before(1.0 * (article >= article.max() / 5)), 0, 0.2)
-        leading = _ramp(self.next_word(nominal), 0.2, 0.5) * (1 - nominal * (1 - begins))
-        other, final = (1 - nominal) * (1 - leading), _ramp(ends, 0, 0.05)
+        nominal = ramp(self.word_before(1.0 * (article >= article.max() / 5)), 0, 0.2)
+        leading = ramp(self.next_word(nominal), 0.2, 0.5) * (1 - nominal * (1 - begins))
+        other, final = (1 - nominal) * (1 - leading), ramp(ends, 0, 0.05)
         determiner, function_word = leading * self.common, other * self.common
-        nominal = np.maximum(nominal, _ramp(self.word_before(determiner), 0, 0.5) ** 2)
-        link = function_word * _ramp(self.next_word(leading), 0, 0.3)
+        nominal = np.maximum(nominal, ramp(self.word_before(determiner), 0, 0.5) ** 2)
+        link = function_word * ramp(self.next_word(leading), 0, 0.3)
         return {
             "determiner": determiner,
             "modifier": nominal,
