@@ -90,7 +90,12 @@ class ModelSettings:
 
     @property
     def is_supervised(self) -> bool:
-        return self.has_phrases and self.cutter == "parser"
+        return self.has_phrases and self.cutter in ("parser", "parsed_roles")
+
+    @property
+    def has_frame(self) -> bool:
+        """Roles come in any order, and a fifth variable holds all else."""
+        return self.has_phrases and self.cutter in ("roles", "parsed_roles")
 
     @property
     def latent_shape(self) -> tuple[int, int]:
@@ -249,6 +254,13 @@ def _check_model(model: ModelSettings) -> None:
         raise UserError(
             "model.read_phrases and model.write_phrases need model.family=advae and "
             "model.mask_padding. Set both to false, or start from --config=damaged."
+        )
+    if model.has_frame and not (
+        model.read_phrases == model.write_phrases and model.num_variables == 5
+    ):
+        raise UserError(
+            f"model.cutter={model.cutter} needs model.num_variables=5, read_phrases and "
+            "write_phrases. Start from --config=framed."
         )
     if model.identifiers_each_layer and (
         not model.latent_layers or (model.decoder_width or model.width) % 2

@@ -19,9 +19,13 @@ import advae_jax
 from advae_jax import cli
 from advae_jax.config import load_config, with_overrides
 from advae_jax.data.readers import read_splits
-from advae_jax.runs import exports
+from advae_jax.inference.likelihood import likelihood_of
+from advae_jax.runs import exporting
+from advae_jax.runs.card import Contents
+from advae_jax.runs.state import Learned
+from advae_jax.runs.workdir import Workdir
 from advae_jax.runtime import prepare_process
-from advae_jax.scoring.measures import likelihood_of
+from advae_jax.settings import DataSettings
 from advae_jax.train import train_and_evaluate
 
 SENTENCES = 2000
@@ -30,17 +34,17 @@ SENTENCES = 2000
 def untrained_export(folder: Path) -> str:
     """The shipped model's words and sizes, with random weights."""
     run = advae_jax.pretrained("snli")
-    network, roles = run.network.untrained(0), run.workdir.role_scores(run.step)
+    network, roles = run.network.untrained(0), run.folder.role_scores(run.step)
     assert roles
-    learned = exports.Learned(0, network.params, network.cutter, None)
-    return str(exports.write(folder, run.workdir, learned, roles, ""))
+    learned = Learned(run.folder, 0, network.params, network.cutter, None)
+    return str(exporting.write(folder, learned, Contents(0, False, False), roles, ""))
 
 
 def measure(workdir: Path, overrides: dict[str, object], split: str) -> dict[str, float]:
     began = time.perf_counter()
     train_and_evaluate(with_overrides(load_config("finetune"), overrides), workdir, evaluate=False)
     seconds, run = time.perf_counter() - began, advae_jax.load(workdir)
-    sentences = run.workdir.held_out(split)
+    sentences = Workdir(workdir).held_out(split)
     batch = run.network.batch(sentences)
     fit, rebuilt = likelihood_of(run.network, batch, 1), run.decode(run.network.posterior(batch)[0])
     return {
@@ -61,7 +65,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         (folder / "text").mkdir()
-        for split, sentences in read_splits(args.corpus).items():
+        for split, sentences in read_splits(args.corpus, DataSettings()).items():
             (folder / "text" / f"{split}.txt").write_text("\n".join(sentences[:SENTENCES]), "utf-8")
         common = {"data.path": str(folder / "text"), "train.learned_prior": False}
         nothing = common | {"train.init_from": untrained_export(folder / "untrained")}

@@ -7,6 +7,7 @@ line is JSON. Leave the machine idle.
 """
 
 import argparse
+import dataclasses
 import json
 import statistics
 import sys
@@ -28,7 +29,7 @@ from advae_jax.data.corpus import Corpus, load_corpus
 from advae_jax.data.vocabulary import END, PAD
 from advae_jax.inference.network import Network
 from advae_jax.models import build_model
-from advae_jax.models.interface import untrained_params
+from advae_jax.models.interface import untrained_params, whole_sentences
 from advae_jax.runtime import prepare_process
 from advae_jax.tables import Table, to_markdown
 from advae_jax.training.damage import draw_shift, shifted
@@ -93,11 +94,15 @@ def torch_steps(
     for index, batch in enumerate(batches):
         more = ((0, 0), (0, 0 if buckets else length - batch.ids.shape[-1]))
         ids = jax.numpy.pad(batch.ids[0], more, constant_values=PAD)
-        phrases = jax.numpy.pad(batch.phrases[0], more, mode="edge")
+        phrases = jax.numpy.pad(batch.slots[0], more, mode="edge")
         keys = jax.random.split(jax.random.key(index), len(ids))
         shift = jax.vmap(partial(draw_shift, rate=train.damage, max_length=length))(keys)
-        tokens = shifted(ids, shift, length, settings.model.mask_padding)
-        arrays = (*tokens, phrases, network.model.targets_with_phrases(ids, phrases))
+        tokens = shifted(Batch(ids, phrases), shift, length, settings.model.mask_padding)
+        arrays = (
+            *tokens[:3],
+            phrases,
+            network.model.targets(whole_sentences(Batch(ids, phrases), True)),
+        )
         tensors = (torch.from_numpy(np.array(array)) for array in arrays)
         inputs.append([x if x.dtype == torch.bool else x.long() for x in tensors])
     named = dict(model.named_parameters())
@@ -125,7 +130,11 @@ def torch_steps(
 
 def measure(name: str, data: str) -> dict[str, float]:
     settings = to_settings(with_overrides(load_config(name), {"data.path": data}))
-    corpus, length = load_corpus(settings.data), settings.data.max_length
+    corpus = load_corpus(settings.data)
+    settings, length = (
+        dataclasses.replace(settings, data=corpus.settings),
+        corpus.settings.max_length,
+    )
     model = build_model(settings.model, len(corpus.vocabulary))
     params, cutter = untrained_params(model, settings.seed), fit_cutter(settings, corpus)
     network = Network(settings, corpus.vocabulary, cutter, params, DECODED)
@@ -139,11 +148,11 @@ def measure(name: str, data: str) -> dict[str, float]:
     )
     generate = partial(baseline.eval().generate, torch.from_numpy(z))
     # Untrained, neither side ends early, so both write every position.
-    assert (network.generate(z)[:, -1] != END).any()
+    assert (network.write(z)[:, -1] != END).any()
     assert generate(True).shape[1] == baseline.length - 1
     decoding = race(
         {
-            "decode_ours": lambda: network.generate(z),
+            "decode_ours": lambda: network.write(z),
             "decode_torch": partial(generate, False),
             "decode_torch_last_only": partial(generate, True),
         },

@@ -6,9 +6,10 @@ import sys
 
 import jax
 import pytest
-from helpers import RELEASED_RUN, SHARED
+from helpers import FREE_RUN, RUN, SHARED
 
 import advae_jax
+from advae_jax import perturb
 from advae_jax.evaluation.parsers import load_parser
 from advae_jax.runtime import prepare_process
 
@@ -96,8 +97,8 @@ def parser():
 
 @pytest.fixture(scope="session")
 def run():
-    """A small model that has learned the built-in corpus. Tests must not write into its folder."""
-    return advae_jax.load(RELEASED_RUN)
+    """A small default that has learned the built-in corpus. Tests must not write into its folder."""
+    return advae_jax.load(RUN)
 
 
 @pytest.fixture(scope="session")
@@ -108,7 +109,24 @@ def snli():
 @pytest.fixture
 def workdir(tmp_path):
     """A copy of that run."""
-    return shutil.copytree(RELEASED_RUN, tmp_path / "run")
+    return shutil.copytree(RUN, tmp_path / "run")
+
+
+@pytest.fixture
+def command(capsys):
+    """`perturb` on that run, giving its output."""
+
+    def output(*arguments):
+        perturb.main([arguments[0], f"--workdir={RUN}", *arguments[1:]])
+        return capsys.readouterr().out
+
+    return output
+
+
+@pytest.fixture
+def free_workdir(tmp_path):
+    """A copy of a run in format 1, without phrases."""
+    return shutil.copytree(FREE_RUN, tmp_path / "free")
 
 
 @pytest.fixture(scope="module")

@@ -1,3 +1,4 @@
+import json
 import os
 import socket
 import subprocess
@@ -6,14 +7,16 @@ import time
 from pathlib import Path
 
 from advae_jax.config import load_config, with_overrides
+from advae_jax.data.sentence import Sentence
+from advae_jax.syntax.parser import load_pipeline
 from advae_jax.syntax.parses import Parse
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
-RELEASED_RUN = ROOT / "tests" / "released" / "format_1"
-PHRASE_RUN = RELEASED_RUN.with_name("format_2")  # the default's architecture
-
-EXPORT = RELEASED_RUN.with_name("export_1")  # of that run
+RELEASED = ROOT / "tests" / "released"
+RUN = RELEASED / "108274b" / "workdir_2"  # the default's architecture, at steps 750 and 1500
+EXPORT = RELEASED / "108274b" / "export_1"  # of that run
+FREE_RUN = RELEASED / "format_1"  # the paper's free attention, at steps 1500 and 3000
 
 TINY = {
     "data.source": "synthetic",
@@ -95,6 +98,23 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def sentences(*tokenised):
+    return list(map(Sentence, tokenised))
+
+
+def without_spacy(monkeypatch):
+    monkeypatch.setitem(sys.modules, "spacy", None)
+    for name, module in list(sys.modules.items()):  # a pipeline that is loaded would still do
+        if name.startswith("advae_jax.") and hasattr(module, "load_pipeline"):
+            monkeypatch.setattr(module, "load_pipeline", load_pipeline.__wrapped__)
+
+
+def edit_json(path, change):
+    value = json.loads(path.read_text())
+    change(value)
+    path.write_text(json.dumps(value))
 
 
 def parse_of(text, universal=False):

@@ -3,22 +3,16 @@
 import errno
 import json
 import logging
-import shutil
 from pathlib import Path
 
 import jax
 import pytest
-from helpers import PHRASE_RUN, SIMPLEST, finish, start, tiny_config, tiny_flags
+from helpers import RUN, SIMPLEST, finish, start, tiny_config, tiny_flags
 
 import advae_jax
 from advae_jax import UserError, train
 from advae_jax.runs import checkpoints
 from advae_jax.runs.workdir import Workdir
-
-
-@pytest.fixture
-def new(tmp_path):
-    return shutil.copytree(PHRASE_RUN, tmp_path / "new")
 
 
 def set_model(path, **changes):
@@ -27,23 +21,23 @@ def set_model(path, **changes):
     (path / "config.json").write_text(json.dumps(config))
 
 
-def test_an_edited_model_setting_is_named(new):
-    set_model(new, heads=2)
+def test_an_edited_model_setting_is_named(workdir):
+    set_model(workdir, heads=2)
     with pytest.raises(UserError, match=r"config\.json was changed.*model\.heads back to 4"):
-        advae_jax.load(new)
+        advae_jax.load(workdir)
 
 
 @pytest.mark.parametrize("change", [{"width": 8}, {"decoder_layers": 5}])
-def test_in_format_1_other_shapes_are_a_mismatch_and_no_damage(workdir, change, messages):
-    set_model(workdir, **change)
+def test_in_format_1_other_shapes_are_a_mismatch_and_no_damage(free_workdir, change, messages):
+    set_model(free_workdir, **change)
     with pytest.raises(UserError, match="3000 is sound, but isn't of the model"):
-        advae_jax.load(workdir)
+        advae_jax.load(free_workdir)
     assert "Falling back" not in messages.text
 
 
 @pytest.mark.parametrize("lost", [5, 2000])
-def test_a_truncated_split_is_not_scored(new, workdir, lost):
-    for path in (new, workdir):
+def test_a_truncated_split_is_not_scored(workdir, free_workdir, lost):
+    for path in (workdir, free_workdir):
         (path / "test.txt").write_bytes((path / "test.txt").read_bytes()[:-lost])
         with pytest.raises(UserError, match=r"test\.txt is damaged"):
             Workdir(path).held_out("test")
@@ -53,19 +47,19 @@ def test_a_truncated_split_is_not_scored(new, workdir, lost):
     "text",
     ['{"format": "adv', "[]", "null", '{"format": "advae_jax", "format_version": 2, "data": 3}'],
 )
-def test_a_wrong_run_json_is_damaged_not_missing(new, text):
-    (new / "run.json").write_text(text)
+def test_a_wrong_run_json_is_damaged_not_missing(workdir, text):
+    (workdir / "run.json").write_text(text)
     for use in (advae_jax.load, lambda path: train.main([f"--workdir={path}"])):
         with pytest.raises(UserError, match=r"run\.json is damaged"):
-            use(new)
+            use(workdir)
 
 
 @pytest.mark.parametrize("text", ['{"step": 1', "[]", '{"step": 1500, "decoder": {}}'])
-def test_wrong_metrics_stand_in_the_way_of_nothing(new, text, messages):
-    (new / "eval/metrics.json").write_text(text)
-    assert Workdir(new).unfinished() == "step 1,500 is not evaluated"
+def test_wrong_metrics_stand_in_the_way_of_nothing(workdir, text, messages):
+    (workdir / "eval/metrics.json").write_text(text)
+    assert Workdir(workdir).unfinished() == "step 1,500 is not evaluated"
     assert "metrics.json is damaged" in messages.text
-    assert advae_jax.load(new).variable_names()[0] == "z0"
+    assert advae_jax.load(workdir).variable_names()[0] == "z0"
 
 
 @pytest.mark.parametrize(
@@ -77,21 +71,21 @@ def test_wrong_metrics_stand_in_the_way_of_nothing(new, text, messages):
         (ImportError("no tensorstore"), ImportError, "no tensorstore"),
     ],
 )
-def test_only_damage_falls_back(workdir, monkeypatch, messages, error, raised, message):
+def test_only_damage_falls_back(free_workdir, monkeypatch, messages, error, raised, message):
     def fail(*arguments):
         raise error
 
     monkeypatch.setattr(checkpoints, "_read", fail)
     with pytest.raises(raised, match=message):
-        advae_jax.load(workdir)
+        advae_jax.load(free_workdir)
     assert "damaged" not in messages.text
 
 
-def test_damage_leaves_other_libraries_logging(workdir):
+def test_damage_leaves_other_libraries_logging(free_workdir):
     before = [logging.getLogger(name).level for name in ("absl", "asyncio")]
-    for path in (workdir / "checkpoints/3000").rglob("d/*"):
+    for path in (free_workdir / "checkpoints/3000").rglob("d/*"):
         path.write_bytes(path.read_bytes()[:100])
-    assert advae_jax.load(workdir).step == 1500
+    assert advae_jax.load(free_workdir).step == 1500
     assert [logging.getLogger(name).level for name in ("absl", "asyncio")] == before
 
 
@@ -102,9 +96,9 @@ def test_everything_works_with_64_bit_jax(tmp_path):
     assert "Report:" in output
     assert output.count("KL ramp isn't over") == 2  # at the start, and with the scores
     assert output.partition("for each variable:")[2].partition("Model:")[0].count(" | ") == 15
-    expected = advae_jax.load(PHRASE_RUN).sample(3, temperature=1.0)
+    expected = advae_jax.load(RUN).sample(3, temperature=1.0)
     with jax.enable_x64(True):
-        assert advae_jax.load(PHRASE_RUN).sample(3, temperature=1.0) == expected
+        assert advae_jax.load(RUN).sample(3, temperature=1.0) == expected
 
 
 def test_running_out_of_memory_names_a_setting_and_claims_no_workdir(tmp_path, monkeypatch):

@@ -11,7 +11,7 @@ from helpers import ROOT, finish, start
 from advae_jax import UserError, train
 from advae_jax.config import load_config, parse_overrides, to_settings, with_overrides
 from advae_jax.runs.workdir import Workdir
-from advae_jax.settings import Settings, flatten
+from advae_jax.settings import flatten
 
 COMMANDS = ["train", "evaluate", "perturb", "explore", "aggregate", "sweep", "install_parser"]
 COMMANDS += ["export", "doctor"]
@@ -30,11 +30,40 @@ def test_overrides(capsys):
     assert (config["name"], config["seed"], config["model"]["width"]) == ("paper", 3, 192)
 
 
+def test_a_reference_follows_an_override_and_a_config_takes_an_argument(capsys, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from advae_jax.config import load_config\n"
+        "def get_config(variables):\n"
+        "    config = load_config('advae')\n"
+        "    config.model.num_variables = int(variables)\n"
+        "    config.train.decay_steps = config.train.get_ref('steps') // 2\n"
+        "    return config\n"
+    )
+    config = printed_config(capsys, f"--config={tmp_path}/mine.py:8", "--config.train.steps=100")
+    assert (config["train"]["decay_steps"], config["model"]["num_variables"]) == (50, 8)
+    loaded = load_config(f"{tmp_path}/mine.py:8")
+    assert with_overrides(loaded, {"train.steps": 10}).train.decay_steps == 5
+    assert loaded.train.decay_steps == 750
+
+
+def test_a_config_from_scratch_is_the_best_recipe(capsys, tmp_path):
+    (tmp_path / "advae.py").write_text(
+        "from ml_collections import ConfigDict\ndef get_config(): return ConfigDict({'seed': 0})"
+    )
+    flag = "--config.train.beta=.5"
+    config = printed_config(capsys, f"--config={tmp_path}/advae.py", flag)
+    assert config == printed_config(capsys, "--config=advae", flag)
+    assert (config["model"]["cutter"], config["train"]["beta"]) == ("automaton", 0.5)
+
+
 def test_a_workdir_supplies_its_own_config(capsys, workdir):
     config = printed_config(capsys, f"--workdir={workdir}")
     assert config == dataclasses.asdict(Workdir(workdir).settings())
     saved = flatten(json.loads((workdir / "config.json").read_text()))
-    assert flatten(config) == flatten(Settings()) | saved  # newer keys keep the old behaviour
+    assert saved.items() - flatten(config).items() == {
+        ("train.edge_cues", True),
+        ("train.short_second_phrase", True),
+    }
     assert saved["model.width"] != load_config("quickstart").model.width
 
 
@@ -49,12 +78,12 @@ def test_paper_shares_768_dimensions_among_its_variables(variables):
     [
         ("advae", "--config.train.step=5", "Did you mean 'train.steps'"),
         ("advae", "--config.steps=5", "train.steps"),
-        ("advae", "--config.train.steps=many", "takes a whole number"),
-        ("advae", "--config.train.steps=0", "at least 1"),
-        ("advae", "--config.train.beta=nan", "train.beta is nan"),
+        ("advae", "--config.train.steps=many", "can't be many. Expected int"),
+        ("advae", "--config.train.steps=0", ">= 1"),
+        ("advae", "--config.train.beta=nan", "train.beta can't be nan"),
         ("advae", "--steps=5", "Unknown argument"),
         ("advae", "--config.model.heads=5", r"model.heads \(5\) must divide model.width"),
-        ("advae", "--config.model.num_variables=0", "model.num_variables is 0"),
+        ("advae", "--config.model.num_variables=0", "model.num_variables can't be 0"),
         ("advae", "--config.model.levels=2", "model.levels=2 doesn't fit"),
         ("hierarchical", "--config.model.levels=1", "model.levels=1 doesn't fit"),
         ("advae", "--config.model.family=lstm", "Choose from: advae, hierarchical"),
@@ -63,8 +92,10 @@ def test_paper_shares_768_dimensions_among_its_variables(variables):
         ("structured", "--config.model.write_phrases=true", "need model.family=advae"),
         ("paper", "--config.model.variable_size=8", "Set one of"),
         ("structured", "--config.train.beta=0.3", "divisor"),
-        ("advae", "--config.model.width=1000000", "model.width is 1000000; it must be at most"),
-        ("advae", "--config.eval.samples=1e9", "at most 1000000"),
+        ("advae", "--config.model.width=1000000", "model.width can't be 1000000. .* <= 16384"),
+        ("advae", "--config.eval.samples=1e9", "<= 1000000"),
+        ("advae", "--config.model.cutter=roles", "Start from --config=framed"),
+        ("advae", "--config.train.optimizer=sgd", "Choose from: adam, muon"),
         ("avdae", "--config.seed=1", "Did you mean 'advae'"),
     ],
 )

@@ -12,7 +12,7 @@ from helpers import free_port
 from advae_jax import UserError
 from advae_jax.data import downloads, synthetic, tfds_snli
 from advae_jax.data.batches import Batch, Batches, bucket_lengths
-from advae_jax.data.corpus import load_corpus, log_summary
+from advae_jax.data.corpus import load_corpus
 from advae_jax.data.vocabulary import END, PAD, UNKNOWN, Vocabulary
 from advae_jax.settings import DataSettings
 
@@ -26,38 +26,49 @@ def corpus_of(tmp_path, lines, **settings):
 
 def test_a_marker_in_the_text_is_a_word():
     vocabulary = Vocabulary.from_sentences(["a <pad> a <pad> rare"], min_count=2)
-    ids = vocabulary.encode(["a <pad> rare", "a a a a a a"], 5)
+    ids = vocabulary.encode(["a <pad> rare", "a a a a"], 5)
     assert ids.tolist() == [[5, 4, UNKNOWN, END, PAD], [5, 5, 5, 5, END]]
     assert vocabulary.decode(ids) == ["a <pad> <unk>", "a a a a"]
 
 
 def test_a_split_never_has_a_sentence_on_both_sides(tmp_path):
     # Sentences repeat, and more become alike once they are cut to five words.
-    corpus = corpus_of(tmp_path, LINES * 2, max_length=6)
+    corpus = corpus_of(tmp_path, LINES * 2, max_length=6, too_long="cut")
     train, valid, test = (set(corpus.splits[name]) for name in ("train", "valid", "test"))
     assert not (train & valid or train & test or valid & test)
     assert train | valid | test == {" ".join(line.split()[:5]) for line in LINES}
     assert corpus.summary["read"] == 800
     assert corpus.summary["duplicates"] == 400
     assert corpus.summary["too_long"] == 2 * sum(len(line.split()) > 5 for line in LINES)
-    assert corpus.splits == corpus_of(tmp_path, LINES * 2, max_length=6).splits
-    assert corpus.splits != corpus_of(tmp_path, LINES * 2, max_length=6, split_seed=1).splits
+    assert corpus.splits == corpus_of(tmp_path, LINES * 2, max_length=6, too_long="cut").splits
+    assert (
+        corpus.splits
+        != corpus_of(tmp_path, LINES * 2, max_length=6, too_long="cut", split_seed=1).splits
+    )
 
 
 def test_the_account_of_given_splits(tmp_path):
     (tmp_path / "train.txt").write_text("\n".join([*LINES, "word " * 20]))
     (tmp_path / "valid.txt").write_text(LINES[0])
     (tmp_path / "test.txt").write_text("zebra")
-    summary = load_corpus(DataSettings(path=str(tmp_path), min_count=1, too_long="drop")).summary
+    summary = load_corpus(
+        DataSettings(path=str(tmp_path), min_count=1, max_length=16, too_long="drop")
+    ).summary
     assert summary["sentences"] == {"train": 400, "valid": 1, "test": 1}
     assert summary["too_long"] == summary["held_out_in_training"] == 1
     assert summary["unknown_rate"] == 1 / (len(LINES[0].split()) + 1)
 
 
-def test_paragraphs_get_a_warning(tmp_path, messages):
-    corpus = corpus_of(tmp_path, [" ".join([line] * 6) for line in LINES])
-    log_summary(corpus.summary, DataSettings())
-    assert "Most lines are too long and were cut" in messages.text
+def test_the_limit_comes_from_the_corpus_and_nothing_is_cut(tmp_path):
+    long = "The " + "very " * 30 + "old dog sleeps."
+    corpus = corpus_of(tmp_path, [*LINES, long])
+    assert corpus.settings.max_length == 36
+    assert [s.text for split in corpus.splits.values() for s in split if "very" in s] == [long]
+    assert corpus_of(tmp_path, LINES).settings.max_length == 16
+    with pytest.raises(UserError, match=r"1 sentences have over 15 words.*too_long=drop"):
+        corpus_of(tmp_path, [*LINES, long], max_length=16)
+    with pytest.raises(UserError, match="over 255 words"):
+        corpus_of(tmp_path, [*LINES, "word " * 256])
 
 
 def test_too_little_text_is_refused(tmp_path):
@@ -94,7 +105,7 @@ def test_an_epoch_has_each_sentence_once_and_whole():
     assert sorted(text for batch in epoch for text in vocabulary.decode(batch)) == sorted(LINES)
     assert all((batch == END).any(axis=1).all() for batch in epoch)
     assert len({batch.shape for batch in epoch}) == 3
-    np.testing.assert_array_equal(again.take(33, 1).phrases[0], -epoch[13])
+    np.testing.assert_array_equal(again.take(33, 1).slots[0], -epoch[13])
     assert vocabulary.decode(again.take(13, 1).ids[0]) != vocabulary.decode(epoch[13])
 
 
@@ -149,7 +160,7 @@ def test_a_broken_download_leaves_nothing(server, tmp_path, source, fault, messa
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
 
 
-def test_a_file_that_the_first_release_cached_is_used(server, tmp_path):
+def test_a_file_that_is_cached_is_used(server, tmp_path):
     (tmp_path / "cache/data/paper_snli").mkdir(parents=True)
     (tmp_path / "cache/data/paper_snli/train").write_text("\n".join(LINES[:300]))
     assert load_corpus(DataSettings()).summary["read"] == 300

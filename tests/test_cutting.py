@@ -4,16 +4,19 @@ import itertools
 
 import numpy as np
 import pytest
-from helpers import tiny_config
+from helpers import sentences, tiny_config
 
 from advae_jax import UserError
 from advae_jax.config import to_settings
 from advae_jax.cutting import CUTTERS
 from advae_jax.cutting.hmm import forward_backward
+from advae_jax.cutting.lexicon import Lexicon
 from advae_jax.data.corpus import load_corpus
+from advae_jax.data.sentence import Sentence
 
 SETTINGS = to_settings(tiny_config("advae", {"data.synthetic_size": 4000}))
-ODD = [
+CONSECUTIVE = [name for name in CUTTERS if name not in ("chain", "roles", "parsed_roles")]
+ODD = sentences(
     "a .",
     "a b c d e f .",
     "b",
@@ -22,7 +25,7 @@ ODD = [
     "never seen",
     ". a",
     "🙂 " * 254 + "!",
-]
+)
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +33,7 @@ def corpus():
     return load_corpus(SETTINGS.data)
 
 
-@pytest.fixture(scope="module", params=CUTTERS)
+@pytest.fixture(scope="module", params=CONSECUTIVE)
 def cutter(request, corpus):
     return CUTTERS[request.param].fit(corpus.splits["train"], SETTINGS)
 
@@ -65,7 +68,7 @@ def test_it_cuts_alike_once_saved(corpus, cutter, tmp_path):
     assert list(map(list, loaded.cut(sentences))) == list(map(list, cutter.cut(sentences)))
 
 
-@pytest.mark.parametrize("name", CUTTERS)
+@pytest.mark.parametrize("name", CONSECUTIVE)
 @pytest.mark.parametrize("count", [1, 2, 8])
 def test_any_text_is_cut_in_order_for_any_number_of_variables(name, count):
     changes = {"model.num_variables": count, "data.min_count": 1}
@@ -78,11 +81,20 @@ def test_any_text_is_cut_in_order_for_any_number_of_variables(name, count):
 
 
 def test_a_run_of_full_stops_inside_a_sentence_does_no_harm(corpus, cutter):
-    odd, sentences = "a man . . . . . . . . . is eating .", corpus.splits["valid"]
+    odd, sentences = Sentence("a man . . . . . . . . . is eating ."), corpus.splits["valid"]
     again = type(cutter).fit([*corpus.splits["train"], odd], SETTINGS)
     before, after = (np.concatenate(one.cut(sentences)) for one in (cutter, again))
     assert (before == after).mean() > 0.99
     assert again.cut([odd])[0][0] == 0 < again.cut([odd])[0][12]
+
+
+def test_a_final_number_is_a_word_and_no_mark():
+    lexicon = Lexicon.from_sentences(["a dog waits at gate 7 !"] * 3, with_endings=False)
+    assert [len(row) for row in lexicon.encode(["at gate 7 !", "at gate 55", "a dog ! !"])] == [
+        3,
+        3,
+        2,
+    ]
 
 
 def test_an_unknown_cutter_is_refused():

@@ -5,12 +5,11 @@ import io
 import json
 import re
 import shutil
-import sys
 
 import jax
 import numpy as np
 import pytest
-from helpers import PHRASE_RUN, RELEASED_RUN, finish, start
+from helpers import FREE_RUN, RELEASED, RUN, finish, start, without_spacy
 
 import advae_jax
 from advae_jax import UserError, perturb
@@ -18,11 +17,7 @@ from advae_jax.caveats import role_caveats
 from advae_jax.tables import Table, changes, to_markdown, to_text
 
 A, B = "A man is holding a box.", "Two girls are sitting on the beach."
-
-
-@pytest.fixture(scope="module")
-def run():
-    return advae_jax.load(PHRASE_RUN)
+LONG = "a dog " * 9
 
 
 def test_swapping_by_role_on_raw_text(run):
@@ -67,15 +62,49 @@ def test_seeds(run):
     assert run.decode(z, temperature=2.0, top_p=1e-6) == run.decode(z)
 
 
+@pytest.mark.parametrize(
+    "options", [{}, {"prior": "learned"}, {"temperature": 1.0}, {"count": 2}, {"faithful": True}]
+)
+def test_a_draw_depends_on_the_seed_and_its_own_sentence(run, options):
+    sentences = [sentence.text for sentence in run.workdir.held_out("valid")[:12]]
+
+    def texts(given, seed=0):
+        return [(e.sentence, e.text) for e in run.resample(given, "subj", seed, **options)]
+
+    together = texts(sentences)
+    assert together == [edit for one in sentences for edit in texts([one])]
+    assert set(texts(sentences[:0:-1])) < set(together)
+    assert together != texts(sentences, seed=1)
+    assert len({text.split()[1] for _, text in together}) > 3
+    assert len(set(texts([A] * 6))) > len(texts([A]))  # each copy has its own
+
+
+def test_every_result_says_what_it_changed(snli):
+    plain, negated = "A man is sleeping.", "A dog is not running."
+    edits = snli.swap([plain, plain, negated], [plain, negated, plain], "verb")
+    assert [(e.changed, e.negation) for e in edits] == [
+        (False, None),
+        (True, "added"),
+        (True, "removed"),
+    ]
+
+
+def test_spans_are_what_the_variables_read(run, command):
+    found = run.spans("  Two GIRLS are holding a box.")
+    assert found == {"subj": [(2, 11)], "verb": [(12, 23)], "dobj": [(24, 29)], "pobj": [(29, 30)]}
+    assert re.search("A man +is holding +a box", command("spans", A))
+    with pytest.raises(UserError, match="read the whole sentence"):
+        advae_jax.load(FREE_RUN).spans(A)
+
+
 def test_the_unknown_word_can_be_banned(run):
     assert "<unk>" in " ".join(run.sample(200, temperature=20.0))
     assert "<unk>" not in " ".join(run.sample(200, temperature=20.0, ban_unknown=True))
 
 
 def test_the_user_is_told(run, messages):
-    notes = " ".join(run.swap("A zebra runs", "a dog " * 9, 0).notes)
+    notes = " ".join(run.swap("A zebra runs", B, 0).notes)
     assert "doesn't know: zebra" in notes
-    assert "18 words was cut to 15" in notes
     run.encode("A zebra runs")
     assert "zebra" in messages.text
     scores = {"variable": {"subj": 0, "dobj": 1, "pobj": 1}, "gap": {"subj": 0.5, "dobj": 0.02}}
@@ -87,9 +116,9 @@ def test_the_user_is_told(run, messages):
 def test_the_role_map_is_worked_out_or_the_command_is_named(workdir, monkeypatch):
     saved = advae_jax.load(workdir).roles
     with monkeypatch.context() as patch:
-        patch.setitem(sys.modules, "spacy", None)
-        earlier = advae_jax.load(workdir, step=1500)  # the saved evaluation is of step 3000
-        with pytest.raises(UserError, match=r"advae_jax\.evaluate --workdir=.* --step=1500"):
+        without_spacy(patch)
+        earlier = advae_jax.load(workdir, step=750)  # the saved evaluation is of step 1500
+        with pytest.raises(UserError, match=r"advae_jax\.evaluate --workdir=.* --step=750"):
             earlier.swap(A, B, "subj")
         assert earlier.swap(A, B, 0).variables == (0,)
     shutil.rmtree(workdir / "eval")
@@ -114,9 +143,13 @@ def test_the_role_map_is_worked_out_or_the_command_is_named(workdir, monkeypatch
         (lambda run: run.interpolate(A, B, steps=10**9), "2 to 10,000"),
         (lambda run: run.sample(prior="learnt"), "Did you mean 'learned'"),
         (lambda run: run.edit(A, object="x"), "subj, verb, dobj, pobj"),
+        (lambda run: run.edit(A, tense="then"), "past, present, future"),
+        (lambda run: run.encode([A, LONG]), "Sentence 2 has 18 words .* at most 15"),
+        (lambda run: run.score(LONG), "Sentence 1 has 18 words"),
+        (lambda run: run.swap(A, LONG, 0), "has 18 words"),
         (lambda run: run.edit(A), "at least one of"),
         (lambda run: run.edit("x " * 5000, subj="He"), "the limit is 5,000"),
-        (lambda run: advae_jax.load(RELEASED_RUN.parent), "isn't a run"),
+        (lambda run: advae_jax.load(RELEASED), "isn't a run"),
     ],
 )
 def test_bad_input(run, call, message):
@@ -132,15 +165,6 @@ def test_changed_words_are_marked():
     assert to_text(Table(["h"], [[changes("a man runs fast", "a man runs")]])).endswith("[-fast-]")
     hostile = to_text(Table(["h"], [["[red]x \x1b[2J"]]), color=True)
     assert r"[red]x \x1b[2J" in hostile
-
-
-@pytest.fixture
-def command(capsys):
-    def output(*arguments):
-        perturb.main([arguments[0], f"--workdir={PHRASE_RUN}", *arguments[1:]])
-        return capsys.readouterr().out
-
-    return output
 
 
 def test_the_command_gives_what_python_gives(run, command, tmp_path):
@@ -177,7 +201,7 @@ def test_text_stays_text_in_csv_and_latex(command):
 def test_standard_input(tmp_path):
     (tmp_path / "in").write_bytes(f"{A}\r\n{B}\r\n".encode("utf-16"))
     with (tmp_path / "in").open() as stdin:
-        output = finish(start("perturb", "swap", f"--workdir={PHRASE_RUN}", stdin=stdin))
+        output = finish(start("perturb", "swap", f"--workdir={RUN}", stdin=stdin))
     assert "two girls are sitting on the beach ." in output
 
 
@@ -188,7 +212,7 @@ def test_the_study_commands(run, command, tmp_path):
     (edit,) = records("edit", "--subj=Two girls", "--dobj=", A)
     assert edit["text"] == run.edit(A, subj="Two girls", dobj="").text == "Two girls are holding."
     assert [(word["old"], word["new"]) for word in edit["mended"]] == [("is", "are")]
-    assert records("phrases", A) == [{"sentence": A, **run.phrases(A)}]
+    assert records("phrases", A) == [{"row": 1, "sentence": A, **run.phrases(A), "problem": None}]
     assert records("swap", A, B, "--faithful")[0]["text"] == "Two girls are holding a box."
     assert [row["score"] for row in records("score", A, B)] == run.score([A, B]).tolist()
     assert records("reconstruct", A, "--beam=3")[0]["exact"]
@@ -207,7 +231,7 @@ def test_the_study_commands(run, command, tmp_path):
     assert not saved["attention"][0, ..., 8:].any()
 
 
-def test_a_long_file_is_written_as_it_is_read(command, tmp_path, monkeypatch, capsys):
+def test_a_long_file_is_written_as_it_is_read(run, command, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(perturb, "AT_ONCE", 500)
     (tmp_path / "in.txt").write_text("A dog runs.\n" * 2000 + "x" * 200_000)
     with pytest.raises(UserError, match="line 2001"):
@@ -215,4 +239,4 @@ def test_a_long_file_is_written_as_it_is_read(command, tmp_path, monkeypatch, ca
     assert len(capsys.readouterr().out.splitlines()) == 1 + 2000
     samples = command("sample", "--count=1000", "--format=csv").splitlines()[1:]
     assert len(samples) == 1000
-    assert samples[:500] != samples[500:]
+    assert [row[1] for row in csv.reader(samples[500:503])] == run.sample(503)[500:]

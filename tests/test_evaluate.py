@@ -12,23 +12,24 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from helpers import PHRASE_RUN, RELEASED_RUN, finish, start
+from helpers import FREE_RUN, RUN, edit_json, finish, sentences, start
 
 import advae_jax
-from advae_jax import evaluate
+from advae_jax import UserError, evaluate
+from advae_jax.caveats import score_caveats
 from advae_jax.data.vocabulary import END
 from advae_jax.evaluation import protocol
-from advae_jax.caveats import score_caveats
 from advae_jax.evaluation.protocol import Options
 from advae_jax.runs.workdir import Workdir
-from advae_jax.scoring.assessment import Text, evaluate_if_needed, evaluate_run
+from advae_jax.scoring.assessment import evaluate_if_needed, evaluate_run
+from advae_jax.scoring.texts import Text
 from advae_jax.settings import EvalSettings
 
 QUICK = ["--samples=60", "--importance_samples=2"]
 
 
 def evaluated(output, *flags):
-    evaluate.main([f"--workdir={RELEASED_RUN}", f"--output={output}", *QUICK, *flags])
+    evaluate.main([f"--workdir={RUN}", f"--output={output}", *QUICK, *flags])
     return json.loads((output / "metrics.json").read_text())
 
 
@@ -53,7 +54,7 @@ def test_metrics_and_files(plain):
         assert len(rows_of(output / "matrices" / f"{side}.csv")) == 16
         assert (output / "figures" / f"{side}.pdf").read_bytes().startswith(b"%PDF")
     assert metrics["encoder"]["influence"] != metrics["untrained"]["encoder"]["influence"]
-    assert metrics["decoder"]["D"] > metrics["untrained"]["decoder"]["D"]
+    assert metrics["decoder"]["N"] > metrics["untrained"]["decoder"]["N"]
     assert min(metrics["true_spans"]["parser_agreement"].values()) > 0.85
     assert metrics["likelihood"]["nll_bound"] > metrics["likelihood"]["nll"] > 0
     assert len(rows_of(output / "pairs.csv")) == 60 * 4
@@ -87,12 +88,13 @@ def test_full_adds_the_rest_and_parses_each_sentence_once(run, parser, plain, tm
     metrics = evaluate_run(run, parser=Counting(), options=options, output=tmp_path)
     assert set(Counting.seen.values()) == {1}
     assert metrics["structure"]["cases"]["subj"] == [120] * 4
-    extra = ["encoder_layer_2", "decoder_tags", "oie_alter", "strongest_variables", "attention_1"]
+    extra = ["encoder_layer_1", "decoder_tags", "oie_alter", "strongest_variables", "attention_1"]
     assert all((tmp_path / "figures" / f"{name}.png").exists() for name in extra)
     assert "derived from the dependency parse" in (tmp_path / "report.html").read_text()
     evaluated(tmp_path)  # a plain evaluation leaves none of the fuller one behind
-    names = [sorted(p.name for p in folder.rglob("*")) for folder in (tmp_path, plain[0])]
+    names = [sorted(p.name for p in folder.glob("[!r]*/*")) for folder in (tmp_path, plain[0])]
     assert names[0] == names[1]
+    assert (tmp_path / "replaced_1" / "figures" / "oie_alter.png").exists()
 
 
 def test_the_config_can_ask_train_for_a_fuller_evaluation(workdir, parser, monkeypatch):
@@ -117,14 +119,14 @@ def test_the_config_can_ask_train_for_a_fuller_evaluation(workdir, parser, monke
 
 
 def test_a_model_that_writes_nothing_gets_a_report_that_says_so(parser, tmp_path):
-    run = advae_jax.load(RELEASED_RUN)
+    run = advae_jax.load(FREE_RUN)
     params = run.network.params
     output = params["token_decoder"]["output"]
     table = params["embedding"]["table"].at[END].set(10.0)
     params["embedding"]["table"] = table
     output.update(kernel=0 * output["kernel"], bias=table[END])
     run.network = dataclasses.replace(run.network, params=params)
-    text = Text("a test", ["the dog runs", "a man sings"])
+    text = Text("a test", sentences("the dog runs", "a man sings"))
     metrics = evaluate_run(run, text=text, parser=parser, options=Options(30), output=tmp_path)
     assert (metrics["decoder"]["D"], metrics["decoder"]["N"]) == (None, None)
     assert metrics["encoder"]["gap"]["dobj"] is metrics["swap"]["subj"]["clean"] is None
@@ -138,8 +140,8 @@ def test_a_model_that_writes_nothing_gets_a_report_that_says_so(parser, tmp_path
 
 
 def test_the_report_opens_offline_and_keeps_text_as_text(run, parser, browser, tmp_path):
-    sentences = ["=cmd dogs chase <img/src=x> $\\bad{$ cats", "@sum men hold <b>boxes</b>"] * 2
-    text, options = Text("<script>.txt", sentences), Options(20, full=True)
+    hostile = ["=cmd dogs chase <img/src=x> $\\bad{$ cats", "@sum men hold <b>boxes</b>"] * 2
+    text, options = Text("<script>.txt", sentences(*hostile)), Options(20, full=True)
     evaluate_run(run, text=text, parser=parser, options=options, output=tmp_path)
     swapped = [row["sentence"] for row in rows_of(tmp_path / "swaps.csv")]
     assert swapped
@@ -161,21 +163,21 @@ def test_the_report_opens_offline_and_keeps_text_as_text(run, parser, browser, t
 def test_a_users_file(tmp_path, undrawn):
     (tmp_path / "own.csv").write_text("n,text\n1,A dog chases a zebra.\n2," + "Two men sit " * 9)
     metrics = evaluated(tmp_path, f"--sentences={tmp_path / 'own.csv'}")
-    assert (metrics["sentences"], metrics["too_long"]) == (2, 1)
-    assert metrics["unknown_rate"] == 1 / 21
+    assert (metrics["sentences"], metrics["too_long"]) == (1, 1)
+    assert metrics["unknown_rate"] == 1 / 6
 
 
 def test_an_earlier_step_does_not_replace_the_newest_evaluation(workdir, undrawn):
-    evaluate.main([f"--workdir={workdir}", "--step=1500", *QUICK])
-    assert (workdir / "eval" / "step_1500" / "report.html").exists()
-    assert all(Workdir(workdir).metrics(step) for step in (1500, 3000))
+    evaluate.main([f"--workdir={workdir}", "--step=750", *QUICK])
+    assert (workdir / "eval" / "step_750" / "report.html").exists()
+    assert all(Workdir(workdir).metrics(step) for step in (750, 1500))
 
 
 def test_history(plain, tmp_path):
     shutil.copy(plain[0] / "report.html", tmp_path)
-    evaluate.main([f"--workdir={RELEASED_RUN}", f"--output={tmp_path}", "--history", *QUICK])
+    evaluate.main([f"--workdir={RUN}", f"--output={tmp_path}", "--history", *QUICK])
     rows = rows_of(tmp_path / "history.csv")
-    assert [row["step"] for row in rows] == ["1500", "3000"]
+    assert [row["step"] for row in rows] == ["750", "1500"]
     assert float(rows[1]["D_dec"]) == plain[1]["decoder"]["D"] != float(rows[0]["D_dec"])
     assert (tmp_path / "figures" / "history.png").exists()
     whole = json.loads((tmp_path / "history.json").read_text())
@@ -196,20 +198,44 @@ def test_other_text_and_trials_leave_the_evaluation_alone(workdir, tmp_path, und
     assert labels["valid"] == "the valid split"
 
 
+@pytest.mark.parametrize(
+    "name", ["pairs.csv", "metrics.json", "figures/encoder.png", "history.csv"]
+)
+def test_a_users_own_files_are_left_alone(tmp_path, name):
+    (tmp_path / "figures").mkdir()
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(UserError, match=f"{name} is in the way"):
+        evaluated(tmp_path, *["--history"] * name.startswith("history"))
+    assert [p.read_text() for p in tmp_path.rglob("*") if p.is_file()] == ["mine"]
+
+
+def test_the_input_is_never_a_result(plain):
+    with pytest.raises(UserError, match="would take the place of"):
+        evaluated(plain[0], f"--sentences={plain[0] / 'pairs.csv'}", "--column=original")
+
+
+def test_fewer_importance_samples_lose_no_result(workdir, undrawn):
+    before = (workdir / "eval/metrics.json").read_bytes()
+    flags = [f"--workdir={workdir}", "--importance_samples=1"]
+    evaluate.main(flags)
+    assert (workdir / "eval/metrics.json").read_bytes() == before
+    assert (workdir / "eval/importance_1/metrics.json").exists()
+    evaluate.main([*flags, "--samples=3", f"--output={workdir / 'eval'}"])
+    assert (workdir / "eval/replaced_1/metrics.json").read_bytes() == before
+
+
 def test_a_small_trial_never_becomes_the_role_map(workdir, undrawn):
     shutil.rmtree(workdir / "eval")
     evaluate.main([f"--workdir={workdir}", "--samples=3", "--importance_samples=1"])
-    assert Workdir(workdir).metrics(3000)
-    assert Workdir(workdir).role_scores(3000) is None
+    assert Workdir(workdir).metrics(1500)
+    assert Workdir(workdir).role_scores(1500) is None
 
 
 @pytest.fixture(scope="module")
 def judged(tmp_path_factory):
     """A phrase model's evaluation, by a process that has the fluency extra."""
-    path = shutil.copytree(PHRASE_RUN, tmp_path_factory.mktemp("judged") / "run")
-    config = json.loads((path / "config.json").read_text())
-    config["eval"]["judged"] = 60
-    (path / "config.json").write_text(json.dumps(config))
+    path = shutil.copytree(RUN, tmp_path_factory.mktemp("judged") / "run")
+    edit_json(path / "config.json", lambda config: config["eval"].update(judged=60))
     flags = [f"--workdir={path}", f"--output={path / 'new'}", f"--judge={EvalSettings.judge}"]
     finish(start("evaluate", *flags, *QUICK, env={"PYTHONPATH": ""}))
     return path / "new", json.loads((path / "new/metrics.json").read_text())
@@ -222,23 +248,25 @@ def test_three_kinds_of_swap_are_kept_apart(judged):
         assert metrics[key]["subj"]["clean"] == np.mean([row["clean"] == "True" for row in rows])
     agreement = metrics["agreement"]
     assert agreement["splice"] == 0 < 0.8 < agreement["faithful"]
-    assert metrics["exact_reconstruction"] == metrics["reconstruction"]["exact"]
+    run = advae_jax.load(RUN)
+    test = run.workdir.held_out("test")
+    rebuilt = np.mean([a == b for a, b in zip(test, run.decode(run.encode(test)), strict=True)])
+    assert metrics["exact_reconstruction"] == pytest.approx(rebuilt, abs=0.003)
     assert metrics["decoder_learned_prior"]["influence"] != metrics["decoder"]["influence"]
 
 
 def test_fluency_with_the_real_judge_and_without_one(judged, plain):
     found = judged[1]["fluency"]
-    assert found["real"]["fluency"] == 0.9
+    assert found["samples"]["fluency"] < found["samples_learned"]["fluency"]
     assert found["resamples_learned"]["changed"] > 0.8
     assert {
         "samples",
         "samples_learned",
         "swaps",
-        "swaps_faithful",
         "interpolations",
         "reconstructions",
     } < found.keys()
-    assert plain[1]["fluency"] is plain[1]["swap_faithful"] is None
+    assert plain[1]["fluency"] is None
     assert "pip install transformers torch" in (plain[0] / "report.html").read_text()
 
 
@@ -261,7 +289,7 @@ def test_the_user_is_told_what_does_not_work(judged):
     metrics = copy.deepcopy(judged[1])
     metrics["decoder"]["variable"] = {"subj": 0, "verb": 1, "dobj": 2, "pobj": 3}
     assert len(score_caveats(metrics)) == 1  # that the corpus is synthetic
-    metrics["swap_faithful"]["verb"]["clean"] = 0.02
+    metrics["swap"]["verb"]["clean"] = 0.02
     metrics["decoder"]["variable"]["verb"] = 0
     metrics["likelihood"]["kl"] = 0.1
     said = " ".join(score_caveats(metrics | {"ramp_end": 10**6}))

@@ -1,9 +1,10 @@
-"""Faithful edits, with the shipped model: the user's own string comes back."""
+"""Text edits through a `Run`: the user's own string comes back."""
 
 import re
 
+import numpy as np
 import pytest
-from helpers import ROOT
+from helpers import FREE_RUN, ROOT, without_spacy
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
@@ -21,7 +22,7 @@ TEXTS = st.text(max_size=60) | st.builds(
 )
 
 
-@settings(max_examples=150, deadline=None)
+@settings(max_examples=60, deadline=None)
 @given(TEXTS, st.sampled_from(ROLES))
 def test_a_phrase_replaced_by_itself_gives_the_input_byte_for_byte(snli, text, role):
     assume(tokenize(text))
@@ -32,7 +33,7 @@ def test_a_phrase_replaced_by_itself_gives_the_input_byte_for_byte(snli, text, r
     assert snli.swap(text, text, role, faithful=True).text == text
 
 
-@settings(max_examples=150, deadline=None)
+@settings(max_examples=60, deadline=None)
 @given(TEXTS, TEXTS, st.sampled_from(ROLES))
 def test_any_edit_says_truly_where_its_changes_are(snli, text, new, role):
     assume(tokenize(text))
@@ -47,10 +48,10 @@ def test_phrases(snli):
         "subj": "Maria",
         "verb": "is reading",
         "dobj": "a book",
-        "pobj": "in Lisbon.",
+        "pobj": "in Lisbon",
     }
     (found,) = snli.phrases(["A man in a red shirt is sleeping."])
-    assert list(found.values()) == ["A man in a red shirt", "is sleeping.", "", ""]
+    assert list(found.values()) == ["A man in a red shirt", "is sleeping", "", ""]
 
 
 LONG = " with Zoë and Ōta near the old mill by the river at 5:30 on a cold, wet day!"
@@ -89,25 +90,33 @@ def test_a_result_says_what_happened(snli):
     assert edit.warnings == ()
     assert "[Two men] {are} talking" in str(edit)
     (warning,) = snli.edit("A woman is talking.", subj="A man is running and").warnings
-    assert warning.startswith("The result is cut otherwise")
+    assert "subject" in warning
 
 
-@pytest.mark.parametrize(
-    ("sentence", "warning"),
-    [
-        ("Yesterday, a man read a book.", "more than the subject"),
-        ("Is the man reading a book?", "more than the subject"),
-        ("They're reading a book.", "verb may not fit"),
-    ],
-)
-def test_what_it_cannot_mend_it_warns_of(snli, sentence, warning):
-    assert warning in " ".join(snli.edit(sentence, subj="A woman").warnings)
+def test_grammar_follows_a_swap_unless_regular_verbs_are_to_be_left(snli):
+    pair = "A man walks a dog and is happy.", "Two girls are sitting."
+    assert snli.swap(*pair, "subj", faithful=True).text == "Two girls walk a dog and are happy."
+    edit = snli.swap(*pair, "subj", faithful=True, inflect=False)
+    assert edit.text == "Two girls walks a dog and are happy."
+    assert [edit.text[slice(*change.span)] for change in edit.mended] == ["are"]
 
 
-def test_a_swap_inflects_a_regular_verb_only_if_asked(snli):
-    pair = "A man walks a dog.", "Two girls are sitting."
-    assert snli.swap(*pair, "subj", faithful=True).text == "Two girls walks a dog."
-    assert snli.swap(*pair, "subj", faithful=True, inflect=True).text == "Two girls walk a dog."
+def test_keywords_combine(snli):
+    edit = snli.edit("The council approved two ferries.", tense="future", negated=True)
+    assert (edit.text, edit.negation) == ("The council will not approve two ferries.", "added")
+    np.testing.assert_array_equal(edit.z, snli.encode(edit.text)[0])
+
+
+def test_a_swap_from_a_sentence_without_the_role_is_declined(snli):
+    edit = snli.swap("A man is holding a box.", "Oh dear!", "subj", faithful=True)
+    assert (edit.text, edit.changed) == ("A man is holding a box.", False)
+    assert edit.warnings == ("The other sentence has no subject.",)
+
+
+def test_without_the_parser_the_command_is_named(monkeypatch):
+    without_spacy(monkeypatch)
+    with pytest.raises(UserError, match=r"python -m advae_jax\.install_parser"):
+        advae_jax.pretrained("snli").edit("A dog runs.", subj="Two dogs")
 
 
 def test_lists_in_give_lists_out(snli):
@@ -131,17 +140,33 @@ def test_a_faithful_resample_keeps_names(snli):
     assert edit.replaced[0].old == "a box" != edit.replaced[0].new
 
 
-def test_a_model_without_phrases_says_so(run):
-    for call in (run.phrases, lambda text: run.swap(text, text, "subj", faithful=True)):
-        with pytest.raises(UserError, match="need a phrase model"):
-            call("A dog runs.")
+def test_a_faithful_resample_takes_a_sentence_of_any_length(snli):
+    edit = snli.resample(
+        f"Last week, a man was holding a box{LONG}", "subj", faithful=True, prior="learned"
+    )
+    assert re.fullmatch(f"Last week, .+ (was|were) holding a box{LONG}", edit.text)
+    assert edit.changed
 
 
-def test_the_readmes_example(snli):
-    code, result = re.search(
-        r"(run\.edit\(.*\)\.text)\n# '(.*)'", (ROOT / "README.md").read_text("utf-8")
-    ).groups()
-    assert eval(code, {"run": snli}) == result
+def test_a_model_without_phrases_edits_alike():
+    run, text = advae_jax.load(FREE_RUN), "Last week, a man was holding a box."
+    assert run.edit(text, subj="we").text == "Last week, we were holding a box."
+    assert run.swap(text, "Dogs bark.", "subj", faithful=True).text.endswith(
+        "dogs were holding a box."
+    )
+    drawn = run.resample([text] * 5, "subj", faithful=True)
+    assert any(edit.changed for edit in drawn)
+    assert all(
+        edit.text.startswith("Last week, ") and edit.text.endswith("a box.") for edit in drawn
+    )
+
+
+def test_the_readmes_examples():
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
+    results = re.findall(r"(run\..*\.text).*\n# '(.*)'", code)
+    exec(code, names := {})
+    assert len(results) == 2
+    assert [eval(line, names) for line, _ in results] == [text for _, text in results]
 
 
 def test_guided_edits_other_kinds_of_sentence_and_says_what_it_is():

@@ -7,7 +7,7 @@ from functools import partial
 import jax
 import numpy as np
 import pytest
-from helpers import tiny_config
+from helpers import sentences, tiny_config
 from scipy import stats
 
 import advae_jax
@@ -25,7 +25,9 @@ from advae_jax.training.start import train
 LEFT_OUT = {"quickstart", "damaged", "reduced", "tuned", "guided", "finetune"}
 LEFT_OUT |= {"structured_short", "structured_roles"}
 NAMES = sorted({path.stem for path in SHIPPED.glob("[!_]*.py")} - LEFT_OUT)
-SENTENCES = ["a dog runs .", "the old man is eating an apple in the park .", "two girls sing ."]
+SENTENCES = sentences(
+    "a dog runs .", "the old man is eating an apple in the park .", "two girls sing ."
+)
 
 
 def test_every_family_has_a_config():
@@ -38,7 +40,7 @@ def trained(request, tmp_path_factory):
     changes = {
         "model.decoder_width": 24 if model.decoder_width else 0,
         "model.latent_layers": min(model.latent_layers, 1),
-        "model.num_variables": 4,
+        "model.num_variables": 5 if request.param == "framed" else 4,
         "train.steps": 100,
         "train.ramp_start": 80,
         "train.checkpoint_every": 100,
@@ -91,7 +93,7 @@ def test_no_future_token_reaches_a_prediction(run):
 
 def test_every_variable_reaches_the_decoder(run):
     z, network = noise_for(run, 3), run.network
-    inputs = decoder_inputs(network.model.targets_with_phrases(*network.batch(SENTENCES)))
+    inputs = decoder_inputs(network.model.targets(whole_sentences(network.batch(SENTENCES), True)))
     before = all_logits(network.model, network.params, z, inputs)
     for variable in range(run.latent_shape[0]):
         moved = z.copy()
@@ -129,14 +131,14 @@ def uncached_greedy(network, z):
 def test_cached_decoding_equals_uncached(run):
     z = noise_for(run, 3)
     for network in (run.network, shaken(run.network)):
-        written, texts = uncached_greedy(network, z), run.vocabulary.decode(network.generate(z))
-        assert texts == [run.vocabulary.decode(row[row != START][None, :15])[0] for row in written]
+        written, texts = uncached_greedy(network, z), network.generate(z)
+        assert texts == run.vocabulary.decode(written, most=15)
 
 
 def test_the_cache_gives_every_positions_logits(run):
     """Greedy text could hide a wrong cache, by repeating one word. These are real sentences."""
     network, z = shaken(run.network), noise_for(run, 3)
-    inputs = decoder_inputs(network.model.targets_with_phrases(*network.batch(SENTENCES)))
+    inputs = decoder_inputs(network.model.targets(whole_sentences(network.batch(SENTENCES), True)))
     expected = all_logits(network.model, network.params, z, inputs)
     assert np.abs(np.diff(expected[1, :10], axis=0)).max(axis=1).min() > 0.01
     apply = partial(network.model.apply, {"params": network.params})
@@ -150,9 +152,9 @@ def test_the_cache_gives_every_positions_logits(run):
 def test_conditional_kls_agree_with_monte_carlo(run):
     """Each variable's closed form, against draws of it with all that it depends on held fixed."""
     batch, noise, network = run.network.batch(SENTENCES), noise_for(run, 3), run.network
-    tokens = whole_sentences(batch.ids, run.settings.model.mask_padding)
+    tokens = whole_sentences(batch, run.settings.model.mask_padding)
     encoding, prior, _ = jax.jit(network.model.apply)(
-        {"params": network.params}, tokens, noise, *batch
+        {"params": network.params}, tokens, noise, batch.ids
     )
     q, p = stats.norm(*encoding.posterior), stats.norm(*prior)
     draws = q.rvs((4000, *noise.shape), random_state=0)
@@ -175,7 +177,10 @@ def test_resampling_leaves_the_other_variables_bit_for_bit(run):
         edit = run.resample(SENTENCES[0], variable, seed=1)
         np.testing.assert_array_equal((edit.z != z).any(axis=1), variables == variable)
     below = run.resample(SENTENCES[0], 0, seed=1, redraw_below=True)
-    np.testing.assert_array_equal((below.z != z).any(axis=1), (variables == 0) | (variables >= 4))
+    np.testing.assert_array_equal(
+        (below.z != z).any(axis=1),
+        (variables == 0) | (variables >= run.settings.model.num_variables),
+    )
 
 
 def test_a_variable_is_redrawn_from_its_prior_given_the_levels_above(run):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from helpers import SIMPLEST, finish, free_port, start, tiny_flags, wait_until
 
+from advae_jax.runs import lock
 from advae_jax.runs.workdir import Workdir, saved_steps
 
 NO_DROPOUT = {"model.dropout": 0.0, "model.word_dropout": 0.0}
@@ -60,7 +61,7 @@ def test_a_run_saved_on_four_devices_goes_on_with_fewer(alone, together, tmp_pat
 
 
 def test_one_hosts_refusal_ends_both_with_a_clear_line(together):
-    with Workdir(together[0]).locked():
+    with lock.held(together[0]):
         leader, follower = (finish(host, 1) for host in two_hosts(together[0], {}))
     assert "Error: Another trainer" in leader
     assert "Error: Another host refused" in follower

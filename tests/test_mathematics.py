@@ -1,17 +1,20 @@
 """Formulas against values worked out on paper or known exactly."""
 
+from dataclasses import replace
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from scipy import stats
 
+from advae_jax.config import load_config, to_settings
+from advae_jax.data.batches import Batch
 from advae_jax.data.vocabulary import END, PAD, UNKNOWN
 from advae_jax.inference.likelihood import active_units, likelihood, mutual_information
 from advae_jax.models.dropout import Dropout, keep_mask
 from advae_jax.models.gaussian import Gaussian, kl_divergence, standard_normal
 from advae_jax.models.generation import greedy, nucleus
-from advae_jax.settings import TrainSettings
 from advae_jax.training.damage import draw_shift, shifted
 from advae_jax.training.objectives import beta_vae, max_kl
 from advae_jax.training.schedules import BetaSchedule, kl_ramp, learning_rate
@@ -78,8 +81,9 @@ def test_objectives():
 
 
 def test_schedules_count_absolute_steps():
+    damaged = to_settings(load_config("damaged")).train
     steps = jnp.array([0, 149, 800, 1200, 1600, 3400, 4000, 9000])
-    for settings in (TrainSettings(steps=10), TrainSettings(steps=9000)):
+    for settings in (replace(damaged, steps=10), replace(damaged, steps=9000)):
         np.testing.assert_allclose(kl_ramp(settings, steps), [0, 0, 0, 0.5, 1, 1, 1, 1])
         rates = learning_rate(settings, steps) / settings.learning_rate
         np.testing.assert_allclose(rates, [1 / 150, 1, 1, 1, 1, 0.525, 0.05, 0.05], rtol=1e-5)
@@ -95,9 +99,9 @@ def test_beta_drops_when_perplexity_stops_falling_and_ends_at_the_last():
 
 def test_damage():
     ids, shift = jnp.array([[10, 11, 12, END, PAD, PAD]] * 2), jnp.array([-1, 4])
-    moved = shifted(ids, shift, 6, masked=False)
+    moved = shifted(Batch(ids, 0 * ids), shift, 6, masked=False)
     assert moved.ids.tolist() == [[11, 12, END, PAD, PAD, UNKNOWN], [UNKNOWN] * 4 + [10, 11]]
-    hidden = shifted(ids, shift, 6, masked=True)
+    hidden = shifted(Batch(ids, 0 * ids), shift, 6, masked=True)
     assert hidden.visible.tolist() == [[0, 1, 1, 1, 0, 0], [1, 1, 0, 1, 0, 0]]
     assert hidden.positions[hidden.visible].tolist() == [0, 1, 2, 4, 5, 7]
 

@@ -8,14 +8,19 @@ from helpers import tiny_config
 import advae_jax
 from advae_jax import UserError
 from advae_jax.config import to_settings
+from advae_jax.data.batches import Batch
 from advae_jax.data.corpus import load_corpus
 from advae_jax.data.vocabulary import END, PAD, START
 from advae_jax.inference.network import Network
+from advae_jax.models.framed_advae import framed
+from advae_jax.models.interface import whole_sentences
 from advae_jax.runs.workdir import Workdir
 from advae_jax.train import train_and_evaluate
 from advae_jax.training.start import fit_cutter, train
 
-SETTINGS = to_settings(tiny_config("advae", {"data.synthetic_size": 4000, "train.steps": 3}))
+SETTINGS = to_settings(
+    tiny_config("advae", {"data.max_length": 16, "data.synthetic_size": 4000, "train.steps": 3})
+)
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +54,7 @@ def test_a_variable_knows_its_own_phrase_and_nothing_else(corpus, network):
 
 def test_a_variable_without_a_phrase_attends_to_the_end_marker(corpus, network):
     batch = network.batch(corpus.splits["valid"])
-    empty = ~(batch.phrases == 2).any(axis=1)
+    empty = ~(batch.slots == 2).any(axis=1)
     on_end = network.attention(batch)[:, 0, 0, 2][batch.ids == END]
     assert 0 < empty.mean() < 1
     np.testing.assert_array_equal(on_end, empty)
@@ -57,8 +62,18 @@ def test_a_variable_without_a_phrase_attends_to_the_end_marker(corpus, network):
 
 def test_each_phrase_is_opened_even_if_it_is_empty(network):
     ids, phrases = np.array([[7, 8, 9, END, PAD]]), np.array([[0, 0, 2, 4, 4]])
-    targets = network.model.targets_with_phrases(ids, phrases)
+    targets = network.model.targets(whole_sentences(Batch(ids, phrases), True))
     assert targets.tolist() == [[7, 8, START, START, 9, START, END, PAD]]
+
+
+def test_a_frame_has_a_placeholder_for_each_role_in_any_order():
+    ids, slots = np.array([[20, 21, 22, 23, 24, END, PAD]]), np.array([[4, 1, 0, 0, 4, 5, 5]])
+    whole, places = framed(whole_sentences(Batch(ids, slots), True))
+    assert whole.ids[0, :11].tolist() == [20, 5, 21, START, 4, 22, 23, START, 24, END, PAD]
+    assert whole.ids[0, places[0]].tolist() == ids[0].tolist()
+    in_frame = whole.slots[0] == 4
+    assert whole.ids[0, in_frame].tolist() == [20, 5, 4, 24]
+    assert whole.positions[0, in_frame].tolist() == [0, 1, 2, 3]
 
 
 def test_a_variable_reaches_nothing_that_is_written_before_its_phrase(network):
@@ -102,6 +117,6 @@ def test_training_separates_the_roles(tmp_path, undrawn):
     metrics = Workdir(tmp_path).metrics(500)
     assert metrics["decoder"]["variable"] == {"subj": 0, "verb": 1, "dobj": 2, "pobj": 3}
     assert metrics["decoder"]["D"] > 1
-    assert metrics["encoder"]["D"] > metrics["position_baseline"]["D"] + 1
-    # The cutter alone gives that D_enc, but it can't make a swap work.
+    assert metrics["encoder"]["gap"]["verb"] > metrics["untrained"]["encoder"]["gap"]["verb"] + 0.05
+    # The cutter alone gives a high D_enc, but it can't make a swap work.
     assert metrics["swap"]["verb"]["transfer"] > 0.5

@@ -24,6 +24,7 @@ from advae_jax.data.tfds_snli import read_tfds_snli
 from advae_jax.inference import network
 from advae_jax.models import build_model
 from advae_jax.models.interface import param_shapes
+from advae_jax.runs import lock
 from advae_jax.runs.workdir import Workdir, saved_steps
 from advae_jax.train import train_and_evaluate
 from advae_jax.training import hosts, loop, step
@@ -31,11 +32,24 @@ from advae_jax.training import hosts, loop, step
 
 @pytest.mark.parametrize(
     "name",
-    ["advae", "paper", "released", "hierarchical", "structured", "sequence_vae", "transformer_vae"],
+    [
+        "advae",
+        "framed",
+        "paper",
+        "released",
+        "hierarchical",
+        "structured",
+        "sequence_vae",
+        "transformer_vae",
+    ],
 )
 def test_training_and_decoding_lower_for_accelerators(name):
     model = load_config(name).model
-    changes = {"model.decoder_width": 24 if model.decoder_width else 0, "model.num_variables": 4}
+    changes = {
+        "model.decoder_width": 24 if model.decoder_width else 0,
+        "model.num_variables": 5 if name == "framed" else 4,
+        "data.max_length": 16,
+    }
     settings = to_settings(
         tiny_config(name, changes | {"model.latent_layers": min(model.latent_layers, 1)})
     )
@@ -99,7 +113,9 @@ def test_a_run_and_its_data_in_a_bucket(bucket, undrawn):
     assert [record["step"] for record in run.workdir.log_records()] == list(range(1, 61))
     assert bucket.exists("gs://b/run/eval/report.html")
     assert bucket.ls("gs://b/run/logs/tensorboard")
-    assert advae_jax.load(run.export("gs://b/model")).sample(3) == run.sample(3)
+    assert advae_jax.load(run.export("gs://b/model", allow_rare_words=True)).sample(
+        3
+    ) == run.sample(3)
 
 
 def test_a_deep_queue_of_steps_trains_and_logs_alike(tmp_path, monkeypatch):
@@ -118,7 +134,7 @@ def test_a_file_system_without_locks_shuts_no_one_out(tmp_path, monkeypatch, mes
 
     (tmp_path / ".lock").write_text("left by a job that was killed")
     monkeypatch.setattr(fcntl, "flock", no_flock)
-    with Workdir(tmp_path).locked():
+    with lock.held(tmp_path):
         assert f"{tmp_path / '.lock'} can't be locked" in messages.text
 
 

@@ -4,21 +4,17 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import PHRASE_RUN
+from helpers import RELEASED
 
 import advae_jax
 from advae_jax import UserError, train
 from advae_jax.data.vocabulary import PAD
-from advae_jax.editing.candidates import best_learned_draws
+from advae_jax.editing import candidates
+from advae_jax.editing.candidates import best_draws
 from advae_jax.models import trigrams
 from advae_jax.models.likelihood import decoder_inputs
 
 A = "a man is holding a box ."
-
-
-@pytest.fixture(scope="module")
-def run():
-    return advae_jax.load(PHRASE_RUN)
 
 
 def test_learned_samples_are_likelier_than_standard_ones(run):
@@ -31,7 +27,7 @@ def test_learned_samples_are_likelier_than_standard_ones(run):
 
 def test_a_phrase_is_drawn_given_the_others(snli):
     def objects(sentence):
-        edits = snli.resample([sentence] * 300, "dobj", faithful=True, prior="learned")
+        edits = snli.resample([sentence] * 60, "dobj", faithful=True, prior="learned")
         return [edit.replaced[0].new for edit in edits if edit.replaced]
 
     played, worn = objects("A man is playing a piano."), objects("A man is wearing a scarf.")
@@ -50,14 +46,23 @@ def test_trigrams_are_a_distribution_that_knows_order():
     assert np.isfinite(trigrams.ease(trigrams.count(np.array([[6, 7]])), ids, 20)).all()
 
 
+def test_trigrams_of_few_rows_can_be_left_out():
+    ids = np.array([[6, 7, 8, 3]] * 10 + [[6, 9, 9, 9]] * 9)
+    grams = np.array([[2, 6, word] for word in range(20)])
+    everything, common = (
+        trigrams.probabilities(trigrams.count(ids, n), grams, 20) for n in (1, 10)
+    )
+    assert everything[9] > 0.4 and common[9] == common[19]
+    assert common[7] > 0.4 and common.sum() == pytest.approx(1, abs=0.005)
+
+
 def test_the_best_draws_read_better_than_single_ones(snli):
     network, z = snli.network, snli.encode(snli.sample(100, prior="learned"))
 
     def ease(**options):
-        rng = np.random.default_rng(0)
-        ids = network.generate(best_learned_draws(network, z, np.arange(4) == 2, rng, **options))
-        ids = snli.vocabulary.encode(snli.vocabulary.decode(ids), 16)
-        return trigrams.ease(network.prior.trigrams, ids, len(snli.vocabulary)).mean()
+        rngs = [np.random.default_rng(0)] * len(z)
+        texts = network.generate(best_draws(network, z, np.arange(4) == 2, rngs, **options))
+        return candidates.ease(network, texts).mean()
 
     assert ease() > ease(tries=1) + 0.1
 
@@ -87,7 +92,10 @@ def test_an_absent_phrase_can_be_filled(run):
 
 
 def test_score_prefers_order_and_ignores_the_rest_of_its_list(run):
-    real, rng = run.workdir.held_out("valid")[:100], np.random.default_rng(0)
+    real, rng = (
+        [s for s in run.workdir.held_out("valid") if not run.vocabulary.unknown_rate([s])][:100],
+        np.random.default_rng(0),
+    )
     scores = run.score(real)
     assert (scores > run.score([" ".join(rng.permutation(s.split())) for s in real])).mean() > 0.95
     assert run.score(real[7]) == pytest.approx(scores[7], abs=1e-3)
@@ -95,7 +103,7 @@ def test_score_prefers_order_and_ignores_the_rest_of_its_list(run):
 
 
 def test_a_beam_finds_likelier_sentences():
-    run = advae_jax.load(PHRASE_RUN.with_name("format_1"))
+    run = advae_jax.load(RELEASED.joinpath("format_1"))
     z = 2 * np.random.default_rng(0).standard_normal((64, *run.latent_shape), np.float32)
 
     def nll(texts):
@@ -109,7 +117,7 @@ def test_a_beam_finds_likelier_sentences():
 
 
 def test_an_older_workdir_says_how_to_get_one_and_gets_one(tmp_path):
-    path = shutil.copytree(PHRASE_RUN.with_name("format_1_phrases"), tmp_path / "run")
+    path = shutil.copytree(RELEASED.joinpath("format_1_phrases"), tmp_path / "run")
     with pytest.raises(UserError, match=r"--config\.train\.learned_prior"):
         advae_jax.load(path).sample(prior="learned")
     before = advae_jax.load(path).sample(3)

@@ -39,7 +39,10 @@ def network(reference):
     weights = {our_name(k): v.astype("f") for k, v in reference.items() if k.startswith("weights/")}
     params = unflatten_dict(weights, sep="/")
     assert jax.tree.map(np.shape, params) == jax.tree.map(np.shape, param_shapes(model))
-    tokens = whole_sentences(reference["encoder_input"], model.settings.mask_padding)
+    tokens = whole_sentences(
+        Batch(reference["encoder_input"], 0 * reference["encoder_input"]),
+        model.settings.mask_padding,
+    )
     return model, params, tokens, (reference["z"] - reference["mean"]) / reference["std"]
 
 

@@ -1,10 +1,8 @@
-"""What earlier releases wrote, and programs written for them, keep working.
+"""What earlier releases wrote opens, and what their docs let users plug in works.
 
 Never regenerate `released/`.
 """
 
-import dataclasses
-import importlib
 import json
 import shutil
 
@@ -12,100 +10,142 @@ import flax.linen as nn
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from helpers import EXPORT, RELEASED_RUN, tiny_config
+from helpers import RELEASED, edit_json, sentences, tiny_config
 
 import advae_jax
-from advae_jax import UserError
-from advae_jax.config import load_config, to_config, to_settings, with_overrides
+from advae_jax import UserError, train
+from advae_jax.config import to_config, with_overrides
+from advae_jax.cutting import CUTTERS
 from advae_jax.models import MODELS
 from advae_jax.models.gaussian import Gaussian
 from advae_jax.models.interface import Encoding, SentenceVAE
-from advae_jax.runs.exports import EXPORT_VERSION
+from advae_jax.runs import migrate
 from advae_jax.runs.workdir import FORMAT_VERSION, Workdir
+from advae_jax.settings import DEFAULTS, flatten
 from advae_jax.train import train_and_evaluate
 
-NAMES = [*(f"format_{version}" for version in range(1, FORMAT_VERSION + 1)), "format_1_phrases"]
+WORKDIRS = ["format_1", "format_1_phrases", "format_2", "108274b/workdir_1", "108274b/workdir_2"]
+
+
+def expected_of(name):
+    name = "format_2" if name == "export_1" else name
+    return json.loads((RELEASED / f"{name}.json").read_text())
 
 
 def assert_decodes_as_it_did(run, name):
-    expected = json.loads(RELEASED_RUN.with_name(f"{name}.json").read_text())
+    expected = expected_of(name)
     assert run.decode(run.encode(expected["sentences"])) == expected["reconstructions"]
     assert run.decode(expected["z"]) == expected["decoded"]
     if "roles" in expected:  # it was evaluated
         assert run.roles == expected["roles"]
+    if name.startswith("108274b"):
+        assert run.network.cutter.cut(sentences(*expected["sentences"])) == expected["cuts"]
+        assert run.sample(6, prior="learned") == expected["learned_samples"]
 
 
-def test_an_export_decodes_as_it_did():
-    assert EXPORT_VERSION == 1  # a new version brings a new export into released/
-    assert_decodes_as_it_did(advae_jax.load(EXPORT), "format_2")
-
-
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [*WORKDIRS, "export_1", "108274b/export_1"])
 def test_it_decodes_as_it_did(name):
-    assert_decodes_as_it_did(advae_jax.load(RELEASED_RUN.with_name(name)), name)
+    assert_decodes_as_it_did(advae_jax.load(RELEASED / name), name)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", ["format_1", "108274b/workdir_1", "108274b/workdir_2"])
 def test_it_resumes(name, tmp_path):
-    workdir = Workdir(shutil.copytree(RELEASED_RUN.with_name(name), tmp_path / "run"))
+    workdir = Workdir(shutil.copytree(RELEASED / name, tmp_path / "run"))
     step = workdir.newest_step()
-    config = with_overrides(to_config(workdir.settings()), {"train.steps": step + 2})
-    train_and_evaluate(config, workdir.path, evaluate=False)
+    more = [f"--config.train.steps={step + 2}", "--config.train.learned_prior=false"]
+    train.main([f"--workdir={workdir.path}", "--noevaluate", *more])
     before, after = workdir.log_records()[-2:]
     assert (before["step"], after["step"]) == (step, step + 2)
     assert after["valid"]["nll"] == pytest.approx(before["valid"]["nll"], rel=0.05)
+    if name.startswith("108274b"):
+        assert after["valid"]["nll"] == pytest.approx(expected_of(name)["nll_two_steps_on"], 1e-3)
+    assert flatten(json.loads((workdir.path / "config.json").read_text())).keys() == DEFAULTS.keys()
+    assert workdir.info()["format_version"] == FORMAT_VERSION
     old, new = (advae_jax.load(workdir.path, at) for at in (step, step + 2))
     assert_decodes_as_it_did(old, name)
-    sentences = workdir.held_out("valid")
-    np.testing.assert_array_equal(*(run.network.batch(sentences).phrases for run in (old, new)))
+    valid = workdir.held_out("valid")
+    np.testing.assert_array_equal(*(run.network.batch(valid).slots for run in (old, new)))
 
 
-def test_a_run_ignores_settings_that_are_newer_than_it(tmp_path, messages):
-    """Its command must go on resuming it, though the config that it names has gained keys."""
-    path = shutil.copytree(RELEASED_RUN.with_name("format_1"), tmp_path / "run")
-    config = with_overrides(to_config(Workdir(path).settings()), {"model.read_phrases": True})
-    for _ in range(2):
-        train_and_evaluate(config, path, evaluate=False)
-    assert messages.text.count("keeps model.read_phrases=False") == 2
-    assert_decodes_as_it_did(advae_jax.load(path), "format_1")
+def test_the_command_that_began_a_run_resumes_it(workdir, messages):
+    """Its config now leaves the length limit and the tokeniser to the corpus."""
+    config = to_config(Workdir(workdir).settings())
+    left = {key: DEFAULTS[key] for key in DEFAULTS if key.startswith("data.")}
+    changes = left | {"data.source": "synthetic", "data.synthetic_size": 5000}
+    messages.set_level("INFO", "advae_jax")
+    train_and_evaluate(with_overrides(config, changes), workdir, evaluate=False)
+    assert "Already trained to step 1500" in messages.text
+    assert Workdir(workdir).settings().data.too_long == "cut"
 
 
-def test_the_command_that_began_a_default_run_still_fits_it(tmp_path):
-    path = shutil.copytree(RELEASED_RUN.with_name("format_1_phrases"), tmp_path / "run")
-    (path / "config.json").write_text(RELEASED_RUN.with_name("format_1_default.json").read_text())
-    workdir, today = Workdir(path), to_settings(load_config("advae"))
-    workdir.check_usable(today)
-    kept = workdir.without_newer_keys(today)
-    assert kept.model == workdir.settings().model
-    assert dataclasses.replace(kept.train, learned_prior=False) == workdir.settings().train
-    with pytest.raises(UserError, match=r"train\.beta was 0\.3, now 0\.5"):
-        workdir.check_usable(to_settings(with_overrides(load_config("advae"), {"train.beta": 0.5})))
+def test_a_setting_that_a_run_lacks_gets_what_the_run_did():
+    config = json.loads((RELEASED / "format_1_default.json").read_text())
+    config["data"]["path"] = "my.txt"
+    found = migrate.settings(config)
+    assert (found.model.cutter, found.model.frequent_words) == ("chain", 0)
+    assert (found.train.optimizer, found.train.learned_prior) == ("adam", False)
+    assert (found.data.format, found.data.tokenizer, found.data.unknown_word) == (
+        "text",
+        "penn",
+        "",
+    )
+    config["model"] |= {"read_phrases": False, "write_phrases": False}
+    assert migrate.settings(config).model.cutter == DEFAULTS["model.cutter"]
 
 
-def test_old_paths_give_the_same_classes():
-    path = RELEASED_RUN.with_name("format_1_phrases")
-    run, old = advae_jax.load(path), importlib.import_module("advae_jax.runs.run")
-    results = importlib.import_module("advae_jax.runs.results")
-    assert isinstance(run.swap("a dog runs", "a man sits", 0), results.Edit)
-    assert isinstance(run.attention(["a dog runs"]), results.Attentions)
-    assert_decodes_as_it_did(old.Run(run.workdir, run.step, run.network.params), path.name)
+def test_a_run_with_the_chain_cutter_can_be_fine_tuned_but_not_begun(tmp_path):
+    with pytest.raises(UserError, match="Only saved runs"):
+        CUTTERS["chain"].fit([], None)
+    source = {"train.init_from": str(RELEASED / "format_1_phrases"), "train.steps": 1}
+    train_and_evaluate(tiny_config("finetune", source), tmp_path, evaluate=False)
+    assert Workdir(tmp_path).settings().model.cutter == "automaton"
+
+
+class FirstWords:
+    """Written to docs/adding-a-model.md, for sentences that are tokens joined by spaces."""
+
+    in_role_order = True
+
+    @classmethod
+    def fit(cls, sentences, settings):
+        return cls()
+
+    def cut(self, sentences):
+        return [[min(at, 3) for at in range(len(sentence.split()))] for sentence in sentences]
+
+    def arrays(self):
+        return {"words": np.array("a secret")}
+
+    @classmethod
+    def from_arrays(cls, arrays, settings):
+        return cls()
+
+
+def test_a_cutter_of_a_users_own(tmp_path, monkeypatch):
+    monkeypatch.setitem(CUTTERS, "first", FirstWords)
+    changes = {"model.cutter": "first", "train.steps": 1, "data.min_count": 30}
+    train_and_evaluate(tiny_config("advae", changes), tmp_path / "run", False)
+    run = advae_jax.load(tmp_path / "run")
+    assert run.spans("Dogs chase cats.")["verb"] == [(5, 10)]
+    with pytest.raises(UserError, match="FirstWords has no knowing_only"):
+        run.export(tmp_path / "model")
 
 
 class BagOfWords(SentenceVAE):
-    """Written to the first release's docs/adding-a-model.md."""
+    """Written to docs/adding-a-model.md."""
 
     def setup(self):
         self.words = nn.Embed(self.vocabulary_size, 16)
         self.output = nn.Dense(self.vocabulary_size)
 
     def encode(self, tokens, noise):
-        ids, _, visible = tokens
+        ids, visible = tokens.ids, tokens.visible
         mean = self.words(ids).mean(axis=1, where=visible[..., None]).reshape(noise.shape)
         posterior = Gaussian(mean, jnp.full_like(mean, 0.1))
         return Encoding(posterior, posterior.sample(noise))
 
-    def targets(self, ids):
-        return jnp.where(ids > 3, 4, ids)
+    def targets(self, tokens):
+        return jnp.where(tokens.ids > 3, 4, tokens.ids)
 
     def start(self, z, length):
         return z.reshape(len(z), 1, -1)
@@ -122,8 +162,7 @@ def test_a_family_of_a_users_own(tmp_path, monkeypatch):
 
 
 def test_a_newer_format_is_refused(workdir):
-    info = Workdir(workdir).info() | {"format_version": FORMAT_VERSION + 1}
-    (workdir / "run.json").write_text(json.dumps(info))
+    edit_json(workdir / "run.json", lambda info: info.update(format_version=FORMAT_VERSION + 1))
     with pytest.raises(UserError, match=r"newer.*Upgrade"):
         advae_jax.load(workdir)
 
@@ -136,8 +175,8 @@ def test_a_vocabulary_that_is_not_the_weights_is_refused(workdir):
 
 
 @pytest.mark.parametrize("kept", [0, 1000])
-def test_a_torn_cutter_is_named(tmp_path, kept):
-    path = shutil.copytree(RELEASED_RUN.with_name("format_2"), tmp_path / "run")
+def test_a_torn_cutter_is_named(workdir, kept):
+    path = workdir
     (path / "cutter.npz").write_bytes((path / "cutter.npz").read_bytes()[:kept])
     with pytest.raises(UserError, match=r"cutter\.npz is damaged"):
         advae_jax.load(path)

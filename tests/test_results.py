@@ -8,6 +8,7 @@ import tables
 from helpers import ROOT
 from saved import results_in
 
+from advae_jax.settings import as_decided
 from advae_jax.sweeps.plan import plan
 
 RESULTS = ROOT / "results"
@@ -31,7 +32,7 @@ def test_each_result_is_what_its_sweep_would_run_today(folder, tmp_path):
     jobs = plan(ROOT / "launch" / "sweeps" / f"{sweep}.toml", tmp_path, {}, evaluate=True)
     planned = {job.workdir.name: job.settings for job in jobs}
     for run in results_in(folder):
-        settings = planned[run.path.stem]
+        settings = as_decided(planned[run.path.stem], run.settings)
         assert run.recipe() == run._replace(settings=settings).recipe()
         # Fluency is judged for only some runs, and moves no other score.
         asked = dataclasses.replace(run.settings.eval, judge=settings.eval.judge, judged=500)

@@ -1,5 +1,6 @@
 """What is done for speed gives the result of the plain way."""
 
+import dataclasses
 import threading
 from contextlib import closing
 
@@ -14,7 +15,6 @@ from advae_jax.config import to_settings
 from advae_jax.data.batches import Batch
 from advae_jax.data.corpus import load_corpus
 from advae_jax.models import softmax
-from advae_jax.models.likelihood import decoder_inputs
 from advae_jax.models.products import on_flat_rows, product
 from advae_jax.syntax.parses import Parse, ParseAhead
 from advae_jax.training.loop import batch_lengths, make_batches
@@ -48,16 +48,23 @@ def test_the_best_word_in_two_levels_is_the_best_of_all(banned):
     np.testing.assert_array_equal(found[wanted], expected[wanted])
 
 
-def test_the_odds_of_other_forms_are_those_of_the_logits(snli):
-    network = snli.network
-    batch = network.batch(["two dogs is running on the beach .", "a chef slices an onion ."])
-    targets = network.model.targets_with_phrases(*batch)
-    bound = network.model.bind({"params": network.params})
-    logits = bound.decode(np.zeros((2, *snli.latent_shape), np.float32), decoder_inputs(targets))
-    at = np.arange(2)[:, None], np.arange(16) + np.minimum(batch.phrases, 3)
-    expected = logits[*at, network.forms[batch.ids]] - logits[*at, batch.ids]
-    assert np.count_nonzero(expected) >= 3
-    np.testing.assert_allclose(network.odds_of_other_forms(batch), expected, atol=1e-3)
+@pytest.mark.parametrize("rare_share", [0, 0.1, 1])
+def test_the_two_level_softmax_has_the_gradient_that_autodiff_gives(rare_share):
+    x, first, rare, weights = normal((150, 4), (21, 4), (200, 4), (150,))
+    rng = np.random.default_rng(0)
+    words = np.where(
+        rng.random(150) < rare_share, rng.integers(20, 220, 150), rng.integers(20, size=150)
+    )
+
+    def plain(x, first, rare, words):
+        return softmax.nll_from_logits(softmax.two_level_logits(x, first, rare), words)
+
+    def value_and_gradients(nll):
+        total = jax.value_and_grad(lambda *trained: weights @ nll(*trained, words), (0, 1, 2))
+        return jax.tree.leaves(jax.jit(total)(x, first, rare))
+
+    for ours, usual in zip(*map(value_and_gradients, (softmax.two_level_nll, plain)), strict=True):
+        np.testing.assert_allclose(ours, usual, atol=2e-4)
 
 
 def test_muon_on_stacks_is_muon_on_each_weight():
@@ -77,10 +84,13 @@ def test_muon_on_stacks_is_muon_on_each_weight():
         np.testing.assert_allclose(ours, theirs, atol=1e-4)
 
 
-@pytest.mark.parametrize("changes", [{}, {"data.max_length": 9}, {"train.steps_per_call": 2}])
+@pytest.mark.parametrize(
+    "changes", [{}, {"data.max_length": 9, "data.too_long": "cut"}, {"train.steps_per_call": 2}]
+)
 def test_the_lengths_compiled_ahead_are_those_of_the_batches(changes):
     settings = to_settings(tiny_config("advae", SIMPLEST | {"train.length_buckets": 3} | changes))
     corpus = load_corpus(settings.data)
+    settings = dataclasses.replace(settings, data=corpus.settings)
     ids = corpus.vocabulary.encode(corpus.splits["train"], settings.data.max_length)
     batches = make_batches(settings, Batch(ids, ids))
     met = {batches.take(step, 1).ids.shape[-1] for step in range(batches.steps_per_epoch)}

@@ -2,7 +2,6 @@
 
 import contextlib
 import csv
-import json
 import os
 import shutil
 import signal
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import pytest
 import submitit
-from helpers import RELEASED_RUN, ROOT, SIMPLEST, TINY, finish, start, wait_until
+from helpers import FREE_RUN, ROOT, SIMPLEST, TINY, edit_json, finish, start, wait_until
 
 from advae_jax import UserError, aggregate, sweep
 from advae_jax.runs.workdir import Workdir, saved_steps
@@ -163,18 +162,12 @@ def test_cluster_scripts_in_a_dry_run(script):
     assert "-m advae_jax.train --distributed --workdir=a" in output.replace("\\", "")
 
 
-def edit_json(path, change):
-    value = json.loads(path.read_text())
-    change(value)
-    path.write_text(json.dumps(value))
-
-
 @pytest.fixture
 def runs(tmp_path, monkeypatch):
     """Three seeds at β = 0.3 with D_enc of 1, 2 and 3, and one at β = 0.4."""
     monkeypatch.chdir(tmp_path)
     for name, (seed, beta) in zip("abcd", [(1, 0.3), (2, 0.3), (3, 0.3), (1, 0.4)], strict=True):
-        path = shutil.copytree(RELEASED_RUN, Path(name))
+        path = shutil.copytree(FREE_RUN, Path(name))
         edit_json(path / "config.json", lambda c, seed=seed: c.update(seed=seed))
         edit_json(path / "config.json", lambda c, beta=beta: c["train"].update(beta=beta))
         edit_json(path / "eval/metrics.json", lambda m, seed=seed: m["encoder"].update(D=seed))
@@ -235,6 +228,8 @@ def test_each_dataset_and_each_evaluated_text_has_a_row_and_a_label(runs, capsys
 
 def test_saved_results_give_the_same_table_without_their_runs(runs, capsys):
     edit_json(Path("a/config.json"), lambda config: config["data"].update(path="/private/my.txt"))
+    edit_json(Path("a/config.json"), lambda config: config["eval"].update(judge="/private/judge"))
+    edit_json(Path("a/eval/metrics.json"), lambda m: m.update(fluency_judge="/private/judge"))
     aggregate.main([*runs, "--save=kept"])
     table = capsys.readouterr().out
     for name in runs:

@@ -10,8 +10,8 @@ from helpers import tiny_config
 import advae_jax
 from advae_jax import UserError
 from advae_jax.config import to_settings
-from advae_jax.cutting.interface import cut_batch
 from advae_jax.data.corpus import load_corpus
+from advae_jax.inference.network import Network
 from advae_jax.models import build_model
 from advae_jax.models.interface import untrained_params
 from advae_jax.runs.workdir import Workdir, saved_steps
@@ -41,9 +41,9 @@ def gradient(devices, changes=None, length=16, name="damaged"):
     settings = to_settings(tiny_config(name, NO_DROPOUT | (changes or {})))
     corpus = load_corpus(settings.data)
     model = build_model(settings.model, len(corpus.vocabulary), settings.train.precision)
-    batch = cut_batch(
-        corpus.splits["train"], fit_cutter(settings, corpus), corpus.vocabulary, settings
-    )
+    settings = dataclasses.replace(settings, data=corpus.settings)
+    network = Network(settings, corpus.vocabulary, fit_cutter(settings, corpus), None)
+    batch = network.batch(corpus.splits["train"][:16])
     batch = batch.take(np.arange(16).reshape(devices, -1), length)
     now = step.Moment(np.int32(30), np.int32(0), np.float32(3))
     function = partial(step.gradients, model, settings)
@@ -136,10 +136,10 @@ def test_sentences_of_64_tokens_in_several_buckets(tmp_path):
         " ".join(f"w{n}" for n in rng.integers(30, size=rng.integers(5, 65))) for _ in range(300)
     ]
     (tmp_path / "long.txt").write_text("\n".join(lines))
-    changes = {"data.path": str(tmp_path / "long.txt"), "data.max_length": 65}
+    changes = {"data.path": str(tmp_path / "long.txt")}
     changes |= {"train.steps": 10, "train.length_buckets": 2}
     workdir = trained(tmp_path / "run", changes, name="advae")
-    assert workdir.info()["data"]["too_long"] == 0
+    assert workdir.settings().data.max_length == 65
     assert len(advae_jax.load(workdir.path).attention(" ".join(["w1"] * 64)).tokens) == 65
 
 

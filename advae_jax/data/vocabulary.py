@@ -8,6 +8,8 @@ from jaxtyping import Int
 
 UNKNOWN, PAD, START, END = range(4)
 MARKERS = ("<unk>", "<pad>", "<s>", "</s>")
+# The first words of a model with a frame. In capitals, they can be no word of a text.
+PLACEHOLDERS = ("<SUBJ>", "<VERB>", "<DOBJ>", "<POBJ>")
 
 
 class Vocabulary:
@@ -20,6 +22,7 @@ class Vocabulary:
         self.words = tuple(words)
         self._ids = {word: index for index, word in enumerate(self.words, len(MARKERS))}
         self._spellings = MARKERS + self.words
+        self._unwritten = {START, *(self._ids[word] for word in PLACEHOLDERS if word in self._ids)}
 
     @classmethod
     def from_sentences(
@@ -46,10 +49,13 @@ class Vocabulary:
             row[: len(words) + 1] = [*(self._ids.get(word, UNKNOWN) for word in words), END]
         return ids
 
-    def decode(self, ids: Int[np.ndarray, "sentences length"]) -> list[str]:
-        """The words of each row, up to its end marker."""
+    def decode(
+        self, ids: Int[np.ndarray, "sentences length"], most: int | None = None
+    ) -> list[str]:
+        """The words of each row, up to its end marker, less what stands between phrases."""
         rows = (row[: row.index(END)] if END in row else row for row in ids.tolist())
-        return [" ".join(self._spellings[index] for index in row) for row in rows]
+        kept = ([index for index in row if index not in self._unwritten] for row in rows)
+        return [" ".join(self._spellings[index] for index in row[:most]) for row in kept]
 
     def unknown_rate(self, sentences: Iterable[str]) -> float:
         unknown = [word not in self._ids for sentence in sentences for word in sentence.split()]

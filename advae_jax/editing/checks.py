@@ -45,7 +45,7 @@ def as_sentences(given: Sentences, data: DataSettings) -> list[Sentence]:
     ]
     if "" in result:
         raise UserError(
-            f"Sentence {result.index(Sentence('')) + 1} is empty. Give strings of at least one word."
+            f"Sentence {result.index(Sentence('')) + 1} is empty. Give at least one word."
         )
     return result
 

@@ -13,7 +13,7 @@ from advae_jax.editing.items import Item
 from advae_jax.editing.results import Change, Edit, Edits, FaithfulEdit
 from advae_jax.editing.run import Run
 from advae_jax.syntax.roles import ROLES
-from advae_jax.tables import Table, changes
+from advae_jax.tables import Cell, Table, changes
 
 
 class Output(NamedTuple):
@@ -123,7 +123,7 @@ class Commands:
         return _of_edits(owned, faithful=False)
 
     def sample(self, places: list[Sentence]) -> Output:
-        prior = self.args.prior or "standard"
+        prior: Any = self.args.prior or "standard"
         texts = self.run.sample(len(places), self._draws[0], prior=prior, **self._decoding)
         return _of_rows(["sample"], [[text] for text in texts])._replace(fields=["text"])
 
@@ -148,7 +148,7 @@ class Commands:
         texts = network.generate(studies.means(network, sentences), seeds=seeds, **options)
         pairs = list(zip(map(str, sentences), texts, strict=True))
         notes = dict.fromkeys(n for one in sentences for n in studies.notes_on(network, one))
-        rows = [[a, changes(a, b)] for a, b in pairs]
+        rows: list[list[Cell]] = [[a, changes(a, b)] for a, b in pairs]
         records = _of_rows(["sentence", "text", "exact"], [[a, b, a == b] for a, b in pairs])
         return records._replace(table=Table(["sentence", "reconstruction"], rows, list(notes)))
 

@@ -69,7 +69,7 @@ class RoleMap:
             ) from error
 
     def as_roles(self, variable: Variables) -> list[str]:
-        """For a text edit, which knows no variables: an index stands for the roles that it holds."""
+        """For a text edit, which knows no variables: an index stands for its roles."""
         roles = []
         for item in _listed(variable):
             if item in ROLES:
@@ -104,6 +104,9 @@ class RoleMap:
                     )
                 labels.append(f"{item} (z{index})")
                 notes += role_caveats(self.scores(), item)
+            elif item == "frame" and self._network.settings.model.has_frame:
+                index = len(ROLES)
+                labels.append(f"frame (z{index})")
             elif (digits := str(item).removeprefix("z")).isdecimal() and int(digits) < count:
                 index = int(digits)
                 labels.append(f"z{index}")

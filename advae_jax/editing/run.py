@@ -243,11 +243,9 @@ class Run:
         """
         options, network = checks.decoding(**decoding), self.network
         if faithful:
-            texts = checks.paired([a, b], [self._written(a), self._written(b)])
+            ours, theirs = checks.paired([a, b], [self._written(a), self._written(b)])
             roles = self._role_map.as_roles(variable)
-            return _like(
-                text.swaps(network, self.editor, *texts, roles=roles, inflect=inflect), a, b
-            )
+            return _like(text.swaps(network, self.editor, ours, theirs, roles, inflect), a, b)
         first, second = checks.paired([a, b], [checks.readable(x, network) for x in (a, b)])
         choice, rngs = self._role_map.choose(variable), _draws(seed).of(first)
         return _like(latent.swaps(network, first, second, choice, rngs, options), a, b)

@@ -51,7 +51,7 @@ def result(
 ) -> FaithfulEdit:
     outcome = outcome if inflect else _with_regular_verbs_left(outcome)
     replaced, mended = (
-        tuple(Change(ROLES.index(role) if role in ROLES else -1, *rest) for role, *rest in changes)
+        tuple(Change(ROLES.index(c.role) if c.role in ROLES else -1, *c[1:]) for c in changes)
         for changes in (outcome.replaced, outcome.mended)
     )
     return FaithfulEdit(

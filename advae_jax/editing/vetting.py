@@ -6,6 +6,7 @@ from collections import Counter
 
 from advae_jax.data.corpus import load_corpus
 from advae_jax.data.sentence import Sentence
+from advae_jax.data.vocabulary import PLACEHOLDERS
 from advae_jax.errors import UserError, printable
 from advae_jax.inference.network import Network
 from advae_jax.runs.card import FEWEST_SENTENCES, Contents
@@ -52,7 +53,9 @@ def vetted(
         text = []
     sentences_with = Counter(word for sentence in text for word in set(sentence.words))
     common = {word for word, count in sentences_with.items() if count >= FEWEST_SENTENCES}
-    rare = sorted({*network.vocabulary.words} - common, key=lambda w: (sentences_with[w], w))
+    rare = sorted(
+        {*network.vocabulary.words} - common - {*PLACEHOLDERS}, key=lambda w: (sentences_with[w], w)
+    )
     if rare and not allowed:
         why = f"{len(rare):,} of its words are in under {FEWEST_SENTENCES} training sentences"
         raise RareWords(rare, why)

@@ -10,9 +10,9 @@ import numpy as np
 from jaxtyping import Bool, Float, UInt32
 
 from advae_jax.cutting.interface import Cutter
-from advae_jax.data.batches import Batch
+from advae_jax.data.batches import Batch, HostIds
 from advae_jax.data.sentence import Sentence
-from advae_jax.data.vocabulary import END, START, Vocabulary
+from advae_jax.data.vocabulary import Vocabulary
 from advae_jax.inference.batching import BATCH_SIZE, in_batches
 from advae_jax.models import build_model, generation
 from advae_jax.models import prior as learned
@@ -85,7 +85,7 @@ class Network:
 
     @property
     def slot_names(self) -> list[str]:
-        named = list(self.phrase_of or ())
+        named = [*(self.phrase_of or ()), *["frame"] * self.settings.model.has_frame]
         return named + [f"z{v}" for v in range(len(named), self.settings.model.num_variables)]
 
     def untrained(self, seed: int) -> "Network":
@@ -154,7 +154,7 @@ class Network:
         function = partial(_redraw_learned, self.prior, chosen=chosen, differ=False, fill=False)
         return np.asarray(in_batches(function, noise, noise, size=self.batch_size))
 
-    def generate(
+    def write(
         self,
         z: HostLatents,
         temperature: float = 0.0,
@@ -162,7 +162,7 @@ class Network:
         ban_unknown: bool = False,
         seeds: UInt32[np.ndarray, " rows"] | None = None,
         beam: int = 1,
-    ) -> list[str]:
+    ) -> HostIds:
         """Greedy at temperature 0. Otherwise each row needs a seed."""
         sampling = (float(temperature), float(top_p)) if temperature else None
         function = partial(
@@ -170,8 +170,8 @@ class Network:
         )
         size = self.batch_size // beam or 1
         seeds = np.zeros(len(z), np.uint32) if seeds is None else seeds
-        ids = np.asarray(in_batches(function, z, seeds, size=size))
-        # What a phrase model writes between its phrases is no word.
-        words_first = np.argsort(ids == START, axis=1, kind="stable")
-        ids = np.take_along_axis(np.where(ids == START, END, ids), words_first, axis=1)
-        return self.vocabulary.decode(ids[:, : self.max_length - 1])
+        return np.asarray(in_batches(function, z, seeds, size=size))
+
+    def generate(self, z: HostLatents, **options: Any) -> list[str]:
+        """`write`, as words joined by spaces."""
+        return self.vocabulary.decode(self.write(z, **options), most=self.max_length - 1)

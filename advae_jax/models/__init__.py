@@ -4,6 +4,7 @@ import jax.numpy as jnp
 
 from advae_jax.models.advae import ADVAE
 from advae_jax.models.baselines import SequenceVAE, TransformerVAE
+from advae_jax.models.framed_advae import FramedADVAE
 from advae_jax.models.hierarchies import HierarchicalADVAE, StructuredVAE
 from advae_jax.models.interface import SentenceVAE
 from advae_jax.models.phrase_advae import PhraseADVAE
@@ -23,4 +24,5 @@ def build_model(
 ) -> SentenceVAE:
     """The family that `settings` names. Weights are float32 whatever the `precision`."""
     family = PhraseADVAE if settings.has_phrases else MODELS[settings.family]
+    family = FramedADVAE if settings.has_frame else family
     return family(settings, vocabulary_size, jnp.dtype(precision))

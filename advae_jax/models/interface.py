@@ -68,7 +68,7 @@ class SentenceVAE(nn.Module):
 
     @property
     def breaks(self) -> int:
-        """How many start markers the targets have inside a sentence. Generation drops them."""
+        """How many markers the targets may have inside a sentence. Generation drops them."""
         return 0
 
     def start(self, z: Latents, length: int) -> Cache:

@@ -50,11 +50,12 @@ class PhraseADVAE(ADVAE):
         """Nothing outside its phrase reaches a variable, not even where the phrase stands."""
         if not self.settings.read_phrases:
             return super().encode(tokens, noise)
-        phrases = tokens.slots
-        tokens = tokens._replace(positions=places_in_phrase(phrases))
-        together = phrases[:, :, None] == phrases[:, None, :]
+        return self.read_by_slot(tokens._replace(positions=places_in_phrase(tokens.slots)), noise)
+
+    def read_by_slot(self, tokens: Tokens, noise: Latents) -> Encoding:
+        together = tokens.slots[:, :, None] == tokens.slots[:, None, :]
         encoded = self.token_encoder(self.embedding(tokens.ids), tokens, together)
-        mask = readable(phrases, tokens.visible, self.settings.num_variables)
+        mask = readable(tokens.slots, tokens.visible, self.settings.num_variables)
         posterior, attention = self.latent_reader(encoded, mask)
         return Encoding(posterior, posterior.sample(noise), attention)
 
@@ -81,12 +82,16 @@ class PhraseADVAE(ADVAE):
             return super().read(cache, inputs, position)
         opens = jax.lax.dynamic_update_slice_in_dim(cache.opens, inputs == START, position, 1)
         phrases = jnp.clip(opens.cumsum(axis=1) - 1, 0, self.breaks)
-        phrases, places = (
-            jax.lax.dynamic_slice_in_dim(x, position, inputs.shape[1], 1)
-            for x in (phrases, places_in_phrase(phrases))
-        )
-        decoder = self.token_decoder
-        x = decoder.input(self.embedding.with_word_dropout(inputs))
-        x += jnp.take_along_axis(cache.sources, phrases[..., None], 1)
-        x, tokens = decoder.through_layers(cache.tokens, x, places, position)
+        x, tokens = self.write_by_slot(cache, inputs, position, phrases, places_in_phrase(phrases))
         return x, PhraseCache(tokens, cache.sources, opens)
+
+    def write_by_slot(
+        self, cache: Cache, inputs: Ids, position: Array | int, slots: Ids, places: Ids
+    ) -> tuple[States, DecoderCache]:
+        """`slots` and `places` are those of all the decoder's positions."""
+        slots, places = (
+            jax.lax.dynamic_slice_in_dim(x, position, inputs.shape[1], 1) for x in (slots, places)
+        )
+        x = self.token_decoder.input(self.embedding.with_word_dropout(inputs))
+        x += jnp.take_along_axis(cache.sources, slots[..., None], 1)
+        return self.token_decoder.through_layers(cache.tokens, x, places, position)

@@ -80,7 +80,7 @@ def _check_same_data(workdir: Workdir, corpus: Corpus) -> None:
         )
         raise UserError(
             f"{workdir.path} was trained on other data: {before}, not {now}. "
-            "Use the old data, read the old way (data.format, column and header), or a new --workdir."
+            "Use the old data, read as then (data.format, column, header), or a new --workdir."
         )
 
 
@@ -96,8 +96,9 @@ def _create(workdir: Workdir, settings: Settings, corpus: Corpus) -> None:
         "versions": library_versions(),
     }
     write_json(workdir.path / "run.json", info)
-    for name, lines in [("vocabulary", words), *((s, corpus.splits[s]) for s in HELD_OUT)]:
-        write_text(workdir.path / f"{name}.txt", "\n".join(lines) + "\n")
+    write_text(workdir.path / "vocabulary.txt", "\n".join(words) + "\n")
+    for split in HELD_OUT:
+        write_text(workdir.path / f"{split}.txt", "\n".join(corpus.splits[split]) + "\n")
     held_out = (sentence for split in HELD_OUT for sentence in corpus.splits[split])
     write_json(workdir.path / WRITTEN, {s: s.text for s in held_out if s != s.text})
     if corpus.summary["synthetic"]:

@@ -42,8 +42,8 @@ def with_text_swaps(model: Model, run: Run, sentences: Sequence[Sentence]) -> Mo
         return [spliced(by_words[a], cuts()[a], by_words[b], cuts()[b], slot) for a, b in pairs]
 
     def faithful(firsts: Sequence[str], seconds: Sequence[str], slot: int) -> Sequence[str]:
-        texts = ([by_words[words].text for words in side] for side in (firsts, seconds))
-        requests = swap_requests(run.editor, *texts, roles=[ROLES[slot]])
+        a, b = ([by_words[words].text for words in side] for side in (firsts, seconds))
+        requests = swap_requests(run.editor, a, b, [ROLES[slot]])
         outcomes = run.editor.edit(requests, check=False)  # the protocol parses them itself
         return list(map(str, tokenized((one.text for one in outcomes), run.settings.data)))
 

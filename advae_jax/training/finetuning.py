@@ -32,7 +32,7 @@ def _source(name: str) -> Path:
 
 
 def inherited(settings: Settings, workdir: Workdir) -> tuple[Settings, tuple[str, ...]]:
-    """The settings with the source's architecture and tokeniser, and the words that begin the vocabulary.
+    """The settings with the source's architecture and tokeniser, and the source's words.
 
     Once the run has a checkpoint, it stands alone, and the source may go.
     """

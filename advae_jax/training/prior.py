@@ -10,10 +10,12 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from advae_jax.data.batches import Batch
 from advae_jax.data.vocabulary import MARKERS, UNKNOWN
+from advae_jax.inference.batching import in_batches
 from advae_jax.inference.network import Network
 from advae_jax.models import trigrams
+from advae_jax.models.framed_advae import framed
 from advae_jax.models.gaussian import Latents
-from advae_jax.models.interface import Params
+from advae_jax.models.interface import Params, Tokens, whole_sentences
 from advae_jax.models.prior import LearnedPrior, Towers
 
 MOST_CODES = 360_000  # sentences × variables that are learned from
@@ -51,6 +53,11 @@ def _fit_towers(z: Latents, key: PRNGKeyArray) -> Params:
     return jax.lax.fori_loop(0, steps, step, (towers, optimizer.init(towers)))[0]
 
 
+@jax.jit
+def _framed(batch: Batch) -> Tokens:
+    return framed(whole_sentences(batch, mask_padding=True))[0]
+
+
 def _inventory(phrases: list[Phrase], most: int, fewest: int) -> tuple[list[int], list[float]]:
     """The row of one use of each of the commonest phrases, and its share.
 
@@ -81,9 +88,12 @@ def fit_prior(network: Network, sentences: Batch, fewest: int = 1) -> LearnedPri
     codes, shares = np.zeros((most, variables, size), np.float32), np.zeros((most, variables))
     absent = np.zeros((most, variables), bool)
     is_word = [False] * len(MARKERS) + [any(map(str.isalnum, word)) for word in vocabulary.words]
+    ids, slots = sentences
+    if model.settings.has_frame:  # whose phrase has its placeholders
+        ids, _, _, slots = in_batches(_framed, sentences)
     for variable in range(variables):
-        own = (sentences.slots == variable) | (not model.settings.read_phrases)
-        phrases = [tuple(ids[mask].tolist()) for ids, mask in zip(sentences.ids, own, strict=True)]
+        own = (slots == variable) | (not model.settings.read_phrases)
+        phrases = [tuple(row[mask].tolist()) for row, mask in zip(ids, own, strict=True)]
         kept, kept_shares = _inventory(phrases, most, fewest)
         column = slice(len(kept)), variable
         codes[column], shares[column] = z[kept, variable], kept_shares

@@ -14,6 +14,7 @@ from advae_jax.cutting import Cutter, cutter_class
 from advae_jax.cutting.interface import show_cut
 from advae_jax.data.corpus import Corpus, load_corpus, log_summary
 from advae_jax.data.sentence import Sentence
+from advae_jax.data.vocabulary import PLACEHOLDERS
 from advae_jax.errors import UserError
 from advae_jax.inference.network import Network
 from advae_jax.models import build_model
@@ -43,6 +44,7 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
             if workdir.is_claimed():
                 settings = as_decided(settings, workdir.settings())
             settings, first_words = finetuning.inherited(settings, workdir)
+            first_words = first_words or (PLACEHOLDERS if settings.model.has_frame else ())
             corpus = _checked_corpus(settings, workdir, first_words)
             settings = dataclasses.replace(settings, data=corpus.settings)
             model = build_model(settings.model, len(corpus.vocabulary), settings.train.precision)
