@@ -5,7 +5,7 @@ import pytest
 from advae_jax import UserError
 from advae_jax.data.lines import Source, read_lines
 
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
 FILLER = "A heron stands in the reeds.\n" * 5000
 
 
@@ -23,20 +23,36 @@ def test_one_accent_or_quote_anywhere(tmp_path, line, encoding):
         assert text_of(tmp_path, text.encode(encoding)) == text
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
-def test_a_character_on_the_edge_of_the_sample(tmp_path, encoding):
-    for short in range(1, 5):
-        text = FILLER[: 2**16 // len("a".encode(encoding)) - short] + "😀" + FILLER
-        assert text_of(tmp_path, text.encode(encoding)) == text
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Hi.\n",
+        "a\u200bb c\u200d d\u200c\n" * 3,
+        "\x1b[32mA dog\x1b[0m\n",
+        "cafÃ© was garbled before it was saved",
+        '<?xml encoding="koi8-r"?> é',
+        FILLER + "😀",
+    ],
+    ids=range(6),
+)
+def test_valid_utf8_is_utf8(tmp_path, text):
+    assert text_of(tmp_path, text.encode()) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_with_no_mark_must_be_named(tmp_path, encoding):
+    with pytest.raises(UserError, match=r"--config\.data\.encoding \(--encoding"):
+        text_of(tmp_path, "A café.".encode(encoding))
+    assert list(read_lines(Source(tmp_path / "a.txt"), encoding)) == ["A café."]
 
 
 def test_a_guess_is_announced(tmp_path, messages):
     text_of(tmp_path, "The café is open.".encode())
     assert not messages.text
     text_of(tmp_path, "The café is open.".encode("cp1252"))
-    assert "reading it as cp1252" in messages.text
+    assert "reading it as Windows-1252" in messages.text
 
 
 def test_utf8_that_breaks_far_down_is_refused(tmp_path):
-    with pytest.raises(UserError, match="can't be read as utf_8"):
+    with pytest.raises(UserError, match="neither UTF-8 nor Windows-1252"):
         text_of(tmp_path, f"The café is open.\n{FILLER}é".encode()[:-1])

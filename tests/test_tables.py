@@ -1,18 +1,26 @@
 """Tables and JSON give their sentences, or a message; plain text stays plain text."""
 
+import datetime
 import json
 
+import openpyxl
+import pyarrow.parquet
 import pytest
 
 from advae_jax import UserError
-from advae_jax.data.readers import raw_sentences, read_file, read_splits
+from advae_jax.data.readers import read_rows, read_splits
+from advae_jax.settings import DataSettings
 
 SAID = ["A mole digs, slowly.", 'The sign says "shut" today.', "Ann’s tram is late.", "Bells ring."]
 
 
-def raw(folder, name, content, **options):
+def numbered(folder, name, content, **options):
     (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return list(raw_sentences(folder / name, **options))
+    return list(read_rows(folder / name, DataSettings(**options)))
+
+
+def raw(folder, name, content, **options):
+    return [text for row in numbered(folder, name, content, **options) for text in row.texts]
 
 
 def rows(pattern, header="", quote='""'):
@@ -40,7 +48,10 @@ TABLES = {
     "frame": rows("{n},{quoted}", "0,1\n"),
     "question_over_numbers": rows("{n},{quoted}", "id,What is going on here?\n"),
     "question_over_ids": rows("f{n}.jpg,{quoted}", ",What is going on here?\n"),
-    "question_over_labels": rows("{label}\t{text}", "mood\tWhat is going on here?\n"),
+    "words_over_labels": rows("{label}\t{text}", "mood\tsaid\n"),
+    "name_as_label": rows("review\t{text}"),
+    "spaced": rows("{n}, {quoted}", "id, text\n"),
+    "doubled_returns": rows("{n},{quoted}\r\r", "id,text\r\r\n"),
     "backslashes": rows("{n},{quoted}", "id,text\n", '\\"'),
     "backslashes_and_tabs": rows("{n}\t{quoted}", quote='\\"'),
     "titled": rows("{n}\t{text}", "Things that we saw\n\n"),
@@ -63,7 +74,8 @@ JSON = {
     "by_column": json.dumps({"n": dict(enumerate(range(4))), "said": dict(enumerate(SAID))}),
     "by_index": json.dumps({n: {"said": text} for n, text in enumerate(SAID)}),
     "nested": json_lines(lambda text: {"id": 1, "data": {"said": text}}),
-    "metadata": json_lines(lambda text: {"said": text, "meta": {"from": "a small diary"}}),
+    "metadata": json_lines(lambda text: {"text": text, "meta": {"from": "a small diary"}}),
+    "speakers": json_lines(lambda text: {"speaker": "Ann Lee", "turn": {"said": text}}),
     "lists": "".join(json.dumps({"captions": SAID[n : n + 2]}) + "\n" for n in (0, 2)),
 }
 
@@ -87,6 +99,11 @@ def test_json_on_one_long_line(tmp_path):
         ["A mole digs.", "The tram\tis late today.", "Bells ring.", "We go home."],
         ["[laughs] that was fun", "[sighs] that was not"],
         ["A mole digs.\tIt is dark."],
+        ["Yes,I like it.", "Well,it is cold.", "No,we left.", "Yes,I do."] * 3,
+        ["In 1990,we left;they stayed.", "By 2001,all had gone;we too."],
+        ["Text,like this,is short.", "It says little."],
+        ["2 dogs run.", "3 cats sit.", "<unk> sleeps"],
+        ["Mr. Ames sold Acme Corp. in May.", "flight no. 1 left .", "It is 9 a.m. here."],
     ],
 )
 def test_prose_is_no_table(tmp_path, messages, lines):
@@ -125,7 +142,7 @@ def test_a_nested_key_is_offered(tmp_path):
         ("a.txt", "1,a mole digs\n2,yes, a tram\n3,bells ring\n", "line 2: ',' may be a separator"),
         ("a.csv", "Yes, a mole digs.\nNo, it naps.\n", "line 1: ',' may be a separator"),
         ("a.txt", "1\ta mole digs\n2\ta tram\tis late\n3\tbells ring\n", "line 2: 3 cells"),
-        ("a.json", '[\n"a mole digs"\n"bells ring"]', "neither JSON nor JSON Lines.*line 3"),
+        ("a.json", '[\n"a mole digs"\n"bells ring"]', "broken JSON.*line 3"),
     ],
 )
 def test_whole_rows_are_never_a_fallback(tmp_path, name, content, message):
@@ -136,7 +153,7 @@ def test_whole_rows_are_never_a_fallback(tmp_path, name, content, message):
 def test_the_choice_is_announced(tmp_path, messages):
     messages.set_level("INFO", "advae_jax")
     raw(tmp_path, "a.txt", TABLES["titled"].replace("mole", "\x1b[1mmole"))
-    assert r"reading 'column 2'. The first sentence, line 3: A \x1b[1mmole digs" in messages.text
+    assert r"reading 'column 2', from: A \x1b[1mmole digs" in messages.text
 
 
 @pytest.mark.parametrize("name", ["a.txt", "a.csv", "a.json"])
@@ -145,40 +162,128 @@ def test_any_file_can_be_called_plain_text(tmp_path, name):
     assert raw(tmp_path, name, content, format="text") == content.splitlines()
 
 
-@pytest.mark.parametrize(
-    ("name", "content", "first"),
-    [
-        ("a.txt", TABLES["number_first"], "0 a mole digs , slowly ."),
-        ("a.csv", 'id,text\n1,"a \\"b\\""\n2,"c d"\n', '1 , " a \\ " b\\ " "'),
-        ("a.tsv", "good\tBells ring.\nbad\tA mole digs.\ngood\tWe go home.\n", "a mole digs ."),
-        ("a.jsonl", json_lines(lambda text: {"book": "a diary", "in": {"text": text}}), "a diary"),
-    ],
-)
-def test_by_name_reads_as_the_first_release_did(tmp_path, name, content, first):
-    """Wrongly, here; but a workdir that was trained so must find the same sentences to resume."""
-    (tmp_path / name).write_text(content)
-    assert read_file(tmp_path / name, format="by_name")[0] == first
-
-
-def test_a_table_that_is_read_whole_gets_a_warning(tmp_path, messages):
-    raw(tmp_path, "a.txt", TABLES["number_first"], format="by_name")
-    assert "most lines contain '\\t', but each is read whole" in messages.text
-
-
 def test_parts_that_overlap(tmp_path, messages):
     (tmp_path / "train.2.txt").write_text("\n".join(SAID[:2]))
     (tmp_path / "train.10.txt").write_text("\n".join(SAID))
     with pytest.raises(UserError, match=r"train\.10\.txt and .*train\.2\.txt overlap: 100%"):
-        read_splits(tmp_path)
-    assert len(read_splits(tmp_path, format="by_name")["train"]) == 6
+        read_splits(tmp_path, DataSettings())
     (tmp_path / "train.10.txt").write_text("\n".join(SAID[1:]))
-    assert len(read_splits(tmp_path)["train"]) == 5
+    assert len(read_splits(tmp_path, DataSettings())["train"]) == 5
     assert "overlap: 50%" in messages.text
 
 
 def test_sentences_come_before_the_file_is_read_to_its_end(tmp_path):
     (tmp_path / "a.csv").write_text(TABLES["commas"] * 200 + 'bad,"never closed\n')
-    sentences = raw_sentences(tmp_path / "a.csv")
-    assert next(sentences) == SAID[0]
+    sentences = read_rows(tmp_path / "a.csv", DataSettings())
+    assert next(sentences).texts == (SAID[0],)
     with pytest.raises(UserError, match="line 801: broken quotes"):
         list(sentences)
+
+
+@pytest.mark.parametrize(
+    ("content", "first"),
+    [
+        (rows("{label},{quoted}", "question,Where is it?\n"), "Where is it?"),
+        (rows("{quoted}", "Hello\n"), "Hello"),
+        (rows("{n},{quoted}", "id,Describe the picture.\n"), "Describe the picture."),
+        (rows("{quoted},{label}", "We go home.,\n"), "We go home."),
+    ],
+)
+def test_a_doubtful_header_is_asked_about(tmp_path, content, first):
+    with pytest.raises(UserError, match=r"--config.data.header=yes or no \(--header"):
+        raw(tmp_path, "a.csv", content)
+    assert raw(tmp_path, "a.csv", content, header="no") == [first, *SAID]
+    if not content.startswith("We"):
+        assert raw(tmp_path, "a.csv", content, header="yes") == SAID
+
+
+def test_a_first_row_that_is_a_sentence_is_kept(tmp_path):
+    assert raw(tmp_path, "a.csv", rows("{quoted}", "Hello!\n")) == ["Hello!", *SAID]
+    content = rows("{label}\t{text}", "bad\tWhere is it?\n")
+    assert raw(tmp_path, "a.tsv", content) == ["Where is it?", *SAID]
+
+
+def test_no_row_is_dropped(tmp_path):
+    content = "A title\nid,a,b\n7,It rains.,\n\n,,\n9,It rains.,We stay.\n10\n,,\n\n"
+    assert numbered(tmp_path, "a.csv", content, column="b,a") == [
+        (1, ("", "It rains."), {"id": "7"}),
+        (2, ("", ""), {"id": ""}),
+        (3, ("We stay.", "It rains."), {"id": "9"}),
+        (4, ("", ""), {"id": "10"}),
+    ]
+    assert raw(tmp_path, "a.csv", "text\nIt rains.\n\nWe stay.\n") == ["It rains.", "", "We stay."]
+
+
+@pytest.mark.parametrize(("header", "count"), [("sentence1,sentence2", 3), ("a,b", 4)])
+def test_only_training_takes_a_premise_once(tmp_path, header, count):
+    content = f"{header}\nIt rains.,We stay.\nIt rains.,We go.\n"
+    assert raw(tmp_path, "a.csv", content, column=header).count("It rains.") == 2
+    assert len(read_splits(tmp_path / "a.csv", DataSettings(column=header))["train"]) == count
+
+
+@pytest.mark.parametrize("space", [" ", "\n"])
+def test_a_very_long_cell(tmp_path, space):
+    page = f"word{space}" * 30_000
+    content = f'page,text\n"{page}",A mole digs.\n'
+    assert numbered(tmp_path, "a.csv", content, column="text") == [
+        (1, ("A mole digs.",), {"page": page})
+    ]
+
+
+def test_a_description_is_not_taken_for_the_sentences(tmp_path):
+    content = json.dumps({"description": "My list of things", "items": SAID})
+    with pytest.raises(UserError, match=r"description, items with --config.data.column \(--col"):
+        raw(tmp_path, "a.json", content)
+    assert raw(tmp_path, "a.json", content, column="items") == SAID
+    content = json.dumps({"caption": "My list of things", "items": [{"s": s} for s in SAID]})
+    with pytest.raises(UserError, match=r"Choose from caption, items\.s"):
+        raw(tmp_path, "a.json", content)
+
+
+def test_short_turns_win_over_a_speakers_name(tmp_path):
+    content = json.dumps(
+        [{"who": "Ann Lee", "says": ["Hi.", "Yes!"]}, {"who": "Bo Li", "says": []}]
+    )
+    assert numbered(tmp_path, "a.json", content) == [
+        (1, ("Hi.",), {"who": "Ann Lee"}),
+        (1, ("Yes!",), {"who": "Ann Lee"}),
+        (2, ("",), {"who": "Bo Li"}),
+    ]
+    with pytest.raises(UserError, match="Choose from who, says"):
+        raw(tmp_path, "a.json", json.dumps({"who": "Ann van Lee", "says": ["Hi", "Yes"]}))
+
+
+@pytest.mark.parametrize(
+    ("name", "others"),
+    [("by_column", {"n": 1}), ("wrapped", {"v": 1}), ("objects", {"id": 1}), ("array", {})],
+)
+def test_items_of_json_keep_their_other_keys(tmp_path, name, others):
+    assert numbered(tmp_path, "a.json", JSON[name])[1] == (2, (SAID[1],), others)
+
+
+def test_a_spreadsheet(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append([1, 2])
+    sheet, day = book.create_sheet("Said"), datetime.date(2020, 1, 2)
+    for row in (["Our survey"], [], ["id", "day", "answer"], [7, day, SAID[1]], [8.5, day, None]):
+        sheet.append([None, *row])
+    book.create_sheet("Read me").append(["We asked two people."])
+    book.save(tmp_path / "a.xlsx")
+    assert list(read_rows(tmp_path / "a.xlsx", DataSettings())) == [
+        (1, (SAID[1],), {"column 1": "", "id": "7", "day": "2020-01-02"}),
+        (2, ("",), {"column 1": "", "id": "8.5", "day": "2020-01-02"}),
+    ]
+    book.create_sheet("More").append([SAID[0]])
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(UserError, match="the sheets Said, More all hold text"):
+        read_rows(tmp_path / "a.xlsx", DataSettings())
+
+
+def test_parquet(tmp_path):
+    day = datetime.date(2020, 1, 2)
+    columns = {"said": [SAID[0], None], "p": [0.5, float("nan")], "meta": [{"day": day}] * 2}
+    pyarrow.parquet.write_table(pyarrow.table(columns), tmp_path / "a.parquet")
+    assert list(read_rows(tmp_path / "a.parquet", DataSettings())) == [
+        (1, (SAID[0],), {"p": 0.5, "meta.day": "2020-01-02"}),
+        (2, ("",), {"p": None, "meta.day": "2020-01-02"}),
+    ]

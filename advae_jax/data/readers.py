@@ -1,140 +1,103 @@
-"""The one reader of users' files, for `train`, `evaluate` and `perturb`.
+"""The one reader of users' files, for every command. Text comes back as it was written."""
 
-`column`, `encoding` and `format` describe the file. `settings` are a run's: they say how text is
-split into sentences and tokens, and what they say of the run's own training file is ignored.
-"""
-
-import dataclasses
 import itertools
 import logging
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from advae_jax.data.columns import AS_TEXT, SAMPLE_ROWS
-from advae_jax.data.conllu import FORM, conllu_sentences
+from advae_jax.data.columns import AS_TEXT, SAMPLE_ROWS, SNLI_COLUMNS, Record, listed
 from advae_jax.data.folders import find_splits, joined
-from advae_jax.data.json_records import MAX_JSON_CHARACTERS, json_texts
-from advae_jax.data.lines import MAX_LINE_CHARACTERS, Source, read_lines
-from advae_jax.data.paragraphs import split_paragraphs
-from advae_jax.data.tables import looks_like_table, plain_separator, table_texts
-from advae_jax.data.tokenizer import broken_token, normalize, tokenize_as
-from advae_jax.errors import UserError, printable, unknown_name
+from advae_jax.data.formats import open_table
+from advae_jax.data.lines import Source
+from advae_jax.data.paragraphs import are_paragraphs, sentences_of
+from advae_jax.errors import UserError, printable
 from advae_jax.settings import DataSettings
 
 log = logging.getLogger(__name__)
 
-FORMATS = ("detect", "text", "by_name")
-_DEFAULTS = DataSettings()
-_CONLLU_ROW = re.compile(r"1(-\d+)?(\t[^\t]+){9}")
-_JSON_OBJECT = re.compile(r'\s*\{\s*"')
-_JSON_START = re.compile(r'\s*([\[{]\s*$|\[\s*\{\s*"|\[.*"\s*\]\s*$)')
+
+class Row(NamedTuple):
+    number: int  # from 1: a text file's line, a table's data row, an item of JSON or of CoNLL-U
+    texts: tuple[str, ...]  # one for each chosen column; "" for an empty cell or a blank line
+    others: Mapping[str, Any]  # the other columns by name, as JSON can hold them
 
 
-def _texts(source: Source, how: DataSettings) -> Iterator[str]:
-    """The name decides the format; where it says nothing, the first lines do."""
-    longest = MAX_JSON_CHARACTERS if source.name.endswith(".json") else MAX_LINE_CHARACTERS
-    rest = read_lines(source, how.encoding, longest)
-    if how.format == "text":
-        if how.column:
-            raise UserError(f"{source}: plain text has no columns. Drop the column or the format.")
-        return rest
-    head, name = list(itertools.islice(rest, SAMPLE_ROWS)), str(source)
-    first = next((line for line in head if line.strip() and not line.startswith("#")), "")
-    detect = how.format == "detect"
-    if source.name.endswith(".conllu") or _CONLLU_ROW.match(first):
-        sentences = conllu_sentences(itertools.chain(head, rest), name)
-        return (" ".join(row[FORM] for row in rows) for rows in sentences)
-    is_json = _JSON_OBJECT.match(first) or (detect and _JSON_START.match(first))
-    if source.name.endswith((".jsonl", ".ndjson", ".json")) or is_json:
-        return json_texts(head, rest, name, how)
-    is_snli = any("sentence1\t" in line for line in head[:5])
-    is_named = source.name.endswith((".csv", ".tsv")) or is_snli or how.column
-    if is_named or (detect and looks_like_table(head)):
-        return table_texts(head, rest, name, how)
-    if separator := plain_separator(head):
-        log.warning(
-            f"{name}: most lines contain {separator!r}, but each is read whole. If it is a table, "
-            f"name a column with --config.data.column (--column elsewhere). {AS_TEXT}"
+def _rows(columns: list[str], records: Iterator[Record], source: Source) -> Iterator[Row]:
+    blank: list[Row] = []  # held back, since those at the end are no rows
+    for number, cells in records:
+        texts = []
+        for column in columns:
+            # A nested key may be missing; an outer one that is, is more likely a mistake.
+            if not isinstance(text := cells.get(column, None if "." in column else 0), str | None):
+                raise UserError(
+                    f"{source}, item {number}: '{printable(column)}' is missing or isn't text. "
+                    "Mend or remove that item."
+                )
+            text = (text or "").strip().replace("\n", " ")  # a cell may run over several lines
+            texts.append(text if any(c.isprintable() and c != " " for c in text) else "")
+        others = {name: cell for name, cell in cells.items() if name not in columns}
+        blank.append(Row(number, tuple(texts), others))
+        if any(texts) or any(cell != "" for cell in others.values()) or None in cells.values():
+            yield from blank
+            blank.clear()
+
+
+def _open(source: Source, how: DataSettings, paragraphs: bool) -> tuple[list[str], Iterator[Row]]:
+    columns, records = open_table(source, how)
+    rows, ahead = itertools.tee(_rows(columns, records, source))
+    head = list(itertools.islice((t for row in ahead for t in row.texts if t), SAMPLE_ROWS))
+    if not any(map(str.isalpha, "".join(head[len(head) > 2 :]))):  # numbers, perhaps under a name
+        raise UserError(f"{source} holds no sentences. Give a file with one sentence a line.")
+    if not (paragraphs or how.split_sentences or how.format == "text") and are_paragraphs(head):
+        raise UserError(
+            f"{source} holds paragraphs, not single sentences. To split them, put each on one line "
+            f"and pass --config.data.split_sentences (--split_sentences). {AS_TEXT}"
         )
-    return itertools.chain(head, rest)
+    if any(columns):  # they may have been chosen for the user
+        log.info(f"{source}: reading '{listed(columns)}', from: {printable(head[0][:200])}")
+    return columns, rows
 
 
-def _sentences(source: Source, how: DataSettings) -> Iterator[str]:
-    texts = _texts(source, how)
-    for text in split_paragraphs(texts) if how.split_sentences else texts:
-        text = text.strip().replace("\n", " ")  # a cell may run over several lines
-        if text[:1].isalnum() or normalize(text).strip():
-            yield text
+def read_rows(path: Path, how: DataSettings, paragraphs: bool = False) -> Iterator[Row]:
+    """Every row of one file. With `how.split_sentences`, a row's sentences share its number.
 
-
-def _split(files: list[Source], how: DataSettings) -> Iterator[str]:
-    if len(files) == 1:
-        return _sentences(files[0], how)
-    return joined(((file, _sentences(file, how)) for file in files), how.format != "by_name")
-
-
-def _how(settings: DataSettings, column: str, encoding: str, format: str) -> DataSettings:
-    if format not in FORMATS:
-        raise unknown_name("format", format, FORMATS)
-    return dataclasses.replace(settings, column=column, encoding=encoding, format=format)
-
-
-def _tokenized(texts: Iterator[str], name: object, settings: DataSettings) -> list[str]:
-    head = list(itertools.islice(texts, 1000))
-    if token := broken_token(head, settings):
-        log.warning(
-            f"{name} looks tokenised already, and tokens such as '{printable(token)}' are split "
-            "again. To keep them, train with --config.data.tokenizer=spaces."
-        )
-    return [tokenize_as(text, settings) for text in itertools.chain(head, texts)]
-
-
-def raw_sentences(
-    path: Path,
-    column: str = "",
-    encoding: str = "",
-    *,
-    format: str = "detect",
-    settings: DataSettings = _DEFAULTS,
-) -> Iterator[str]:
-    """The sentences of one file as they were written, but for the space around them.
-
-    None is blank. The file is read as the iterator advances, so a fault may be raised at any point.
+    The file is read as the iterator advances, so a fault may be raised at any point.
     """
-    files, *others = find_splits(path).values()
-    if others:
-        raise UserError(f"{path} holds several splits. Give the path of one file.")
-    sentences = _split(files, _how(settings, column, encoding, format))
-    if not (first := next(sentences, "")):
-        raise UserError(f"{path} holds no sentences. Give a file with one sentence a line.")
-    return itertools.chain([first], sentences)
+    source, *more = itertools.chain(*find_splits(path).values())
+    if more:
+        raise UserError(f"{path} holds several splits or parts. Give the path of one file.")
+    _, rows = _open(source, how, paragraphs)
+    if not how.split_sentences:
+        return rows
+    return (
+        row._replace(texts=texts)
+        for row in rows
+        for texts in itertools.zip_longest(
+            *(sentences_of(t) or [""] for t in row.texts), fillvalue=""
+        )
+    )
 
 
-def read_file(
-    path: Path,
-    column: str = "",
-    encoding: str = "",
-    *,
-    format: str = "detect",
-    settings: DataSettings = _DEFAULTS,
-) -> list[str]:
-    """The tokenised sentences of a path that must hold one file's worth, and at least one."""
-    texts = raw_sentences(path, column, encoding, format=format, settings=settings)
-    return _tokenized(texts, path, settings)
+def _texts(source: Source, how: DataSettings, paragraphs: bool) -> list[str]:
+    columns, rows = _open(source, how, paragraphs)
+    # SNLI repeats each premise beside each of its hypotheses; that is layout, not frequency.
+    is_snli = [column.lower() for column in columns] == SNLI_COLUMNS
+    cells: list[str] = []
+    previous = None
+    for _, texts, _ in rows:
+        cells += texts[is_snli and texts[0] == previous :]
+        previous = texts[0]
+    if any(columns) and (empty := cells.count("")):
+        log.warning(f"{source}: {empty:,} cells of {listed(columns)} are empty, and were skipped.")
+    if how.split_sentences:
+        return [sentence for cell in cells for sentence in sentences_of(cell)]
+    return list(filter(None, cells))
 
 
-def read_splits(
-    path: Path,
-    column: str = "",
-    encoding: str = "",
-    *,
-    format: str = "detect",
-    settings: DataSettings = _DEFAULTS,
-) -> dict[str, list[str]]:
-    """The tokenised sentences of each split that `path` has."""
-    how = _how(settings, column, encoding, format)
+def read_splits(path: Path, how: DataSettings, paragraphs: bool = False) -> dict[str, list[str]]:
+    """For training: the texts of each split that `path` has. None is empty."""
     return {
-        split: _tokenized(_split(files, how), files[0], settings)
+        split: joined({file: _texts(file, how, paragraphs) for file in files})
         for split, files in find_splits(path).items()
     }

@@ -1,189 +1,110 @@
-"""Delimited text as rows. The separator is the one that splits the most rows alike."""
+"""Rows of cells → named columns: where a table starts, and whether it has a header."""
 
-import contextlib
-import csv
 import itertools
 import re
 import statistics
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from advae_jax.data.columns import AS_TEXT, Record, column_texts, is_prose, is_usual_name
-from advae_jax.errors import UserError
+from advae_jax.data.cells import Cells
+from advae_jax.data.columns import AS_TEXT, SAMPLE_ROWS, TEXT_NAMES, Table, choose_columns, is_prose
+from advae_jax.errors import UserError, printable
 from advae_jax.settings import DataSettings
 
-Row = tuple[int, list[str]]  # the line that it starts on, and its cells
-
-_SEPARATORS = "\t;,|"
-_NO_SEPARATOR = "\x1f"  # for one column
-_TITLE_ROWS = 5
-_QUOTED_CELL = re.compile(r'(?<![^\n\t;,|])"(?:[^"]|"")*+"(?![^\n\t;,|])')
-_NUMBER = re.compile(r"\s*[-+]?\d[\d.,]*\s*")
-
-
-def _rows(lines: Iterable[str], separator: str, name: str, how: DataSettings) -> Iterator[Row]:
-    """Rows that aren't blank. A quotation mark inside a cell is doubled, or follows a backslash."""
-    rest, number = itertools.tee(lines, 1)[0], 1
-    tabs = separator == "\t"
-
-    def quoted(line: str) -> tuple[list[str], int]:
-        for escape in (None, "\\")[: 1 if how.format == "by_name" else 2]:
-            ahead = itertools.chain([line], itertools.tee(rest)[1])
-            reader = csv.reader(
-                ahead if tabs else (text.rstrip() + "\n" for text in ahead),
-                delimiter=separator,
-                escapechar=escape,
-                skipinitialspace=not tabs,
-                strict=True,
-            )
-            with contextlib.suppress(csv.Error):
-                cells = next(reader)
-                if not (tabs and reader.line_num > 1 and "\t" in "".join(cells)):
-                    return cells, reader.line_num
-        if tabs:  # such files seldom quote, so a mark that isn't closed properly is text
-            return line.rstrip("\n").split("\t"), 1
-        raise UserError(
-            f"{name}, line {number}: broken quotes. Close the quotes, and double those inside a "
-            f"cell. {AS_TEXT}"
-        )
-
-    for line in rest:
-        cells, used = quoted(line) if '"' in line else (line.rstrip("\n").split(separator), 1)
-        if _filled(cells):
-            yield number, cells
-        number += 1 + len(list(itertools.islice(rest, used - 1)))
-
-
-def _sample(head: list[str], separator: str, how: DataSettings) -> list[Row]:
-    rows: list[Row] = []
-    with contextlib.suppress(UserError):  # the wrong separator, or a cell that goes on
-        rows.extend(_rows(head, separator, "", how))
-    return rows
+_NUMBER = re.compile(r"\S*\d\S*|\d[\d\W]*")  # or an id, or a date
+_MISSING = {"", "-", "na", "n/a", "nan", "none", "null"}
 
 
 def _filled(cells: list[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
-def _columns(rows: Iterable[list[str]]) -> list[list[str]]:
-    return [[cell for cell in cells if cell and cell.strip()]
-            for cells in itertools.zip_longest(*rows)]  # fmt: skip
+def _shape(text: str) -> tuple[bool, str]:
+    return text[:1].isupper(), "" if text[-1:].isalnum() else text[-1:]
 
 
-def plain_separator(head: list[str], fewest_lines: int = 2) -> str:
-    """A separator that most lines use as prose doesn't: a tab, or a mark with no space after it."""
-    lines = [line.strip() for line in _QUOTED_CELL.sub("x", "".join(head)).split("\n")]
-    for separator in _SEPARATORS:
-        mark = re.escape(separator)
-        bare = mark if separator == "\t" else rf"(?!(?<=\d),\d){mark}\"?[^\s\"'”’)@]"
-        uses = [bool(re.search(bare, line)) for line in lines if line.strip(_SEPARATORS)]
-        title = uses.index(True) if True in uses[: _TITLE_ROWS + 1] else 0
-        if sum(uses) >= max(fewest_lines, title + 1, 0.75 * (len(uses) - title)):
-            return separator
-    return ""
+def _is_header(rows: list[list[str]]) -> bool | None:
+    """Whether the first row is unlike those below; None if the signs are missing or disagree."""
+    columns = itertools.zip_longest(*(row for row in rows if row != rows[0]), fillvalue="")
+    unlike = label = word = False
+    sentence = len(rows) == 1 and any(cell.endswith((".", "!")) for cell in rows[0])
+    for cell, column in zip(rows[0], columns, strict=False):
+        below = [other for other in column if other.lower() not in _MISSING]
+        if is_prose(below):
+            is_typical = " " in cell and _shape(cell) == statistics.mode(map(_shape, below))
+            sentence |= is_typical or cell.endswith((".", "!"))
+            unlike |= cell.isdigit()  # pandas numbers its columns
+            # Alone in its row, a word such as "Hello" may be either, unless its case sets it apart.
+            is_apart = len(rows[0]) > 1 or (cell.islower() and below[0][0].isupper())
+            word |= cell.isidentifier() and is_apart
+        elif below and all(map(_NUMBER.fullmatch, below)) and not _NUMBER.fullmatch(cell):
+            is_index = not cell and len(set(below)) == len(below)
+            unlike |= is_index or cell.lower() not in _MISSING
+        else:
+            label |= cell in below or bool(_NUMBER.fullmatch(cell))
+    if unlike:
+        return None if sentence else True
+    return False if sentence or label else word or None
 
 
-def looks_like_table(head: list[str]) -> bool:
-    separator = plain_separator(head)
-    lines = (line.split(separator) for line in head)
-    return bool(separator) and any(map(is_prose, _columns(lines)))
-
-
-def _separator(head: list[str], how: DataSettings) -> str:
-    def share_alike(separator: str) -> float:
-        widths = [len(cells) for _, cells in _sample(head, separator, how)]
-        if len(widths) < (1 if separator in ("\t", plain) else 2):
-            return 0
-        width = max(statistics.multimode(widths))
-        return widths.count(width) / len(widths) if width > 1 else 0
-
-    plain = "" if how.format == "by_name" else plain_separator(head, fewest_lines=1)
-    best = max(_SEPARATORS, key=lambda separator: (share_alike(separator), separator == plain))
-    if share_alike(best) <= 0.5:
-        return plain or _NO_SEPARATOR
-    # Under a lone name such as "text", the separators may all belong to the sentences.
-    rows = [cells for _, cells in _sample(head, best, how)]
-    start, has_header = _start(rows, how)
-    if not plain and any(_is_name(best.join(cells), how) for cells in rows[:start]):
-        return best if has_header and min(map(len, rows[start:])) > 1 else _NO_SEPARATOR
-    return best
-
-
-def _is_name(cell: str, how: DataSettings) -> bool:
-    wanted = how.column.strip().lower()
-    return is_usual_name(cell) or (cell.strip().lower() == wanted != "" and not wanted.isdigit())
-
-
-def _start(rows: list[list[str]], how: DataSettings) -> tuple[int, bool]:
-    """The first row below any title, which fills fewer cells, and whether it is a header."""
-    usual = statistics.median_high(map(_filled, rows))
-    lone = max(map(len, rows)) == 1
-    for index, cells in enumerate(rows[:_TITLE_ROWS]):
-        if (lone or _filled(cells) > 1) and any(_is_name(cell, how) for cell in cells):
+def _start(rows: list[list[str]], how: DataSettings, where: object) -> tuple[int, bool]:
+    """The first of these rows below any title, and whether it is a header."""
+    if how.header == "no":
+        return 0, False
+    columns = itertools.zip_longest(*([cell.strip() for cell in row] for row in rows), fillvalue="")
+    rows = [list(row) for row in zip(*filter(any, columns), strict=True)]
+    wanted = {name.strip() for name in [how.column.lower(), *how.column.lower().split(",")]}
+    names = TEXT_NAMES | {name for name in wanted if name and not name.isdigit()}
+    for index, row in enumerate(rows[:10]):
+        # A name that comes back in other rows, or stands beside a sentence, is a label.
+        named = {cell for cell in row if cell.lower() in names}
+        named -= {cell for other in rows if other != row and len(row) > 1 for cell in other}
+        if named and _filled(row) > (len(row) > 1) and all(c[-1:] != "." for c in {*row} - named):
             return index, True
-    if lone:
-        *before, last = rows[0][0].split()
-        return 0, not before or (len(before) == 1 and is_usual_name(last))
-    # An index column may have no name.
-    index = next(i for i, cells in enumerate(rows) if _filled(cells) + (not cells[0]) >= usual)
-    if _is_header(rows[index], [cells for cells in rows[index:] if cells != rows[index]], how):
-        return index, True
-    return next((i for i, cells in enumerate(rows[:index]) if _filled(cells) > 1), index), False
-
-
-def _kind(cell: str) -> str:
-    if _NUMBER.fullmatch(cell):
-        return "number"
-    return "id" if re.fullmatch(r"\S*\d\S*", cell) else "words"
-
-
-def _is_header(first: list[str], below: list[list[str]], how: DataSettings) -> bool:
-    """A header is unlike the rows below it. The signs are tried from the surest to the least."""
-    pairs = [(cell, column) for cell, column in zip(first, _columns(below), strict=False) if column]
-    is_long = any(len(cell.split()) > 2 and is_prose(column) for cell, column in pairs)
-    if how.format == "by_name" and not (is_long or any(cell.strip().isdigit() for cell in first)):
-        return True
-    if any(cell.rstrip().endswith((".", "!")) and is_prose(column) for cell, column in pairs):
-        return False
-    if any(_kind(cell) not in map(_kind, column) for cell, column in pairs):
-        return True
-    labels = [(cell, column) for cell, column in pairs if not is_prose(column)]
-    if any(_kind(cell) != "words" or cell in column for cell, column in labels):
-        return False
-    if any(min(map(column.count, column)) > 1 for _, column in labels):
-        return True  # every label recurs, except the one in this row
-    return not is_long and not (is_prose(first[-1:]) and first[-1].endswith("."))
-
-
-def table_texts(
-    head: list[str], rest: Iterator[str], name: str, how: DataSettings
-) -> Iterator[str]:
-    separator = _separator(head, how)
-    sample = _sample(head, separator, how) or [(0, ["text"])]  # reading the rows will say why
-    start, has_header = _start([cells for _, cells in sample], how)
-    (first_line, first), below = sample[start], sample[start + has_header :]
-    widest = statistics.mode(len(cells) for _, cells in below or sample[start:])
-    header = first if has_header else [""] * widest
-    names = [
-        cell if cell.strip() and cell not in header[:index] else f"column {index + 1}"
-        for index, cell in enumerate(header)
-    ]
-    spaced = (number for number, cells in below if any(cell[:1] == " " for cell in cells[1:]))
-    if not (has_header or how.column or separator in "\t|") and (number := next(spaced, 0)):
+    usual = statistics.median_high(map(_filled, rows))
+    start = next(index for index, row in enumerate(rows) if _filled(row) + (not row[0]) >= usual)
+    has_header = how.header == "yes" or _is_header(rows[start:])
+    # A title fills fewer cells; but with no header below it, it may be a row that lacks a cell.
+    may_be_rows = any(any(r[1:]) or r[0].isdigit() or r[0][-1] in ".?!" for r in rows[:start])
+    if has_header is None or (may_be_rows and not has_header):
+        first = printable(", ".join(rows[0 if may_be_rows else start])[:80])
         raise UserError(
-            f"{name}, line {number}: {separator!r} may be a separator or part of a sentence. "
+            f"{where}: is '{first}' a header, or the first row? "
+            "Say if the table has a header, with --config.data.header=yes or no (--header)."
+        )
+    return start, has_header
+
+
+def read_table(rows: Iterator[Cells], how: DataSettings, where: object, separator: str) -> Table:
+    """`separator` is empty for a spreadsheet."""
+    head = list(itertools.islice(rows, SAMPLE_ROWS))
+    if not (sample := [(line, cells) for line, cells in head if _filled(cells)]):
+        return [], iter([])
+    start, has_header = _start([cells for _, cells in sample], how, where)
+    (first_line, first), below = sample[start], sample[start + has_header :]
+    widest = max(statistics.multimode(len(cells) for _, cells in below), default=0)
+    header = [cell.strip() for cell in first] if has_header else [""] * widest
+    names = [c if c and c not in header[:i] else f"column {i + 1}" for i, c in enumerate(header)]
+    widest = max(widest, len(names))  # rows may end with more separators than the header
+    spaced = [line for line, cells in below if any(cell[:1] == " " for cell in cells[1:])]
+    if spaced and separator in (",", ";") and not (has_header or how.column):
+        raise UserError(
+            f"{where}, line {spaced[0]}: '{separator}' may be a separator or part of a sentence. "
             f"Add a header, and put quotes around text that contains it. {AS_TEXT}"
         )
 
-    def records() -> Iterator[Record]:
-        for number, cells in _rows(itertools.chain(head, rest), separator, name, how):
-            is_header = has_header and cells == first and len(first) > 1  # files were joined
-            if number < first_line + has_header or is_header:
+    def records() -> Iterator[dict[str, str]]:
+        for line, cells in itertools.chain(head, rows):
+            # Among several columns, a blank line is no row, nor is the header of a joined file.
+            is_layout = len(names) > 1 and (cells == [""] or (has_header and cells == first))
+            if is_layout or line < first_line + has_header:
                 continue
-            if len(cells) > max(widest, len(names)) or _filled(cells[len(names) :]):
+            if _filled(cells[0 if len(cells) > widest else len(names) :]):
                 raise UserError(
-                    f"{name}, line {number}: {len(cells)} cells in a table of {len(names)} "
-                    f"columns. Put quotes around text that contains {separator!r}. {AS_TEXT}"
+                    f"{where}, line {line}: {len(cells)} cells in a table of {len(names)} columns. "
+                    f"Name each column, and put quotes around text with a separator. {AS_TEXT}"
                 )
-            yield number, dict(itertools.zip_longest(names, cells[: len(names)]))
+            yield dict(itertools.zip_longest(names, cells[: len(names)], fillvalue=""))
 
-    return column_texts(records(), name, how, first_line)
+    fitting = [row for _, row in below if len(row) <= widest]
+    cells = {name: [row[i] for row in fitting if i < len(row)] for i, name in enumerate(names)}
+    return choose_columns(cells, how.column, where), enumerate(records(), 1)
