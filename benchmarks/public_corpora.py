@@ -7,6 +7,7 @@ Each is a folder with train.txt, valid.txt and test.txt, of distinct sentences o
 
 import argparse
 import logging
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -15,10 +16,12 @@ import numpy as np
 
 from advae_jax import cli
 from advae_jax.data.downloads import download
-from advae_jax.data.readers import read_file, read_splits
+from advae_jax.data.readers import read_splits
 from advae_jax.data.tfds_snli import ARCHIVE_SHA256, ARCHIVE_URL
+from advae_jax.data.tokenizer import tokenize
 from advae_jax.errors import UserError, unknown_name
 from advae_jax.files import cache_dir, write_text
+from advae_jax.settings import DataSettings
 
 log = logging.getLogger("advae_jax.corpora")
 
@@ -65,12 +68,14 @@ def splits_of(sentences: Iterable[str], recipe: Recipe) -> dict[str, list[str]]:
 
 
 def build(name: str, recipe: Recipe, output: Path) -> None:
-    sentences = []
+    sentences: list[str] = []
     for url in recipe.urls:
         is_snli = url == ARCHIVE_URL
         target = cache_dir() / "data" / ("" if is_snli else name) / url.rpartition("/")[2]
         path = download(url, target, ARCHIVE_SHA256 if is_snli else None)
-        sentences += read_splits(path)["train"] if is_snli else read_file(path, format="text")
+        texts = read_splits(path, DataSettings(format="detect" if is_snli else "text"))["train"]
+        # Tanaka's source has "don 't", which is joined so that it comes out as "do n't".
+        sentences += (tokenize(re.sub(r"n 't\b", "n't", text)) for text in texts)
     (output / name).mkdir(parents=True, exist_ok=True)
     for split, kept in splits_of(sentences, recipe).items():
         write_text(output / name / f"{split}.txt", "\n".join(kept) + "\n")
