@@ -90,7 +90,7 @@ def test_a_result_says_what_happened(snli):
     assert edit.warnings == ()
     assert "[Two men] {are} talking" in str(edit)
     (warning,) = snli.edit("A woman is talking.", subj="A man is running and").warnings
-    assert "subject" in warning
+    assert warning.startswith("The result wouldn't read as meant")
 
 
 def test_grammar_follows_a_swap_unless_regular_verbs_are_to_be_left(snli):
