@@ -261,6 +261,10 @@ def test_items_of_json_keep_their_other_keys(tmp_path, name, others):
     assert numbered(tmp_path, "a.json", JSON[name])[1] == (2, (SAID[1],), others)
 
 
+def test_one_sentence_many_times(tmp_path):
+    assert raw(tmp_path, "a.csv", "id,said\n1,It rains.\n2,It rains.\n") == ["It rains."] * 2
+
+
 def test_a_spreadsheet(tmp_path):
     book = openpyxl.Workbook()
     book.active.append([1, 2])

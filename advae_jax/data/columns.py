@@ -54,13 +54,10 @@ def choose_columns(sample: Mapping[str, Sequence[Any]], wanted: str, where: obje
         for name, values in sample.items()
         if len(sample) == 1 or is_prose(values) or name.rpartition(".")[2].lower() in TEXT_NAMES
     ]
-    # What never changes is metadata. So are nested keys, beside an outer one such as "text".
-    fixed = {name for name in found if len(sample[name]) > 1 == len(set(sample[name]))}
-    outer = [name for name in found if "." not in name or name.rpartition(".")[2] in TEXT_NAMES]
-    if len(outer) == 1 and outer[0] in TEXT_NAMES - fixed:
-        return outer
-    if len(sample) > 1 and fixed - TEXT_NAMES == set(found):
-        found = []
+    # Beside an outer key such as "text" that differs from row to row, nested keys are metadata.
+    match [name for name in found if "." not in name or name.rpartition(".")[2] in TEXT_NAMES]:
+        case [name] if name in TEXT_NAMES and len(set(sample[name])) > len(sample[name]) / 2:
+            return [name]
     if len(found) != 1:
         raise UserError(
             f"{where}: {'several columns hold' if found else 'no column holds'} sentences. Choose "

@@ -7,7 +7,7 @@ from collections import ChainMap
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from advae_jax.data.columns import SAMPLE_ROWS, Table, choose_columns
+from advae_jax.data.columns import SAMPLE_ROWS, Table, choose_columns, listed
 from advae_jax.data.lines import Source
 from advae_jax.errors import UserError, first_line
 
@@ -64,6 +64,11 @@ def read_json(head: list[str], lines: Iterator[str], column: str, source: Source
     columns, records = _table([value], column, source)
     rows = [row for _, row in records]
     for key in [key for key, cells in rows[0].items() if isinstance(cells, list)] if rows else []:
+        if len(rows) == 1 < len(rows[0][key]) and not column:  # the one text may be a title
+            raise UserError(
+                f"{source}: which key holds the sentences? Choose from {listed([*columns, key])} "
+                "with --config.data.column (--column)."
+            )
         for index, row in enumerate(rows):
             row[key] = row[key][index] if len(row[key]) == len(rows) else None
     return columns, enumerate(rows, 1)
