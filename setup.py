@@ -12,7 +12,7 @@ EXTRAS = {
     "cuda12": [f"jax[cuda12]{JAX}"],
     "tpu": [f"jax[tpu]{JAX}"],
     "udpipe": ["ufal.udpipe>=1.3,<2"],
-    "explore": ["gradio>=6,<7"],
+    "explore": ["starlette>=1,<2", "uvicorn>=0.30,<1"],
     "slurm": ["submitit>=1.5,<2"],
     "fluency": ["transformers>=5,<6", "torch>=2.13,<3"],
     "gcs": ["gcsfs>=2025.1"],
@@ -48,7 +48,11 @@ setup(
     python_requires=">=3.11",
     packages=[*find_packages(include=["advae_jax*"]), "advae_jax.configs"],
     package_dir={"advae_jax": "advae_jax", "advae_jax.configs": "configs"},
-    package_data={"advae_jax": ["py.typed", "shipped/*/*"], "advae_jax.report": ["*.html"]},
+    package_data={
+        "advae_jax": ["py.typed", "shipped/*/*"],
+        "advae_jax.editing.page": ["*.html", "static/*"],
+        "advae_jax.report": ["*.html"],
+    },
     install_requires=[
         f"jax{JAX}",
         "flax>=0.12.8,<0.13",

@@ -1,94 +1,342 @@
 """The page of `explore` in a real browser, and the notebook in a real kernel."""
 
+import dataclasses
+import http.client
+import json
+import re
+import socket
+import threading
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
 import nbformat
 import pytest
-from helpers import ROOT, free_port, start
+from helpers import FREE_RUN, ROOT, RUN, free_port, start, without_spacy
 from nbclient import NotebookClient
 from playwright.sync_api import expect
 
+import advae_jax
+from advae_jax import UserError
+from advae_jax.editing.page.actions import Actions
+from advae_jax.editing.page.server import listen, page_server
+
 A, B = "Maria is holding a box.", "Two girls are sitting on the beach."
+LONG = "The old man from the small town is holding a very big box in the garden behind the house."
+LAPTOP, PHONE = {"width": 1366, "height": 650}, {"width": 390, "height": 700}
+
+expect.set_options(timeout=120_000)
 
 
 @pytest.fixture(scope="module")
 def address():
-    port = free_port()
-    server = start("explore", "--pretrained=snli", f"--port={port}")
+    """The real command, started behind a proxy that is dead."""
+    port, dead = free_port(), f"http://127.0.0.1:{free_port()}"
+    env = dict.fromkeys(("http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"), dead)
+    env |= {"no_proxy": "", "NO_PROXY": ""}
+    server = start("explore", f"--workdir={RUN}", f"--port={port}", env=env)
     try:
-        assert f"http://127.0.0.1:{port}" in server.stdout.readline()
+        lines = (line for line in server.stdout if not line.startswith("Warning"))
+        assert f"http://127.0.0.1:{port}" in next(lines)
         yield f"http://127.0.0.1:{port}"
     finally:
         server.kill()
-        server.communicate()
+        output = server.communicate()[0]
+    assert "Traceback" not in output, output
+
+
+@contextmanager
+def served(run):
+    server = page_server(run)
+    with listen(free_port()) as listener:
+        thread = threading.Thread(target=server.run, args=[[listener]])
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@pytest.fixture(scope="module")
+def context(browser):
+    return browser.new_context(viewport=LAPTOP, permissions=["clipboard-read", "clipboard-write"])
 
 
 @pytest.fixture
-def page(browser, address):
-    page, requests = browser.new_page(viewport={"width": 430, "height": 900}), []
+def page(context, address):
+    page, requests, errors = context.new_page(), [], []
     page.on("request", lambda request: requests.append(request.url))
+    page.on("pageerror", lambda error: errors.append(error))
     page.goto(address)
-    expect.set_options(timeout=60_000)
-    expect(page.locator("#box-subj input")).to_have_value("A woman")
     page.get_by_label("Sentence A").fill(A)
     page.get_by_label("Sentence B").fill(B)
-    expect(page.locator("#box-subj input")).to_have_value("Maria")
+    settle(page)
     yield page
     page.close()
-    assert [url for url in requests if not url.startswith((address, "data:", "blob:"))] == []
+    assert [url for url in requests if not url.startswith((address, "data:"))] == []
+    assert errors == []
 
 
-def test_typing_over_a_phrase(page):
-    result = page.locator("#result .edit")
-    expect(page.locator("#phrases-a .verb")).to_have_text("is holding")
-    page.get_by_label("Also show the decoder").check()
-    page.locator("#box-subj input").fill("Two engineers")
-    page.locator("#box-dobj input").fill("")
-    page.keyboard.press("Enter")
-    expect(result.locator("mark")).to_have_text("Two engineers")
-    expect(result.locator("ins")).to_have_text("are")
-    expect(result.locator("del")).to_have_text("a box")
-    expect(result).to_contain_text("The decoder's own version: two")
+def settle(page):
+    expect(page.locator(".busy")).to_have_count(0)
 
 
-def test_swapping_resampling_and_sliding(page):
+def box(page, role):
+    return page.locator(f"[data-role={role}]")
+
+
+def click(page, name):
+    page.get_by_role("button", name=name).click()
+
+
+def hold_replies(page, action):
+    """Keeps that action's replies from the page, even of requests that it has called off. The
+    function returned hands them over, newest first, and waits until the page has had them.
+    """
+    page.evaluate(
+        """action => {
+          const real = fetch;
+          window.held = [];
+          window.fetch = (url, options) => {
+            if (!url.endsWith(action)) return real(url, options);
+            const body = real(url, { ...options, signal: null }).then((reply) => reply.json());
+            return new Promise((resolve) => held.push(async () => {
+              const reply = await body;
+              resolve({ json: () => reply });
+              await new Promise(requestAnimationFrame);
+            }));
+          };
+        }""",
+        action,
+    )
+    return lambda: page.evaluate("async () => { while (held.length) await held.pop()(); }")
+
+
+def test_a_late_reply_never_overwrites_typing(page):
+    release = hold_replies(page, "roles")
+    page.get_by_label("Sentence A").fill("Paula sings a song.")
+    page.get_by_label("Sentence A").fill("Omar is climbing a ladder.")
+    page.keyboard.press("Tab")
+    page.keyboard.type("T")
+    release()
+    page.keyboard.type("wo boys")
+    expect(page.locator("#result .text")).to_have_text("Two boys are climbing a ladder.")
+    assert box(page, "subj").input_value() == "Two boys"
+    assert box(page, "dobj").input_value() == "a ladder"
+
+    page.get_by_label("Sentence A").fill(A)
+    page.keyboard.press("Tab")
+    release()  # this time, just before the first key
+    page.keyboard.type("We")
+    assert box(page, "subj").input_value() == "We"
+
+
+def test_a_slow_resample_shows_a_busy_sign_and_never_replaces_what_is_newer(page):
+    result, release = page.locator("#result"), hold_replies(page, "resample")
+    click(page, "Resample A")
+    expect(result.get_by_role("status")).to_have_text("Working…")
+    expect(result.get_by_role("status")).to_have_css("opacity", "1")
+    click(page, "Swap")
+    expect(result).to_contain_text("swapped")
+    release()
+    assert "Two girls are holding a box." in result.inner_text()
+
+    click(page, "Resample A")
+    page.get_by_label("Sentence A").fill("A man is eating.")
+    release()
+    assert result.inner_text() == ""
+
+
+def test_a_text_edit_is_the_parsers_and_copies_clean(page):
     result = page.locator("#result")
-    page.get_by_label("Sentence B").press("Enter")
-    expect(result).to_contain_text("Two girls are holding a box.")
-    expect(page.locator("#attention")).to_contain_text("Where each variable looks")
-    expect(page.get_by_label("learned prior")).to_be_checked()
-    page.get_by_role("button", name="Resample A").click()
-    expect(result).to_contain_text("with a new subject")
-    expect(page.get_by_label("Seed")).to_have_value("1")
-    page.get_by_role("slider").fill("0.5")
+    page.get_by_label("Sentence A").fill("Last week, Maria was holding a box.")
+    expect(page.locator("#roles-A")).to_have_text("Last week, Maria was holding a box.")
+    expect(page.locator("#roles-A span")).to_have_text(["Maria", "was holding", "a box"])
+    page.get_by_label("Also show").check()
+    box(page, "subj").fill("the engineers")
+    box(page, "dobj").fill("")
+    expect(result.locator(".changes del")).to_have_text("a box")
+    expect(result.locator(".changes ins")).to_have_text("were")
+    expect(result).to_contain_text("the parser and rules of grammar made it, not the model")
+    expect(result).to_contain_text("The decoder's own version: ")
+    clean = "Last week, the engineers were holding."
+    assert result.locator(".text").inner_text() == clean
+    click(page, "Copy")
+    expect(result.get_by_role("button")).to_have_text("Copied")
+    assert page.evaluate("navigator.clipboard.readText()") == clean
+
+
+def test_the_menus_combine_and_a_result_says_what_happened(page):
+    result, text = page.locator("#result"), page.locator("#result .text")
+    page.get_by_label("Sentence A").fill("The boy opens the door.")
+    page.get_by_label("Tense").select_option("present")
+    expect(result).to_contain_text("Nothing changed.")
+    page.get_by_label("Subject's number").select_option("plural")
+    expect(text).to_have_text("The boys open the door.")
+    page.get_by_label("Tense").select_option("past")
+    page.get_by_label("Voice").select_option("passive")
+    box(page, "dobj").fill("the window")
+    expect(text).to_have_text("The window was opened by the boys.")
+    page.get_by_label("Negated").select_option("yes")
+    expect(text).to_have_text(re.compile("The window was( not|n't) opened by the boys."))
+    expect(result).to_contain_text("A negation was added.")
+
+    page.get_by_label("Sentence A").fill("A red tractor.")
+    expect(page.get_by_label("Tense")).to_have_value("")
+    page.get_by_label("Tense").select_option("past")
+    expect(result.get_by_role("alert")).to_contain_text("Left as it was. No main verb")
+    expect(text).to_have_text("A red tractor.")
+
+
+def test_resampling_says_who_made_what(page):
+    result = page.locator("#result")
+    click(page, "Resample A")
+    expect(result).to_contain_text("The model drew the phrase; the parser")
+    expect(result.locator("h2")).to_have_text("A, with a new subject (seed 0)")
+    expect(result.locator(".text").first).to_contain_text("holding a box.")
+    expect(page.get_by_label("Next seed")).to_have_value("1")
+    page.get_by_label("a latent edit").check()
+    click(page, "Swap")
+    expect(result).to_contain_text("the model's decoder wrote the whole sentence")
+
+
+@pytest.mark.parametrize("size", [LAPTOP, PHONE], ids=["laptop", "phone"])
+def test_the_slider_and_its_result_are_in_view_together(page, size):
+    result, slider = page.locator("#result"), page.get_by_role("slider")
+    page.set_viewport_size(size)
+    slider.click()
     expect(result).to_contain_text("50% of the way from A to B, in the subject")
+    expect(slider).to_be_in_viewport(ratio=0.9)
+    expect(result.locator(".text")).to_be_in_viewport(ratio=1)
+    assert page.locator("form").evaluate("e => e.scrollWidth <= e.clientWidth")
+
+
+def test_no_result_outlives_its_inputs(page):
+    result, slider = page.locator("#result"), page.get_by_role("slider")
+    slider.fill("5")
     page.get_by_role("checkbox", name="verb").check()
-    expect(result).to_contain_text("in the subject and verb")
-    page.get_by_label("Sentence A").fill("A man is eating a sandwich.")
-    expect(result).to_contain_text("writes: a man is eating")
-    page.get_by_role("button", name="Swap").click()
+    expect(result.locator("h2")).to_have_text("50% of the way from A to B, in the subject and verb")
+    slider.press("Home")
+    expect(result.locator("h2")).to_have_text(re.compile("^0% of the way"))
+    slider.fill("5")
+    box(page, "dobj").fill("a cup")
+    expect(result.locator(".text")).to_have_text("Maria is holding a cup.")
+    expect(slider).to_have_value("0")
+    box(page, "dobj").fill("a box")
+    expect(result).to_be_empty()
+    click(page, "Swap")
     expect(result).to_contain_text("swapped")
     page.get_by_role("checkbox", name="verb").uncheck()
-    expect(result).not_to_contain_text("swapped")
+    expect(result).to_be_empty()
 
 
-def test_bad_input_is_explained_and_text_stays_text(page):
+def test_only_a_swap_that_was_asked_for_and_made_says_swapped(page):
     result = page.locator("#result")
-    page.get_by_label("Seed").fill("-1")
-    page.get_by_role("button", name="Resample A").click()
-    expect(result).to_contain_text("seed must be a whole number")
-    page.get_by_label("number input for From A to B").fill("")
-    expect(result).to_contain_text("goes from 0 to 1")
-    page.locator("#box-subj input").fill("<i>" + "w" * 200 + "</i>")
-    page.keyboard.press("Enter")
-    expect(result).to_contain_text("<i>www")
-    box = result.locator(".text").bounding_box()
-    assert box["x"] + box["width"] <= 430
-    assert result.locator(".text").evaluate("e => e.scrollWidth <= e.clientWidth")
-    page.get_by_label("Sentence A").fill("")
-    expect(page.locator("#phrases-a")).to_contain_text("is empty")
+    page.get_by_label("Sentence A").press("Enter")
+    assert result.inner_html() == ""
+    page.get_by_label("Sentence B").fill("Maria is eating a sandwich.")
+    click(page, "Swap")
+    expect(result).to_contain_text("changes neither sentence")
+    assert "swapped" not in result.inner_text()
+
+
+def test_messages_speak_of_the_page(page):
+    alert = page.locator("#result").get_by_role("alert")
+    for seed in ("", "-1", "1.5"):
+        page.get_by_label("Next seed").fill(seed)
+        click(page, "Resample A")
+        expect(alert).to_have_text("Type a seed: a whole number from 0 to 4,294,967,295.")
+    page.get_by_role("checkbox", name="subject").uncheck()
+    click(page, "Swap")
+    expect(alert).to_contain_text("Tick at least one part")
+    page.get_by_label("Sentence B").fill("")
+    click(page, "Swap")
+    for place in (alert, page.locator("#roles-B"), page.locator("#attention-B")):
+        expect(place).to_have_text("Sentence B is empty. Type a sentence into its box.")
+
+
+def test_a_long_sentence_fails_only_where_the_model_must_read_it(page):
+    result = page.locator("#result")
+    page.get_by_label("Sentence A").fill(LONG)
+    expect(page.locator("#attention-A")).to_contain_text("Sentence A is too long for the model")
+    expect(page.locator("#attention-B table")).to_contain_text("girls")
+    page.get_by_label("Also show").check()
+    page.get_by_label("Tense").select_option("past")
+    expect(result.locator(".text")).to_have_text(LONG.replace(" is ", " was "))
+    expect(result).to_contain_text("The decoder has no version, since the result is too long")
+    page.get_by_role("slider").fill("5")
+    expect(result).to_contain_text("reads at most 15. Text edits of it still work.")
+
+
+def test_text_stays_text(page):
+    result, markup = page.locator("#result"), "<i>" + "w" * 200 + "</i>"
+    page.set_viewport_size(PHONE)
+    page.get_by_label("Sentence A").fill(f"Maria is holding a box. {markup}")
+    page.get_by_label("Tense").select_option("past")
+    expect(result.locator(".text")).to_contain_text(markup)
+    expect(page.locator("#roles-A")).to_contain_text(markup)
+    assert page.locator("i").count() == 0
+    assert result.evaluate("e => e.scrollWidth <= e.clientWidth")
+
+
+def test_without_the_parser_latent_edits_still_work(context, monkeypatch):
+    without_spacy(monkeypatch)
+    with served(advae_jax.load(RUN)) as address, context.new_page() as page:
+        page.goto(address)
+        expect(page.get_by_role("alert")).to_contain_text("python -m advae_jax.install_parser")
+        assert page.locator("#edit").count() == 0
+        click(page, "Swap")
+        expect(page.locator("#result")).to_contain_text("A latent edit")
+
+
+def test_a_model_without_phrases_has_text_edits_too(context):
+    with served(advae_jax.load(FREE_RUN)) as address, context.new_page() as page:
+        page.route("**/attention", lambda route: route.abort())  # spares compiling it
+        page.goto(address)
+        box(page, "subj").fill("Two men")
+        expect(page.locator("#result .text")).to_have_text(
+            "Two men are reading a book in the park."
+        )
+        expect(page.locator("#attention-A")).to_contain_text("No answer came")
+
+
+def test_the_frame_is_a_part_by_its_name(monkeypatch):
+    run = advae_jax.load(RUN)
+    model = dataclasses.replace(run.settings.model, cutter="roles", num_variables=5)
+    run.settings = dataclasses.replace(run.settings, model=model)
+    run.latent_shape = model.latent_shape
+    for name, value in {"settings": run.settings, "phrase_of": {}}.items():
+        monkeypatch.setattr(type(run.network), name, property(lambda _, v=value: v), raising=False)
+    assert [*Actions(run).choices][4:] == ["frame"]
+
+
+def test_only_the_page_itself_gets_answers(address):
+    def status(method, path, body=None, **headers):
+        connection = http.client.HTTPConnection(urlsplit(address).netloc)
+        connection.request(method, path, body, {"Content-Type": "application/json"} | headers)
+        with connection.getresponse() as response:
+            assert response.getheader("Access-Control-Allow-Origin") is None
+            return response.status
+
+    form = json.dumps({"a": A})
+    assert status("POST", "/do/roles", form) == 200
+    assert status("POST", "/do/roles", form, Host="elsewhere.invalid") == 400
+    assert status("POST", "/do/roles", form, **{"Content-Type": "text/plain"}) == 415
+    assert status("OPTIONS", "/do/roles", Origin="http://elsewhere.invalid") == 405
+    assert status("POST", "/do/__init__", form) == 404
+    assert status("POST", "/do/slide", '{"step": 99}') == 400
+    assert status("GET", "/static/../server.py") == 404
+
+
+def test_a_taken_port_is_a_one_line_error():
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(UserError, match="--port"):
+        listen(taken.getsockname()[1])
 
 
 def test_the_notebook_runs_to_its_plot():
     folder = ROOT / "docs" / "study"
     notebook = nbformat.read(folder / "study.ipynb", as_version=4)
+    check = "assert all(len(gain) >= 10 and np.isfinite(gain).all() for gain in gains.values())"
+    notebook.cells.append(nbformat.v4.new_code_cell(check))
     NotebookClient(notebook, timeout=300, resources={"metadata": {"path": folder}}).execute()
-    assert "image/png" in notebook.cells[-1].outputs[-1].data
+    assert "image/png" in notebook.cells[-2].outputs[-1].data

@@ -1,0 +1,67 @@
+"""What the page shows, as HTML in which a user's text stays text."""
+
+import html
+import itertools
+from collections.abc import Mapping, Sequence
+
+from advae_jax.editing.results import Edit, FaithfulEdit, notes_of
+from advae_jax.syntax.editor import Span
+from advae_jax.syntax.roles import ROLE_NAMES
+from advae_jax.tables import cell_html, notes_html
+
+_TEXT_KEY = "<mark>new</mark>, <ins>changed by the grammar</ins>, <del>removed</del>"
+_LATENT_KEY = "<mark>new</mark>, <del>removed</del>"
+
+
+def problem(message: str) -> str:
+    return f'<p class="problem" role="alert">{html.escape(message)}</p>'
+
+
+def aside(text: str) -> str:
+    return f'<p class="aside">{html.escape(text)}</p>'
+
+
+def coloured(text: str, spans: Mapping[str, Span]) -> str:
+    """The whole text, with its roles marked in place."""
+    roles = [""] * len(text)
+    for role, (start, end) in sorted(spans.items(), key=lambda item: item[1]):
+        roles[start:end] = [role] * (end - start)
+    pieces = []
+    for role, run in itertools.groupby(zip(roles, text, strict=True), key=lambda pair: pair[0]):
+        words = html.escape("".join(character for _, character in run))
+        pieces.append(
+            f'<span class="{role}" title="{ROLE_NAMES[role]}">{words}</span>' if role else words
+        )
+    return f"<p>{''.join(pieces)}</p>" + ("" if spans else aside("The parser finds no main verb."))
+
+
+def result(edit: Edit) -> str:
+    """The bare result stands first, since its marked copy also has the removed words."""
+    block = (
+        f'<div class="line"><p class="text">{html.escape(edit.text)}</p>'
+        '<button type="button" class="copy">Copy</button></div>'
+    )
+    if edit.warnings:
+        return block + problem(f"Left as it was. {' '.join(edit.warnings)}")
+    if edit.changed:
+        block += f'<p class="changes">{cell_html(edit.marked())}</p>'
+    else:
+        block += notes_html(["Nothing changed."])
+    if edit.negation:
+        block += notes_html([f"A negation was {edit.negation}."])
+    if not isinstance(edit, FaithfulEdit):
+        block += aside(f"Without the edit, the decoder writes: {edit.reconstruction}")
+    return block
+
+
+def results(title: str, maker: str, edits: Sequence[Edit], extras: Sequence[str]) -> str:
+    """`extras` has some HTML to follow each edit."""
+    blocks = "".join(
+        f'<div class="edit">{result(edit)}{extra}</div>'
+        for edit, extra in zip(edits, extras, strict=True)
+    )
+    key = _TEXT_KEY if isinstance(edits[0], FaithfulEdit) else _LATENT_KEY
+    return (
+        f"<h2>{html.escape(title)}</h2>{blocks}{notes_html(notes_of(edits))}{aside(maker)}"
+        + f'<p class="aside">Key: {key}.</p>' * any(edit.changed for edit in edits)
+    )
