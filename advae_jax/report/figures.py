@@ -61,11 +61,9 @@ def _figure_of(axes: Axes) -> Figure:
 def heatmap(matrix: Matrix) -> Figure:
     influence = matrix.scores["influence"]
     values = np.array(list(influence.values()), float)
-    of_roles = influence.keys() == ROLE_NAMES.keys()
-    rows = [ROLE_NAMES[label] if of_roles else label for label in influence]
+    rows = [ROLE_NAMES[label] if matrix.down == "role" else label for label in influence]
     axes = _grid(values, rows, matrix.columns, matrix.title, "share of cases")
-    across = "word position" if "positions" in matrix.scores else "latent variable"
-    axes.set(xlabel=across, ylabel="role" if of_roles else "label")
+    axes.set(xlabel=matrix.across, ylabel=matrix.down)
     for (row, column), value in np.ndenumerate(values):
         text = "n/a" if np.isnan(value) else f"{value:.2f}"
         color = "white" if value > 0.55 else "black"

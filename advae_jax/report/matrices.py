@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple, cast
 
 from advae_jax.metrics import Metrics, Scores
+from advae_jax.syntax.roles import ROLES
 from advae_jax.tables import csv_line
 
 SUBSCRIPT = re.compile(r"\b([ΓDN])_(enc|dec)\b")
@@ -53,6 +54,14 @@ class Matrix(NamedTuple):
     explanation: str
     scores: Scores
     columns: list[str]
+
+    @property
+    def across(self) -> str:
+        return "word position" if "positions" in self.scores else "latent variable"
+
+    @property
+    def down(self) -> str:
+        return "role" if self.scores["influence"].keys() == set(ROLES) else "label"
 
 
 def matrices(metrics: Metrics) -> Iterator[Matrix]:

@@ -101,10 +101,12 @@ def write_report(
         "fluency": summary.fluency_table(metrics),
         "provenance": summary.provenance_table(metrics),
     }
+    if metrics["swap_faithful"]:
+        tables["text_swap_rates"] = summary.swap_rate_table(metrics, kinds=["faithful"])
     sentences = {
         "resampling": summary.resampling_table(examples.pairs, names, shown),
         "swaps": summary.swap_table(examples.swaps),
-        "faithful_swaps": summary.swap_table(examples.faithful_swaps).without("reconstruction"),
+        "text_swaps": summary.swap_table(examples.faithful_swaps, as_text=True),
     }
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),

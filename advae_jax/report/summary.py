@@ -13,6 +13,7 @@ UNTRAINED_WITH_PHRASES = (
     "The untrained network has the fitted phrase cutter, which alone gives a high D_enc. "
     "If it never ends its first phrase, z0 writes everything: a high D_dec with an N_dec of 1."
 )
+SWAP_NAMES = {"latent": "latent", "splice": "splice", "faithful": "text edit"}
 FLUENCY_NAMES = {
     "real": "held-out text",
     "reconstructions": "reconstructions",
@@ -110,15 +111,17 @@ def swap_rate_table(
     measures: Sequence[str] = ("transfer", "clean"),
     kinds: Sequence[str] = ("latent", "splice"),
 ) -> Table:
-    """A row for each kind of swap and each measure. Faithful ones aren't the model's."""
+    """A row for each kind of swap and each measure. Faithful ones aren't the model's, so ask for
+    them alone. The first kind's pairs are counted.
+    """
     found: Any = metrics
     rows, agreement = [], found["agreement"]
     for kind, rates in ((k, found[SWAP_KINDS[k]]) for k in kinds if found[SWAP_KINDS[k]]):
         agreed = number(agreement[kind], agreement[f"{kind}_interval"])
         for measure in measures:
             cells = (number(rates[r][measure], rates[r][f"{measure}_interval"]) for r in ROLES)
-            rows.append([f"{kind}, {measure}", *cells, agreed * (measure == "clean")])
-    cases = [*(metrics["swap"][role]["cases"] for role in ROLES), agreement["cases"]]
+            rows.append([f"{SWAP_NAMES[kind]}, {measure}", *cells, agreed * (measure == "clean")])
+    cases = [*(found[SWAP_KINDS[kinds[0]]][role]["cases"] for role in ROLES), agreement["cases"]]
     rows.append(["pairs", *(f"{count:,}" for count in cases)])
     return Table(["swap", *ROLES, "agreement"], rows)
 
@@ -151,10 +154,11 @@ def resampling_table(pairs: Sequence[Pair], names: Sequence[str], shown: Sequenc
     return Table(["sample", *(f"{names[variable]} redrawn" for variable in shown)], rows)
 
 
-def swap_table(swaps: Sequence[Swap]) -> Table:
+def swap_table(swaps: Sequence[Swap], as_text: bool = False) -> Table:
+    """A text edit has no variable and no reconstruction."""
     rows: list[list[Cell]] = [
         [
-            f"{swap.role} (z{swap.variable})",
+            swap.role if as_text else f"{swap.role} (z{swap.variable})",
             swap.sentence,
             swap.other,
             swap.reconstruction,
@@ -163,7 +167,8 @@ def swap_table(swaps: Sequence[Swap]) -> Table:
         ]
         for swap in swaps
     ]
-    return Table(["role", "sentence", "other", "reconstruction", "result", "outcome"], rows)
+    headers = ["role", "sentence", "other", "reconstruction", "result", "parser's verdict"]
+    return Table(headers, rows).without(*["reconstruction"] * as_text)
 
 
 def provenance_table(metrics: Metrics) -> Table:
