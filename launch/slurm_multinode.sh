@@ -4,9 +4,9 @@
 #   launch/setup.sh cuda
 #   sbatch launch/slurm_multinode.sh --config=released --config.data.path=DATA --workdir=SHARED_DIR
 #
-# Submit from the checkout. Ask for a task a GPU, as here, or for one task a node, which then takes
-# all its GPUs. At the time limit, or when preempted, the run is saved and the job is requeued.
-# DRY_RUN=1 prints the command instead.
+# Submit from the checkout. Ask for a task a GPU, as here or with --gpus-per-task, or for one task a
+# node, which then takes all its GPUs. At the time limit, or when preempted, the run is saved and
+# the job is requeued. DRY_RUN=1 prints the command instead.
 #SBATCH --job-name=advae
 #SBATCH --nodes=2
 #SBATCH --ntasks-per-node=4

@@ -20,12 +20,18 @@ from advae_jax.settings import TrainSettings
 
 
 def _slurm_gpus() -> list[int] | None:
-    """All the GPUs of a node that has one task. Left alone, JAX gives every task just one."""
-    one_task = re.fullmatch(r"1(\(x\d+\))?", os.environ.get("SLURM_STEP_TASKS_PER_NODE", ""))
+    """All the GPUs that a task sees, if they are its own.
+
+    Left alone, JAX gives a node's nth task GPU number n. But a task that Slurm binds to its GPUs
+    numbers them from 0, and a node's only task has no one to share with.
+    """
+    tasks = os.environ.get("SLURM_STEP_TASKS_PER_NODE", "")
     visible = os.environ.get("CUDA_VISIBLE_DEVICES", "")
-    if one_task and visible and "JAX_LOCAL_DEVICE_IDS" not in os.environ:
-        return list(range(len(visible.split(","))))
-    return None
+    if not (tasks and visible) or "JAX_LOCAL_DEVICE_IDS" in os.environ:
+        return None
+    count = len(visible.split(","))
+    is_bound = str(count) in ("1", os.environ.get("SLURM_GPUS_PER_TASK"))
+    return list(range(count)) if is_bound or re.fullmatch(r"1(\(x\d+\))?", tasks) else None
 
 
 def join_hosts(
