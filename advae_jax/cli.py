@@ -14,13 +14,16 @@ from typing import TYPE_CHECKING, NoReturn
 from tqdm import tqdm
 
 from advae_jax import load
-from advae_jax.errors import UserError, memory_advice, printable
+from advae_jax.errors import UserError, first_line, memory_advice, printable
 from advae_jax.files import as_path
 from advae_jax.runtime import prepare_process
 from advae_jax.settings import DataSettings
 
 if TYPE_CHECKING:
     from advae_jax.editing.run import Run
+
+# The modules of what gcsfs raises besides OSError. They are optional, and slow to import.
+_OF_BUCKETS = ("gcsfs.", "aiohttp.", "google.auth.", "google.api_core.")
 
 
 class ArgumentParser(argparse.ArgumentParser):
@@ -132,4 +135,11 @@ def run_command(main: Callable[[], int | None]) -> NoReturn:
         message = f"{error}. {advice}, then run the same command again."
     except KeyboardInterrupt as stop:
         sys.exit(getattr(stop, "exit_code", 130))
+    except Exception as error:
+        if not type(error).__module__.startswith(_OF_BUCKETS):
+            raise
+        message = (
+            f"A request failed ({first_line(error)}). Check the network and, for a bucket, your "
+            "access (`gcloud auth application-default login`), then run the same command again."
+        )
     sys.exit(f"Error: {printable(message)}")

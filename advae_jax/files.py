@@ -16,22 +16,23 @@ PARTIAL = ".partial"
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]+):/+", re.IGNORECASE)  # pathlib makes one slash of two
 
 
-def as_path(text: str | os.PathLike[str]) -> Path:
-    """A local path or, for gs://, etils' path, which has the methods that we use."""
-    if not (scheme := _SCHEME.match(text := os.fspath(text))):
+def as_path(text: str | Path) -> Path:
+    """A local path or, for gs://, one that has the same methods."""
+    if not (scheme := _SCHEME.match(text := str(text))):
         return Path(text).expanduser()
     if scheme[1] != "gs":
         raise UserError(
             f"Can't use {scheme[1]}:// paths. Give a local path, such as a mount, or gs://."
         )
-    import fsspec
-    from etils import epath
-
     try:
-        fsspec.get_filesystem_class("gcs")
+        from advae_jax.buckets import BucketPath
     except ImportError as error:
-        raise UserError("gs:// paths need gcsfs. Run `pip install gcsfs`.") from error
-    return cast(Path, epath.Path(f"gs://{text[scheme.end() :]}"))
+        raise UserError(
+            "gs:// paths need the extra `gcs`. Run `pip install -U gcsfs universal-pathlib`."
+        ) from error
+    # A listing that was kept would hide what another process has written since.
+    path = BucketPath(f"gs://{text[scheme.end() :].rstrip('/')}", use_listings_cache=False)
+    return cast(Path, path)
 
 
 def in_bucket(path: Path) -> bool:

@@ -141,11 +141,12 @@ def _write_to_bucket(folder: Any, checkpoint: Checkpoint, kept: list[int]) -> No
     earlier, name = saved_steps(folder), str(checkpoint.step)
     with tempfile.TemporaryDirectory() as scratch:
         _write(Path(scratch), checkpoint, kept)
-        (folder / name).rmtree(missing_ok=True)  # the remains of an upload that was cut off
+        if (folder / name).exists():  # the remains of an upload that was cut off
+            (folder / name).rmdir(recursive=True)
         copy_folder(Path(scratch) / name, folder / name, last=COMMITTED)
     for step in set(earlier[: 1 - LATEST_KEPT]) - set(kept):
         (folder / str(step) / COMMITTED).unlink()
-        (folder / str(step)).rmtree()
+        (folder / str(step)).rmdir(recursive=True)
 
 
 def save(folder: Path, checkpoint: Checkpoint, keep: bool, best: int | None = None) -> None:

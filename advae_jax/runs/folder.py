@@ -55,7 +55,7 @@ class Folder:
             return (self.path / name).read_text(encoding="utf-8")
         except PermissionError as error:
             raise UserError(f"No permission to read {self.path / name}. Ask for it.") from error
-        except (OSError, ValueError) as error:
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError, UnicodeError) as error:
             raise self.damaged(name, first_line(error)) from error
 
     def read_json(self, name: str, shape: Any = dict[str, Any]) -> Any:

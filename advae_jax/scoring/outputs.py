@@ -22,9 +22,9 @@ def _set_aside(output: Path, paths: Sequence[Path]) -> None:
     while (kept := output / f"replaced_{number}").exists():
         number += 1
     for path in paths:
-        target = kept / path.relative_to(output)
+        target = kept / str(path.relative_to(output))
         target.parent.mkdir(parents=True, exist_ok=True)
-        path.replace(target)
+        path.rename(target)
     log.info("What was there before is now in %s.", kept)
 
 

@@ -36,7 +36,8 @@ def _plain(name: str) -> str:
 
 
 def is_inside_evaluation(run: "Run", output: Path) -> bool:
-    return bool(run.workdir and absolute(output).is_relative_to(run.workdir.evaluation))
+    output = absolute(output)
+    return bool(run.workdir and run.workdir.evaluation in (output, *output.parents))
 
 
 def place_of_text(run: "Run", text: "Text", parser: Parser) -> Path:

@@ -1,0 +1,11 @@
+"""gs:// paths. They go straight to gcsfs: etils would use TensorFlow wherever that is installed."""
+
+from typing import Any
+
+import gcsfs  # noqa: F401  (upath would miss it only at the first read)
+from upath.extensions import ProxyUPath
+
+
+class BucketPath(ProxyUPath):
+    def mkdir(self, *args: Any, **options: Any) -> None:
+        """Folders needn't be made, and gcsfs would create a bucket whose name was mistyped."""
