@@ -62,7 +62,7 @@ def test_it_finds_the_true_subjects_and_verbs(corpus, cutter):
 
 
 def test_it_cuts_alike_once_saved(corpus, cutter, tmp_path):
-    np.savez(tmp_path / "cutter.npz", allow_pickle=False, **cutter.arrays())
+    np.savez(tmp_path / "cutter.npz", **cutter.arrays())
     loaded = type(cutter).from_arrays(dict(np.load(tmp_path / "cutter.npz")), SETTINGS)
     sentences = corpus.splits["valid"] + ODD
     assert list(map(list, loaded.cut(sentences))) == list(map(list, cutter.cut(sentences)))

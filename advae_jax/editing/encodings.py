@@ -4,6 +4,7 @@ import io
 import zipfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -56,12 +57,12 @@ def write_encodings(run: Run, parts: Iterable[Sequence[Item]], path: Path) -> No
         raise taken
     found = [_arrays(run, part) for part in parts]
     names = dict.fromkeys(name for part in found for name in part)
-    arrays = {
+    arrays: dict[str, Any] = {
         name: np.concatenate([part.get(name, np.full(len(part["rows"]), "")) for part in found])
         for name in names
     }
     buffer = io.BytesIO()
-    np.savez_compressed(buffer, allow_pickle=False, **arrays)  # strings are padded to the longest
+    np.savez_compressed(buffer, **arrays)  # strings are padded to the longest
     if path.exists() and path.read_bytes() != buffer.getvalue():
         raise taken
     path.parent.mkdir(parents=True, exist_ok=True)

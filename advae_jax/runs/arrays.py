@@ -29,7 +29,7 @@ _OF_DAMAGE = (FileNotFoundError, EOFError, KeyError, ValueError, TypeError, NotI
 
 def save_tree(path: Path, tree: Mapping[str, Any]) -> None:
     with replacing(path) as file:
-        np.savez_compressed(file, allow_pickle=False, **flatten_dict(dict(tree), sep="/"))
+        np.savez_compressed(file, **flatten_dict(dict(tree), sep="/"))
 
 
 @contextmanager
