@@ -17,19 +17,22 @@ for split in train valid test; do
   cat "$corpora"/{snli,tanaka,coco}/$split.txt > "$runs/snli+tanaka+coco/$split.txt"
 done
 
-snli="SNLI (Bowman, Angeli, Potts and Manning 2015), written by their crowd workers: CC BY-SA 4.0."
+snli="SNLI (Bowman, Angeli, Potts and Manning 2015), written by their crowd workers: CC BY-SA 4.0. \
+Its premises are captions from Flickr30k (Young, Lai, Hodosh and Hockenmaier 2014) and Visual \
+Genome (Krishna et al. 2017)."
 tanaka="The Tanaka Corpus, compiled by Yasuhito Tanaka and his students and kept by the Tatoeba \
 project: CC BY."
 coco="COCO Captions (Chen et al. 2015): CC BY 4.0."
 terms="The sentences were filtered by length, tokenised and put in lower case. We offer these \
-weights under CC BY-SA 4.0: if you pass them on, or a model made from them, keep this credit, say \
-what you changed and use the same licence."
+weights under [CC BY-SA 4.0](https://creativecommons.org/licenses/by-sa/4.0/): if you pass them \
+on, or a model made from them, keep this credit, say what you changed and use the same licence."
 
 make() { # name, config, data, credit
   "$python" -m advae_jax.train --config="$2" --config.data.path="$3" --config.seed=2 \
     --workdir="$runs/$1"
   rm -rf "$runs/$1-export"
-  "$python" -m advae_jax.export --workdir="$runs/$1" --output="$runs/$1-export" --credit="$4 $terms"
+  "$python" -m advae_jax.export --workdir="$runs/$1" --output="$runs/$1-export" \
+    --allow_rare_words --credit="$4 $terms"
   rm -rf "${root:?}/advae_jax/shipped/$1"
   mkdir -p "$root/advae_jax/shipped"
   mv "$runs/$1-export" "$root/advae_jax/shipped/$1"
