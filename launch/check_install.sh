@@ -1,9 +1,11 @@
 #!/usr/bin/env bash
 # Installs the last commit as a user would, in a new environment outside the checkout, edits with a
-# shipped model and trains to a report.    launch/check_install.sh wheel|git [flags of train]
+# shipped model and trains to a report.
+#   launch/check_install.sh wheel|git|floors [flags of train]
+# `floors` takes the oldest release of each dependency that setup.py allows, and also runs tests.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
-from=${1:?Say where to install from: wheel or git.}
+from=${1:?Say where to install from: wheel, git or floors.}
 shift
 "$root/launch/setup.sh"
 scratch=$(mktemp -d)
@@ -19,7 +21,13 @@ case $from in
     env/bin/pip install --quiet dist/*.whl
     ;;
   git) env/bin/pip install --quiet "git+file://$root" ;;
-  *) echo "Error: install from wheel or git, not '$from'." >&2; exit 1 ;;
+  floors)
+    git clone --quiet "$root" source
+    env/bin/pip install --quiet uv
+    env/bin/uv pip install --quiet --python env --resolution lowest-direct "./source[gcs]" \
+      "pytest>=9.2" "hypothesis>=6.177"
+    ;;
+  *) echo "Error: install from wheel, git or floors, not '$from'." >&2; exit 1 ;;
 esac
 # Before there is a parser, and with the network out of reach.
 http_proxy=http://127.0.0.1:9 https_proxy=http://127.0.0.1:9 no_proxy='' env/bin/python - <<'PYTHON'
@@ -31,8 +39,13 @@ import advae_jax
 edit = advae_jax.pretrained("snli").edit("Maria is reading a book.", subj="Two NASA engineers")
 assert edit.text == "Two NASA engineers are reading a book.", edit.text
 print(f"The shipped model made its first edit in {time.monotonic() - began:.1f} s.")
+print(advae_jax.pretrained("snli").swap("A man is riding a horse.", "Two girls sing.", "subj"))
 PYTHON
 env/bin/python -m advae_jax.install_parser
 env/bin/python -m advae_jax.train --config=quickstart --workdir=run "$@"
 test -s run/eval/report.html
+if [ "$from" = floors ]; then
+  env/bin/pytest --quiet "$root"/tests/test_{released,reference,exports,encodings}.py
+  env/bin/pytest --quiet "$root/tests/test_platforms.py" -k bucket
+fi
 echo "The install from $from trained to a report."

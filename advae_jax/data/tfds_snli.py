@@ -27,16 +27,9 @@ _SPLITS = {
 
 
 def _builder(archive: Path) -> Any:
-    try:
-        import tensorflow_datasets as tfds
-        from array_record.python import array_record_module  # noqa: F401  (TFDS imports it late)
-        from tensorflow_datasets.datasets.snli.snli_dataset_builder import Builder
-    except ImportError as error:
-        raise UserError(
-            "tfds_snli needs tensorflow-datasets and array_record, which is for Linux only "
-            f"({first_line(error)}). Install them, or pass --config.data.path=snli_1.0.zip, "
-            "which reads the same sentences without them."
-        ) from error
+    import tensorflow_datasets as tfds
+    from tensorflow_datasets.datasets.snli.snli_dataset_builder import Builder
+
     # Otherwise TFDS asks Google Cloud Storage for metadata, even about a local archive.
     tfds.core.utils.gcs_utils._is_gcs_disabled = True
     data_dir = cache_dir() / "tfds" / file_digest(archive)[:16]
@@ -67,6 +60,15 @@ def _unpack(archive: Path, folder: Path) -> None:
 
 def read_tfds_snli(archive: str) -> dict[str, list[str]]:
     """The distinct premises and hypotheses of each split."""
+    try:
+        import tensorflow_datasets.datasets.snli.snli_dataset_builder  # noqa: F401
+        from array_record.python import array_record_module  # noqa: F401  (TFDS imports it late)
+    except ImportError as error:
+        raise UserError(
+            f"tfds_snli needs the extra `tfds`, which is for Linux only ({first_line(error)}). "
+            "Run `pip install tensorflow-datasets importlib_resources`, or pass "
+            "--config.data.path=snli_1.0.zip, which reads the same sentences without it."
+        ) from error
     path = as_path(archive)
     if archive and (not path.exists() or path.is_dir()):
         raise UserError(f"data.archive: {archive} doesn't exist. Give the path of snli_1.0.zip.")
