@@ -64,6 +64,7 @@ setup(
         "optax>=0.2.9,<0.3",
         "orbax-checkpoint>=0.11.33,<1",
         "spacy>=3.8.11,<3.9",
+        "click>=8.2.1",  # spaCy 3.8.11 imports it without declaring it
         "lemminflect>=0.2.3,<1",
         "inflect>=7,<8",
         "numpy>=2.0.2,<3",

@@ -36,12 +36,18 @@ import time
 began = time.monotonic()
 import advae_jax
 
-edit = advae_jax.pretrained("snli").edit("Maria is reading a book.", subj="Two NASA engineers")
-assert edit.text == "Two NASA engineers are reading a book.", edit.text
+a, b = "A woman is talking on a train.", "People are sitting on the beach."
+edit = advae_jax.pretrained("snli").swap(a, b, "subj")
+assert edit.text.startswith("people are "), edit.text
 print(f"The shipped model made its first edit in {time.monotonic() - began:.1f} s.")
-print(advae_jax.pretrained("snli").swap("A man is riding a horse.", "Two girls sing.", "subj"))
 PYTHON
 env/bin/python -m advae_jax.install_parser
+env/bin/python - <<'PYTHON'
+import advae_jax
+
+edit = advae_jax.pretrained("snli").edit("Maria is reading a book.", subj="Two NASA engineers")
+assert edit.text == "Two NASA engineers are reading a book.", edit.text
+PYTHON
 env/bin/python -m advae_jax.train --config=quickstart --workdir=run "$@"
 test -s run/eval/report.html
 if [ "$from" = floors ]; then
