@@ -15,7 +15,10 @@ EXTRAS = {
     "explore": ["starlette>=1,<2", "uvicorn>=0.30,<1"],
     "slurm": ["submitit>=1.5,<2"],
     "fluency": ["transformers>=5,<6", "torch>=2.13,<3"],
-    "gcs": ["gcsfs>=2025.1"],
+    # Older releases of gcsfs take a folder's marker for a file.
+    "gcs": ["gcsfs>=2025.5.1", "universal-pathlib>=0.3.11,<0.4"],
+    # tensorflow-datasets imports the second without declaring it.
+    "tfds": ["tensorflow-datasets>=4.9.9,<5", "importlib_resources>=6.5"],
     "benchmark": ["torch>=2.13,<3"],
 }
 EXTRAS["test"] = [
@@ -23,6 +26,8 @@ EXTRAS["test"] = [
     *EXTRAS["explore"],
     *EXTRAS["slurm"],
     *EXTRAS["fluency"],
+    *EXTRAS["gcs"],
+    *EXTRAS["tfds"],
     "ipykernel>=6",
     "nbclient>=0.10,<1",
     "torch==2.13.0",
@@ -44,7 +49,9 @@ setup(
     description="Attention-driven VAEs whose latent variables hold a sentence's syntactic roles",
     long_description=(ROOT / "README.md").read_text("utf-8"),
     long_description_content_type="text/markdown",
-    license="Apache-2.0",
+    license_expression="Apache-2.0 AND CC-BY-SA-4.0",  # the code, and the shipped models
+    license_files=["LICENSE", "LICENSE-WEIGHTS"],
+    project_urls={"Licence of the weights": "https://creativecommons.org/licenses/by-sa/4.0/"},
     python_requires=">=3.11",
     packages=[*find_packages(include=["advae_jax*"]), "advae_jax.configs"],
     package_dir={"advae_jax": "advae_jax", "advae_jax.configs": "configs"},
@@ -53,34 +60,34 @@ setup(
         "advae_jax.editing.page": ["*.html", "static/*"],
         "advae_jax.report": ["*.html"],
     },
+    # Apart from JAX, Flax and Optax, no floor is above what Colab has.
+    # `launch/check_install.sh floors` tests them.
     install_requires=[
         f"jax{JAX}",
         "flax>=0.12.8,<0.13",
         "optax>=0.2.9,<0.3",
-        "orbax-checkpoint>=0.12.13,<1",
-        "tensorflow-datasets>=4.9.10,<5",
-        "importlib_resources>=7.1",  # tensorflow-datasets imports it without declaring it
-        "spacy>=3.8.21,<3.9",
+        "orbax-checkpoint>=0.11.33,<1",
+        "spacy>=3.8.11,<3.9",
+        "click>=8.2.1",  # spaCy 3.8.11 imports it without declaring it
         "lemminflect>=0.2.3,<1",
         "inflect>=7,<8",
-        "numpy>=2.4,<3",
+        "numpy>=2.0.2,<3",
         "ml_collections>=1.1,<2",
         "beautifulsoup4>=4.13,<5",  # for UnicodeDammit
         "python-calamine>=0.3,<1",
-        "pyarrow>=15",
+        "pyarrow>=16",
         "pooch>=1.8,<2",
-        "filelock>=4.7",
-        "etils[epath]>=1.13,<2",
+        "filelock>=3.24.3",
         "msgspec>=0.19,<1",
         "jaxtyping>=0.3.11,<0.4",
         "jinja2>=3.1.6,<4",
-        "markupsafe>=2",
-        "matplotlib>=3.11,<4",
-        "rich>=15",
+        "markupsafe>=2.1.5",
+        "matplotlib>=3.10,<4",
+        "rich>=13.9",
         "tabulate>=0.9",
         "tensorboardX>=2.6.5,<3",
         "threadpoolctl>=3.5,<4",
-        "tqdm>=4.70,<5",
+        "tqdm>=4.67,<5",
     ],
     extras_require=EXTRAS,
 )

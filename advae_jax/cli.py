@@ -14,13 +14,16 @@ from typing import TYPE_CHECKING, NoReturn
 from tqdm import tqdm
 
 from advae_jax import load
-from advae_jax.errors import UserError, memory_advice, printable
+from advae_jax.errors import UserError, first_line, memory_advice, printable
 from advae_jax.files import as_path
 from advae_jax.runtime import prepare_process
 from advae_jax.settings import DataSettings
 
 if TYPE_CHECKING:
     from advae_jax.editing.run import Run
+
+# The modules of what gcsfs raises besides OSError. They are optional, and slow to import.
+_OF_BUCKETS = ("gcsfs.", "aiohttp.", "google.auth.", "google.api_core.")
 
 
 class ArgumentParser(argparse.ArgumentParser):
@@ -80,14 +83,20 @@ def add_file_flags(parser: argparse.ArgumentParser, purpose: str) -> None:
     add = parser.add_argument
     add("--sentences", metavar="FILE", type=path, help=purpose)
     add("--column", default="", help="the column of FILE, if it is a table")
-    add("--header", choices=("detect", "yes", "no"), default="detect", help="has the table one?")
+    add(
+        "--header",
+        choices=("detect", "yes", "no"),
+        default="detect",
+        metavar="yes|no",
+        help="does the table have one?",
+    )
     add("--split_sentences", action="store_true", help="FILE holds paragraphs")
     add("--encoding", default="", help="the encoding of FILE (default: detected)")
     add(
         "--file_format",
         choices=("detect", "text"),
         default="detect",
-        help="text: each line of FILE is a sentence, even if it looks like a table's",
+        help="text: each line of FILE is a sentence, as it stands",
     )
 
 
@@ -132,4 +141,11 @@ def run_command(main: Callable[[], int | None]) -> NoReturn:
         message = f"{error}. {advice}, then run the same command again."
     except KeyboardInterrupt as stop:
         sys.exit(getattr(stop, "exit_code", 130))
+    except Exception as error:
+        if not type(error).__module__.startswith(_OF_BUCKETS):
+            raise
+        message = (
+            f"A request failed ({first_line(error)}). Check the network and, for a bucket, your "
+            "access (`gcloud auth application-default login`), then run the same command again."
+        )
     sys.exit(f"Error: {printable(message)}")

@@ -59,10 +59,10 @@ def _flags() -> cli.ArgumentParser:
     flags.usage = "%(prog)s COMMAND (--workdir=RUN | --pretrained=NAME) [flags] [SENTENCE ...]"
     for role in ROLES:
         add(f"--{role}", metavar="TEXT", help=f"edit: the new {role}; empty removes it")
-    add("--tense", choices=("past", "present", "future"), help="edit")
-    add("--negated", action=argparse.BooleanOptionalAction, help="edit")
-    add("--number", choices=("singular", "plural"), help="edit: of the subject")
-    add("--voice", choices=("active", "passive"), help="edit")
+    add("--tense", choices=("past", "present", "future"), metavar="T", help="edit: %(choices)s")
+    add("--negated", action=argparse.BooleanOptionalAction, help="edit: add or remove a negation")
+    add("--number", choices=("singular", "plural"), metavar="N", help="edit: %(choices)s")
+    add("--voice", choices=("active", "passive"), metavar="V", help="edit: %(choices)s")
     add(
         "--variable",
         action="append",

@@ -138,7 +138,7 @@ def test_missing_spacy_is_named(tmp_path, monkeypatch):
 def test_help_is_short_and_does_not_wait_for_heavy_libraries(command):
     lines = finish(start(command, "--help", env={"PYTHONPROFILEIMPORTTIME": "1"})).splitlines()
     imported = {line.rpartition("|")[2].strip() for line in lines if line.startswith("import time")}
-    assert not imported & {"jax", "spacy", "gradio", "matplotlib"}
+    assert not imported & {"jax", "spacy", "starlette", "matplotlib"}
     assert 3 < sum(not line.startswith("import time") for line in lines) < 55
 
 

@@ -50,13 +50,13 @@ def test_a_split_never_has_a_sentence_on_both_sides(tmp_path):
 def test_the_account_of_given_splits(tmp_path):
     (tmp_path / "train.txt").write_text("\n".join([*LINES, "word " * 20]))
     (tmp_path / "valid.txt").write_text(LINES[0])
-    (tmp_path / "test.txt").write_text("zebra")
+    (tmp_path / "test.txt").write_text("zebra zebra")
     summary = load_corpus(
         DataSettings(path=str(tmp_path), min_count=1, max_length=16, too_long="drop")
     ).summary
     assert summary["sentences"] == {"train": 400, "valid": 1, "test": 1}
     assert summary["too_long"] == summary["held_out_in_training"] == 1
-    assert summary["unknown_rate"] == 1 / (len(LINES[0].split()) + 1)
+    assert summary["unknown_rate"] == 2 / (len(LINES[0].split()) + 2)
 
 
 def test_the_limit_comes_from_the_corpus_and_nothing_is_cut(tmp_path):
@@ -116,11 +116,14 @@ def server(tmp_path, monkeypatch):
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             site.requests.append(self.path)
+            body = site.body
+            if "sentiment" in self.path:  # parts of one split aren't alike
+                body = body.replace(b" .", f" {self.path[-1]} .".encode())
             self.send_response(site.status)
             self.send_header("Content-Type", site.kind)
-            self.send_header("Content-Length", str(len(site.body) + site.missing_bytes))
+            self.send_header("Content-Length", str(len(body) + site.missing_bytes))
             self.end_headers()
-            self.wfile.write(site.body)
+            self.wfile.write(body)
 
     site = http.server.HTTPServer(("127.0.0.1", 0), Handler)
     site.requests, site.body, site.missing_bytes = [], "\n".join(LINES).encode(), 0

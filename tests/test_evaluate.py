@@ -167,10 +167,12 @@ def test_a_users_file(tmp_path, undrawn):
     assert metrics["unknown_rate"] == 1 / 6
 
 
-def test_an_earlier_step_does_not_replace_the_newest_evaluation(workdir, undrawn):
-    evaluate.main([f"--workdir={workdir}", "--step=750", *QUICK])
-    assert (workdir / "eval" / "step_750" / "report.html").exists()
-    assert all(Workdir(workdir).metrics(step) for step in (750, 1500))
+def test_an_earlier_step_does_not_replace_the_newest_evaluation(free_workdir, undrawn):
+    evaluate.main([f"--workdir={free_workdir}", "--step=1500", *QUICK])
+    assert (free_workdir / "eval" / "step_1500" / "report.html").exists()
+    earlier, newest = (Workdir(free_workdir).metrics(step) for step in (1500, 3000))
+    assert newest["step"] == 3000
+    assert earlier["decoder"]["D"] > earlier["untrained"]["decoder"]["D"]
 
 
 def test_history(plain, tmp_path):
@@ -186,13 +188,13 @@ def test_history(plain, tmp_path):
     assert (tmp_path / "report.html").read_text().count("gap against the step") == 1
 
 
-def test_other_text_and_trials_leave_the_evaluation_alone(workdir, tmp_path, undrawn):
+def test_other_text_and_trials_leave_the_evaluation_alone(free_workdir, tmp_path, undrawn):
     (tmp_path / "own.txt").write_text("A dog chases a cat.\nTwo men sit.")
-    before = (workdir / "eval/metrics.json").read_bytes()
+    before = (free_workdir / "eval/metrics.json").read_bytes()
     for flag in (f"--sentences={tmp_path / 'own.txt'}", "--split=valid", "--seed=0"):
-        evaluate.main([f"--workdir={workdir}", "--samples=3", "--importance_samples=1", flag])
-    assert (workdir / "eval/metrics.json").read_bytes() == before
-    found = workdir.glob("eval/*/metrics.json")
+        evaluate.main([f"--workdir={free_workdir}", "--samples=3", "--importance_samples=1", flag])
+    assert (free_workdir / "eval/metrics.json").read_bytes() == before
+    found = free_workdir.glob("eval/*/metrics.json")
     labels = {path.parent.name[:9]: json.loads(path.read_text())["evaluated_on"] for path in found}
     assert sorted(labels.values()) == ["own.txt", "the test split", "the valid split"]
     assert labels["valid"] == "the valid split"
@@ -214,21 +216,21 @@ def test_the_input_is_never_a_result(plain):
         evaluated(plain[0], f"--sentences={plain[0] / 'pairs.csv'}", "--column=original")
 
 
-def test_fewer_importance_samples_lose_no_result(workdir, undrawn):
-    before = (workdir / "eval/metrics.json").read_bytes()
-    flags = [f"--workdir={workdir}", "--importance_samples=1"]
+def test_fewer_importance_samples_lose_no_result(free_workdir, undrawn):
+    before = (free_workdir / "eval/metrics.json").read_bytes()
+    flags = [f"--workdir={free_workdir}", "--importance_samples=1", "--samples=3"]
     evaluate.main(flags)
-    assert (workdir / "eval/metrics.json").read_bytes() == before
-    assert (workdir / "eval/importance_1/metrics.json").exists()
-    evaluate.main([*flags, "--samples=3", f"--output={workdir / 'eval'}"])
-    assert (workdir / "eval/replaced_1/metrics.json").read_bytes() == before
+    assert (free_workdir / "eval/metrics.json").read_bytes() == before
+    assert (free_workdir / "eval/samples_3-importance_1/metrics.json").exists()
+    evaluate.main([*flags, f"--output={free_workdir / 'eval'}"])
+    assert (free_workdir / "eval/replaced_1/metrics.json").read_bytes() == before
 
 
-def test_a_small_trial_never_becomes_the_role_map(workdir, undrawn):
-    shutil.rmtree(workdir / "eval")
-    evaluate.main([f"--workdir={workdir}", "--samples=3", "--importance_samples=1"])
-    assert Workdir(workdir).metrics(1500)
-    assert Workdir(workdir).role_scores(1500) is None
+def test_a_small_trial_never_becomes_the_role_map(free_workdir, undrawn):
+    shutil.rmtree(free_workdir / "eval")
+    evaluate.main([f"--workdir={free_workdir}", "--samples=3", "--importance_samples=1"])
+    assert Workdir(free_workdir).metrics(3000)
+    assert Workdir(free_workdir).role_scores(3000) is None
 
 
 @pytest.fixture(scope="module")
@@ -257,7 +259,7 @@ def test_three_kinds_of_swap_are_kept_apart(judged):
 
 def test_fluency_with_the_real_judge_and_without_one(judged, plain):
     found = judged[1]["fluency"]
-    assert found["samples"]["fluency"] < found["samples_learned"]["fluency"]
+    assert found["interpolations"]["fluency"] < found["real"]["fluency"]
     assert found["resamples_learned"]["changed"] > 0.8
     assert {
         "samples",
@@ -270,24 +272,35 @@ def test_fluency_with_the_real_judge_and_without_one(judged, plain):
     assert "pip install transformers torch" in (plain[0] / "report.html").read_text()
 
 
-def test_the_judge_prefers_english_and_ignores_padding():
+JUDGING = """
+import json, sys
+from advae_jax.evaluation.fluency import fluency, load_judge
+name, texts, sets = json.load(sys.stdin)
+judge = load_judge(name)
+shares = {kind: found["fluency"] for kind, found in fluency(sets, judge).items()}
+print(json.dumps([judge(texts)[:2].tolist(), judge(texts[:1]).item(), shares]))
+"""
+
+
+def test_the_judge_prefers_english_and_the_learned_prior_and_ignores_padding(snli, shared):
     texts = ["A man is reading a book.", "Book a is man a reading.", "Two dogs run " * 5]
-    code = (
-        "from advae_jax.evaluation.fluency import load_judge;"
-        f"judge = load_judge({EvalSettings.judge!r});"
-        f"print(*judge({texts})[:2], *judge({texts[:1]}))"
-    )
+    sets = {prior: snli.sample(50, prior=prior) for prior in ("standard", "learned")}
+    sets["real"] = (shared / "data/snli/valid.txt").read_text().splitlines()[:50]
     output = subprocess.check_output(
-        [sys.executable, "-c", code], env=os.environ | {"PYTHONPATH": ""}
+        [sys.executable, "-c", JUDGING],
+        input=json.dumps([EvalSettings.judge, texts, sets]).encode(),
+        env=os.environ | {"PYTHONPATH": ""},
     )
-    english, shuffled, alone = map(float, output.split())
+    (english, shuffled), alone, shares = json.loads(output)
     assert english + 1 < shuffled
     assert english == pytest.approx(alone, abs=1e-3)
+    assert shares["learned"] > shares["standard"] + 0.2
 
 
 def test_the_user_is_told_what_does_not_work(judged):
     metrics = copy.deepcopy(judged[1])
     metrics["decoder"]["variable"] = {"subj": 0, "verb": 1, "dobj": 2, "pobj": 3}
+    metrics["swap"]["verb"]["clean"] = 0.5
     assert len(score_caveats(metrics)) == 1  # that the corpus is synthetic
     metrics["swap"]["verb"]["clean"] = 0.02
     metrics["decoder"]["variable"]["verb"] = 0

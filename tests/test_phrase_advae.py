@@ -117,6 +117,6 @@ def test_training_separates_the_roles(tmp_path, undrawn):
     metrics = Workdir(tmp_path).metrics(500)
     assert metrics["decoder"]["variable"] == {"subj": 0, "verb": 1, "dobj": 2, "pobj": 3}
     assert metrics["decoder"]["D"] > 1
-    assert metrics["encoder"]["gap"]["verb"] > metrics["untrained"]["encoder"]["gap"]["verb"] + 0.05
+    assert metrics["decoder"]["N"] > metrics["untrained"]["decoder"]["N"]
     # The cutter alone gives a high D_enc, but it can't make a swap work.
     assert metrics["swap"]["verb"]["transfer"] > 0.5

@@ -36,7 +36,7 @@ def framed(tokens: Tokens) -> tuple[Tokens, Ids]:
     rows, length = jnp.arange(len(ids))[:, None], ids.shape[1] + 2 * FRAME
 
     def spread(words: Array, opening: Array | int, closing: int, rest: int) -> Array:
-        found = jnp.full((len(ids), length), rest, words.dtype).at[rows, places].set(words)
+        found = jnp.full_like(words, rest, shape=(len(ids), length)).at[rows, places].set(words)
         found = found.at[rows, jnp.where(opens, places - 1, length)].set(opening, mode="drop")
         return found.at[rows, jnp.where(closes, places - 1 - opens, length)].set(
             closing, mode="drop"

@@ -52,7 +52,7 @@ def _role_table(roles: Scores, metrics: Metrics | None) -> Table:
     return Table(["role", "variable", "decoder gap", "clean latent swaps"], rows, notes)
 
 
-def _inside(contents: Contents, has_cutter: bool) -> str:
+def _inside(contents: Contents, has_table: bool) -> str:
     rare = f"{contents.rare_words:,} of its words are in under {FEWEST_SENTENCES} distinct"
     parts = [
         "The folder holds the weights and the vocabulary.",
@@ -60,7 +60,7 @@ def _inside(contents: Contents, has_cutter: bool) -> str:
         if contents.checked
         else "Its words weren't all checked against the text, so any may be rare or private.",
         "The cutter's table has common words and the vocabulary's, so it may cut a sentence with "
-        "another word otherwise than the run did." * (has_cutter and contents.checked),
+        "another word otherwise than the run did." * (has_table and contents.checked),
         "The learned prior has phrases, and counts of up to three words in a row, each from "
         f"{FEWEST_SENTENCES} or more distinct sentences. Put together, its phrases can give a "
         "sentence of the text." * contents.has_prior,
@@ -100,6 +100,6 @@ def model_card(
         "## Data and licences",
         credit.strip() or _KNOWN_DATA.get(data["name"], _NO_CREDIT),
         "## What is inside",
-        _inside(contents, settings.model.has_phrases),
+        _inside(contents, settings.model.has_phrases and not settings.model.is_supervised),
     ]
     return "\n\n".join(sections) + "\n"
