@@ -2,20 +2,22 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 from advae_jax.syntax import nouns, verbs
-from advae_jax.syntax.lexicon import lemmas, verb_tags, word_set
+from advae_jax.syntax.lexicon import verb_tags, word_set
 from advae_jax.syntax.verbs import Chain
-from advae_jax.syntax.words import Phrase, Span, Word
+from advae_jax.syntax.repairs import is_finite, main_verb
+from advae_jax.syntax.words import SUBJECTS, Phrase, Span, Word
 
-SUBJECTS = ("nsubj", "nsubjpass", "csubj", "csubjpass")
 NEGATIONS = word_set("not n't nt never")
 _CLOSERS = {"(": ")", "[": "]", '"': '"', "'": "'", "<": ">", "«": "»"}
-_PLACES = word_set("in on at near under behind beside inside outside during across along through")
-_REPORTING = word_set(
-    """say tell ask add write note explain reply answer cry shout whisper think believe suppose
-    guess argue claim report warn insist state continue suggest know mean hope admit recall"""
+_PAST_TIMES = word_set("yesterday ago last then earlier")
+_DETERMINERS = word_set("a an the this that these those some each every")
+_TIMES = word_set(
+    "time day night morning afternoon evening week weekend month year summer winter way"
 )
+_PLACES = word_set("in on at near under behind beside inside outside during across along through")
 
 
 @dataclass(frozen=True)
@@ -87,43 +89,46 @@ def group_of(verb: Word, sentence: list[Word], subject: str | None) -> Group:
     # After "be", the parser may hang "not" on the complement.
     near = [*sentence[words[0].index + 1 : words[0].index + 2], *verb.children]
     negation = next((word for word in near if _negates(word, sentence)), None)
-    return Group(words, verbs.chain_of(words, subject), negation)
+    in_past = any(w.lower in _PAST_TIMES or (w.tag == "VBD" and w not in words) for w in sentence)
+    return Group(words, verbs.chain_of(words, subject, in_past), negation)
 
 
 def _negates(word: Word, sentence: list[Word]) -> bool:
-    following = sentence[word.index + 1 : word.index + 2]
-    return word.lower in NEGATIONS and not (following and following[0].lower == "only")
+    if word.lower not in NEGATIONS:
+        return False
+    later = [other.lower for other in sentence[word.index + 1 :]]
+    return not (later[:1] == ["only"] and (word.index == 0 or "but" in later))
 
 
 def _is_mark(word: Word) -> bool:
     return word.tag != "POS" and not any(c.isalnum() or c in "$£€%#+" for c in word.text)
 
 
-def phrase_of(text: str, sentence: list[Word], head: Word, taken: set[Word]) -> Phrase:
-    """The unbroken part of its subtree, with the marks at its ends only if they come in pairs."""
-    own = set(head.subtree()) - taken
-    first = last = head.index
-    while first > 0 and (sentence[first - 1] in own or _is_mark(sentence[first - 1])):
-        first -= 1
-    while last + 1 < len(sentence) and (sentence[last + 1] in own or _is_mark(sentence[last + 1])):
-        last += 1
-    while first < head.index and _is_mark(sentence[first]):
-        first += 1
-    while last > head.index and _is_mark(sentence[last]):
-        last -= 1
+def _with_pairs(sentence: list[Word], first: int, last: int) -> tuple[int, int]:
+    """Widens a range of words over the quotes and brackets that it opens, closes or stands in."""
     for opener, closer in _CLOSERS.items():
-        marks = [word.lower for word in sentence[first : last + 1] if word.tag != "POS"]
-        unpaired = marks.count(opener) - marks.count(closer) or marks.count(opener) % 2 * (
-            opener == closer
-        )
         opened = first > 0 and sentence[first - 1].lower == opener
-        opened = opened and sentence[first - 1] not in taken
         after = [word.lower for word in sentence[last + 1 : last + 3]]
-        if after[:1] == [closer] or (after[1:] == [closer] and after[0] in ".,!?"):
-            if unpaired or opened:
-                first, last = first - (not unpaired), last + 1 + after.index(closer)
-        elif unpaired and opened:
-            first -= 1
+        closed = after[:1] == [closer] or (after[1:] == [closer] and after[0] in ".,!?")
+        if opened or closed:
+            marks = [word.lower for word in sentence[first : last + 1] if word.tag != "POS"]
+            is_unpaired = sum(mark in (opener, closer) for mark in marks) % 2
+            if closed and (is_unpaired or opened):
+                first, last = first - (not is_unpaired), last + 1 + after.index(closer)
+            elif is_unpaired:
+                first -= 1
+    return first, last
+
+
+def phrase_of(text: str, sentence: list[Word], head: Word, taken: set[Word]) -> Phrase:
+    """The unbroken part of its subtree, less the words `taken` and loose marks at its ends."""
+    own = set(head.subtree()) - taken
+    ends = []
+    for side in (reversed(sentence[: head.index]), sentence[head.index + 1 :]):
+        run = takewhile(lambda word: word in own or _is_mark(word), side)
+        solid = [word for word in run if not _is_mark(word) and word.dep != "cc"]
+        ends.append((solid or [head])[-1].index)
+    first, last = _with_pairs(sentence, *ends)
     return Phrase(text, head, sentence[first : last + 1])
 
 
@@ -131,26 +136,62 @@ def _is_verb(word: Word) -> bool:
     return word.tag.startswith(("VB", "MD"))
 
 
-def _main_verb(root: Word) -> Word:
-    """Of clauses that are only strung together, the parser makes the last the root."""
-    while earlier := [
-        word
-        for word in root.all("ccomp")
-        if word.index < root.index and _is_verb(word) and not word.child("mark")
-    ]:
-        if (
-            _REPORTING.intersection(lemmas(root.lower, "VERB"))
-            and not root.all("ccomp", "dobj")[1:]
-        ):
-            break
-        root = earlier[0]
-    return root
+def _subject_of(verb: Word, there: Word | None) -> Word | None:
+    subjects = verb.all(*SUBJECTS)
+    before = [word for word in subjects if word.index < verb.index]
+    if before and not (before[-1].tag == "VBN" and not before[-1].children):  # "Attached is"
+        return before[-1]
+    late = [word for word in subjects if word not in before] + verb.all("attr")
+    return next(iter(late + verb.all("acomp", "dobj") if there else late), None)
 
 
-def _place_at_end(phrase: Phrase) -> Word | None:
-    """The parser often gives an object the verb's "in the park"."""
-    return next(
-        (w for w in phrase.head.all("prep") if w.lower in _PLACES and w in phrase.words), None
+def _objects(verb: Word) -> list[Word]:
+    """What may be the object or complement, the likeliest first."""
+    small_clauses = [word for word in verb.all("ccomp") if not is_finite(word)]  # "let us go"
+    inner = [subject for word in small_clauses for subject in word.all("nsubj", "nsubjpass")]
+    inner = [word for word in inner if word.index > verb.index]
+    return verb.all("dobj") + verb.all("attr", "acomp", "oprd") + inner + verb.all("xcomp")
+
+
+def _is_misread(subject: Phrase, verb: Word, sentence: list[Word]) -> bool:
+    """Signs that the subject has words of another role, or lacks some of its own."""
+    first, last = subject.words[0], subject.words[-1]
+    opens_otherwise = first.dep == "mark" and first.lower not in ("that", "whether", "for")
+    opens_otherwise |= first.dep == "prep" and first is not subject.head
+    after = sentence[last.index + 1 : verb.index]
+    lost_clause = bool(after) and after[0].lower in ("who", "that", "which")
+    # "That" or "The niece" is left over before it.
+    before = sentence[first.index - 1] if 0 < first.index <= verb.index else None
+    lost_start = bool(
+        before
+        and before.index < 3
+        and sentence[0].tag in ("DT", "IN")
+        and sentence[0].lower in _DETERMINERS
+        and before.tag != ","
+        and not {w.lower for w in sentence[: first.index]} & _TIMES
+    )
+    # A later verb with a tense has no subject, and no "and" before it.
+    has_stray_verb = any(
+        is_finite(word)
+        and word.dep in ("dep", "ccomp", "advcl")
+        and word.index > verb.index
+        and not word.child(*SUBJECTS, "expl", "mark", "attr")
+        and not any(w.tag in (",", "CC", ":", "``") for w in sentence[verb.index : word.index])
+        for word in verb.children
+    )
+    is_name = (
+        verb.text.istitle()
+        and verb.index > 0
+        and sum(w.text.istitle() for w in sentence) < len(sentence) / 2 + 1
+        and verb.index > first.index
+    )
+    return (
+        opens_otherwise
+        or lost_clause
+        or lost_start
+        or has_stray_verb
+        or is_name
+        or (last.tag == "POS" and not is_finite(verb))
     )
 
 
@@ -158,66 +199,66 @@ def main_clause(text: str, sentence: list[Word]) -> Clause | None:
     root = next((word for word in sentence if word.head is None), None)
     if root is None:
         return None
-    verb = _main_verb(root)
-    subjects = verb.all(*SUBJECTS)
-    before = [word for word in subjects if word.index < verb.index]
-    subject = before[-1] if before else next(iter(subjects), None)
-    if not _is_verb(verb) and not (subject and verb_tags(verb.lower)):
-        # A caption, as in "A man holding a box."
-        participles = [word for word in root.all("acl") if word.tag == "VBG"]
-        if not participles or not root.tag.startswith("NN"):
-            return None
-        subject, verb = root, participles[0]
-    objects = verb.all("dobj") + verb.all("attr", "acomp", "oprd") + verb.all("xcomp")
+    verb = main_verb(root)
     there = next((word for word in verb.all("expl") if word.lower == "there"), None)
-    if objects and (there or not subject) and objects[0].dep == "attr":
-        subject, objects = objects[0], [] if there else objects[1:]
-
+    subject, phrases = _subject_of(verb, there), {}
     taken = {verb, *verb.all("aux", "auxpass", "neg")}
-    taken |= set(verb.subtree()) if subject is verb.head else set()
-    phrases = {"subj": phrase_of(text, sentence, subject, taken)} if subject else {}
+    if not _is_verb(verb) and not (subject and verb_tags(verb.lower)):
+        participles = [word for word in verb.all("acl") if word.tag == "VBG"]
+        if not participles or not verb.tag.startswith("NN"):
+            return None
+        subject, verb = verb, participles[0]  # a caption: "A man holding a box."
+        taken = set(verb.subtree())
+    if subject:
+        phrases["subj"] = phrase_of(text, sentence, subject, taken)
+        if _is_misread(phrases["subj"], verb, sentence):
+            return None
     group = group_of(verb, sentence, nouns.agreement(phrases["subj"]) if subject else None)
-    taken = {*group.words, *(phrases["subj"].words if subject else ())}
-    taken |= {group.negation} if group.negation else set()
-    if objects := [word for word in objects if word not in taken]:
-        phrases["dobj"] = phrase_of(text, sentence, objects[0], taken)
-    prepositions = [
-        word
-        for word in verb.all("prep", "agent", "dative")
-        if word.index > verb.index and word.child("pobj", "pcomp", "prep")
-    ]
+
+    def add(role: str, heads: list[Word]) -> None:
+        taken = {*group.words, *(word for phrase in phrases.values() for word in phrase.words)}
+        if free := [head for head in heads if head not in taken and head is not group.negation]:
+            phrases[role] = phrase_of(text, sentence, free[0], taken | {group.negation or verb})
+
+    add("dobj", [] if there else _objects(verb))
+    later = [word for word in verb.all("prep", "agent", "dative") if word.index > verb.index]
+    add("pobj", [word for word in later if word.child("pobj", "pcomp", "prep")])
+    # The parser often gives a noun the verb's place: "is holding a box in Oslo".
     role = "subj" if there else "dobj"
-    if not prepositions and role in phrases and (there or phrases[role].head.dep == "dobj"):
-        place = _place_at_end(phrases[role])
-        if place and (there or _place_belongs_to_verb(place)):
-            rest = set(sentence[place.index :])
-            phrases[role] = phrase_of(text, sentence, phrases[role].head, rest | set(group.words))
-            prepositions = [place]
-    taken = {*group.words, *(word for phrase in phrases.values() for word in phrase.words)}
-    if prepositions := [word for word in prepositions if word not in taken]:
-        phrases["pobj"] = phrase_of(text, sentence, prepositions[0], taken)
+    if "pobj" not in phrases and role in phrases and (there or verb.tag == "VBG"):
+        _, head, words = phrases[role]
+        if places := [w for w in head.all("prep") if w.lower in _PLACES and w in words[1:]]:
+            before = set(words) - set(sentence[places[0].index :])
+            phrases[role] = phrase_of(text, sentence, head, set(sentence) - before)
+            add("pobj", places)
     return Clause(text, sentence, group, phrases, there)
 
 
-def _place_belongs_to_verb(place: Word) -> bool:
-    """What is being done to a thing is done somewhere: "is holding a box in Oslo"."""
-    verb = place.head and place.head.head
-    return bool(verb and verb.tag == "VBG")
+def _follows_and(verb: Word, sentence: list[Word]) -> bool:
+    """Whether only auxiliaries and adverbs stand between it and a conjunction or a comma."""
+    for word in reversed(sentence[: verb.index]):
+        if word.dep not in ("aux", "auxpass", "advmod", "neg") and word.tag != "RB":
+            return word.tag in ("CC", ",", ":")
+    return False
 
 
 def joined_verbs(clause: Clause) -> list[Word]:
     """The other verbs of the same subject, as in "sings and dances"."""
     found = [clause.verb]
     for word in clause.words[clause.verb.index + 1 :]:
-        if word.dep != "conj" or not word.head or word.child(*SUBJECTS, "expl"):
+        if word.dep not in ("conj", "dep") or not word.head or word.child(*SUBJECTS, "expl"):
             continue
         after = clause.words[word.index + 1 : word.index + 2]
         has_object = bool(after) and after[0].tag in ("DT", "PRP", "PRP$")
-        is_like_verb = verb_tags(word.lower) & verb_tags(clause.verb.lower)
+        is_alike = bool(verb_tags(word.lower) & verb_tags(clause.verb.lower))
         if word.head in found:
-            found += [word] * bool(_is_verb(word) or is_like_verb)
-        elif word.tag == "VBZ" or word.tag == "VBD" or (has_object and is_like_verb):
-            found += [word] * (owner(word.head) is clause.verb and not word.head.tag == "VBN")
+            is_joined = _is_verb(word) or is_alike
+        else:  # the parser may have joined it to an object or an infinitive
+            has_tense = is_finite(word) and not (word.tag == "VBP" and word.head.tag == "VB")
+            is_joined = has_tense or (has_object and is_alike and not _is_verb(word.head))
+            is_joined &= owner(word.head) in found and word.head.tag != "VBN"
+        if is_joined and _follows_and(word, clause.words):
+            found.append(word)
     return found[1:]
 
 

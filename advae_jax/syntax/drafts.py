@@ -238,10 +238,14 @@ def _refuse_the_impossible(clause: Clause, request: Request) -> None:
         raise Declined("The short question at the end of the sentence would no longer fit.")
 
 
-def draft(
-    clause: Clause, request: Request, noun_phrases: Mapping[str, Phrase]
-) -> tuple[list[Splice], bool]:
-    """The splices, and whether the result is negated. `request` comes from `wanted`."""
+class Draft(NamedTuple):
+    splices: list[Splice]
+    negated: bool
+    pronoun: str | None  # that could stand for the subject; None if that may be no noun phrase
+
+
+def draft(clause: Clause, request: Request, noun_phrases: Mapping[str, Phrase]) -> Draft:
+    """`request` comes from `wanted`, and `noun_phrases` has the parses of its new subjects."""
     _refuse_the_impossible(clause, request)
     new, cased = dict(request.phrases), not clause.text.islower()
 
@@ -292,4 +296,14 @@ def draft(
     ]
     last = max(splices, key=lambda splice: splice.end, default=None)
     splices += final_mark_kept(clause.text, last, clause.words[-1].end) if last else []
-    return verb_splices + splices, negated
+    is_whole = old and (
+        subject.phrase.source == clause.text
+        or set(subject.phrase.head.subtree()) >= set(subject.phrase.words)
+        and "subj" in subject.phrase.head.dep
+    )
+    pronoun = (
+        {SINGULAR: "he", PLURAL: "we"}.get(setting.agreement)
+        if is_whole and not clause.there
+        else None
+    )
+    return Draft(verb_splices + splices, negated, pronoun)

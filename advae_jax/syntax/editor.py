@@ -1,27 +1,20 @@
 """Text edits: the parser's roles and the dictionary's grammar, applied to the user's string."""
 
-import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from advae_jax.errors import unknown_name
-from advae_jax.syntax.clauses import Clause, main_clause
+from advae_jax.syntax.checks import Intended, faults
+from advae_jax.syntax.clauses import Clause
 from advae_jax.syntax.drafts import draft, taken_from, wanted
-from advae_jax.syntax.reading import read_clauses, read_noun_phrases, stand_in
+from advae_jax.syntax.reading import read_clauses, read_noun_phrases
 from advae_jax.syntax.requests import CHOICES, NewPhrase, Outcome, Request
 from advae_jax.syntax.roles import ROLE_NAMES, ROLES
-from advae_jax.syntax.splices import Change, spliced
-from advae_jax.syntax.words import Declined, Phrase, Reader, Reading, Span, Word
+from advae_jax.syntax.splices import Change, Splice, spliced
+from advae_jax.syntax.words import Declined, Phrase, Reader, Span, parts
 
 __all__ = ["CHOICES", "Change", "Editor", "NewPhrase", "Outcome", "Request", "Span"]
 
-KEPT_CHARACTERS = 200_000  # of text whose parses are held at a time
-_LETTERS = re.compile(r"\w.*\w|\w", re.DOTALL)
-
-
-class _Draft(NamedTuple):
-    outcome: Outcome
-    intended: dict[str, Span] = {}  # noqa: RUF012  # where the result must have these roles
+KEPT_CHARACTERS = 200_000  # of the latest inputs, whose parses are kept for the next call
 
 
 def _validate(request: Request) -> None:
@@ -33,93 +26,54 @@ def _validate(request: Request) -> None:
             raise unknown_name(name, getattr(request, name), choices)
 
 
-def _drafted(request: Request, clause: Clause | None, noun_phrases: dict[str, Phrase]) -> _Draft:
+def _intended_spans(clause: Clause, changes: list[tuple[Splice, Change]]) -> dict[str, Span]:
+    """Where the result has its verb, a new subject, and the phrases that were asked for."""
+    start, end = clause.group.words[0].start, clause.spans["verb"][1]
+    end = max(end, clause.inverted.end if clause.inverted else 0)
+    start = min([start, *(splice.start for splice, _ in changes if splice.role == "verb")])
+    shift = growth = 0
+    spans = {}
+    for splice, change in changes:
+        more = len(splice.new) - (splice.end - splice.start)
+        if splice.start <= end and (splice.role == "verb" or splice.start >= start):
+            growth += more * (splice.role == "verb" or splice.start < end)
+        elif splice.end <= start:
+            shift += more
+        is_phrase = splice.role == "subj" or (splice.asked and splice.role != "verb")
+        if is_phrase and any(map(str.isalnum, change.new)):
+            spans.setdefault(splice.role, change.span)
+    return spans | {"verb": (start + shift, end + shift + growth)}
+
+
+def _edited(
+    request: Request, clause: Clause | None, noun_phrases: dict[str, Phrase]
+) -> tuple[Outcome, Intended | None]:
     if request == Request(request.text):
-        return _Draft(Outcome(request.text))
+        return Outcome(request.text), None
     try:
         if clause is None:
             raise Declined("No main verb was found in the sentence.")
-        splices, negated = draft(clause, request, noun_phrases)
+        splices, negated, pronoun = draft(clause, request, noun_phrases)
     except Declined as reason:
-        return _Draft(Outcome(request.text, warnings=(str(reason),)))
+        return Outcome(request.text, warnings=(str(reason),)), None
     text, changes = spliced(request.text, splices)
     if text == request.text:
-        return _Draft(Outcome(text))
-    replaced = tuple(change for splice, change in changes if splice.asked)
-    mended = tuple(change for splice, change in changes if not splice.asked)
-    negation = None if negated == bool(clause.group.negation) else "added" if negated else "removed"
-
-    start, end = clause.group.words[0].start, clause.spans["verb"][1]
-    end = max(end, clause.inverted.end if clause.inverted else 0)
-    growth = [(s.start, s.end, len(s.new) - (s.end - s.start)) for s, _ in changes]
-    start += sum(more for _, last, more in growth if last < start)
-    end += sum(more for first, _, more in growth if first <= end)
-    near = [c.span for _, c in changes if c.role == "verb" and c.span[0] < end + 20]
-    intended = {"verb": (min([start, *(a for a, _ in near)]), max([end, *(b for _, b in near)]))}
-    for splice, change in reversed(changes):
-        if (
-            _LETTERS.search(change.new)
-            and change.role != "verb"
-            and (splice.asked or change.role == "subj")
-        ):
-            intended[change.role] = change.span
-    return _Draft(Outcome(text, replaced, mended, (), negation), intended)
+        return Outcome(text), None
+    negation = "added" if negated else "removed"
+    outcome = Outcome(
+        text,
+        replaced=tuple(change for splice, change in changes if splice.asked),
+        mended=tuple(change for splice, change in changes if not splice.asked),
+        negation=None if negated == bool(clause.group.negation) else negation,
+    )
+    return outcome, Intended(text, _intended_spans(clause, changes), pronoun)
 
 
-def _misread(draft: _Draft, words: list[Word]) -> str | None:
-    """The first role that the result's parse doesn't have where it was meant to be."""
-    text = draft.outcome.text
-    clause = main_clause(text, words)
-    if clause is None:
-        return "verb"
-    for role, (start, end) in draft.intended.items():
-        inside = [
-            word for word in words if start <= word.start < end and _LETTERS.search(word.text)
-        ]
-        phrase = clause.phrases.get(role)
-        found = [word for word in phrase.words if _LETTERS.search(word.text)] if phrase else []
-        if role == "verb":
-            fits = clause.verb in inside
-        elif role == "subj" and not clause.there:
-            fits = found == inside
-        elif role == "pobj":  # it may well hang on the object, and read the same
-            fits = bool(inside) and not any(
-                p.head in inside for r, p in clause.phrases.items() if r != role
-            )
-            fits = fits and (
-                inside[0].tag.startswith(("IN", "TO", "RB", "RP"))
-                or any(w.head is clause.verb for w in inside)
-            )
-        else:
-            fits = bool(inside) and (
-                inside[0] in found
-                or any(
-                    w.head is clause.verb
-                    and w.dep in ("dobj", "dative", "npadvmod", "advmod", "attr")
-                    for w in inside
-                )
-            )
-        if not fits or end > words[-1].end:
-            return role
-    return None
-
-
-def _second_reading(draft: _Draft, words: list[Word]) -> Reading | None:
-    start, end = draft.intended["verb"]
-    for word in words:
-        if start <= word.start < end and word.lower not in ("not", "n't", "never"):
-            verb = stand_in(word)
-            return Reading(draft.outcome.text, {word.start: verb}) if verb else None
-    return None
-
-
-def _parts(sizes: Sequence[int]) -> Iterator[slice]:
-    start = total = 0
-    for end, size in enumerate(sizes, 1):
-        total += size
-        if total >= KEPT_CHARACTERS // 2 or end == len(sizes):
-            yield slice(start, end)
-            start, total = end, 0
+def _new_subjects(requests: Sequence[Request]) -> Iterator[str]:
+    for request in requests:
+        for role, phrase in request.phrases.items():
+            if role == "subj" or (request.voice and role != "verb"):
+                yield phrase.text.removeprefix("by ") if role == "pobj" else phrase.text
 
 
 class Editor:
@@ -127,77 +81,44 @@ class Editor:
 
     def __init__(self) -> None:
         self._reader = Reader()
-        self._recent: dict[str, Clause | None] = {}  # the oldest first
-
-    def _clauses(self, texts: Sequence[str]) -> list[Clause | None]:
-        recent = self._recent
-        found = {text: recent[text] for text in texts if text in recent}
-        found |= read_clauses(self._reader, [t for t in dict.fromkeys(texts) if t not in found])
-        recent = {text: clause for text, clause in recent.items() if text not in found} | found
-        excess = sum(map(len, recent)) - KEPT_CHARACTERS
-        for text in list(recent):
-            if excess <= 0:
-                break
-            excess -= len(text)
-            del recent[text]
-        self._recent = recent
-        return [found[text] for text in texts]
-
-    def _each_clause(self, texts: Sequence[str]) -> Iterator[Clause | None]:
-        for part in _parts([len(text) for text in texts]):
-            yield from self._clauses(texts[part])
+        self._recent: dict[str, Clause | None] = {}  # the newest first
 
     def spans(self, texts: Sequence[str]) -> list[dict[str, Span]]:
         """Where each role stands. Absent roles are left out."""
-        return [dict(clause.spans) if clause else {} for clause in self._each_clause(texts)]
+        return [dict(clause.spans) if clause else {} for clause in self._clauses(texts)]
 
     def taken(self, texts: Sequence[str], role: str) -> list[NewPhrase | None]:
         """Each text's phrase in that role, ready to move into another sentence."""
         if role not in ROLES:
             raise unknown_name("role", role, ROLES)
-        return [clause and taken_from(clause, role) for clause in self._each_clause(texts)]
+        return [taken_from(clause, role) if clause else None for clause in self._clauses(texts)]
 
     def edit(self, requests: Sequence[Request], check: bool = True) -> list[Outcome]:
         """`check=False` skips parsing the results, to rank many drafts cheaply."""
         for request in requests:
             _validate(request)
-        outcomes = []
-        for part in _parts([len(request.text) for request in requests]):
-            drafts = self._drafts(requests[part])
-            faults = self._faults(drafts) if check else {}
-            for index, (request, each) in enumerate(zip(requests[part], drafts, strict=True)):
-                if role := faults.get(index):
-                    warning = (
-                        f"The result wouldn't read as meant: its {ROLE_NAMES[role]} is unclear."
-                    )
-                    outcomes.append(Outcome(request.text, warnings=(warning,)))
-                else:
-                    outcomes.append(each.outcome)
+        sizes = [len(r.text) + sum(len(p.text) for p in r.phrases.values()) for r in requests]
+        batches = (requests[part] for part in parts(sizes, KEPT_CHARACTERS // 2))
+        return [outcome for batch in batches for outcome in self._edit(batch, check)]
+
+    def _edit(self, requests: Sequence[Request], check: bool) -> list[Outcome]:
+        clauses = list(self._clauses([request.text for request in requests]))
+        requests = list(map(wanted, requests, clauses))
+        subjects = read_noun_phrases(self._reader, list(dict.fromkeys(_new_subjects(requests))))
+        edits = [_edited(*pair, subjects) for pair in zip(requests, clauses, strict=True)]
+        outcomes = [outcome for outcome, _ in edits]
+        results = {index: result for index, (_, result) in enumerate(edits) if result and check}
+        for index, role in zip(results, faults(self._reader, [*results.values()]), strict=True):
+            if role:
+                warning = f"The result wouldn't read as meant: its {ROLE_NAMES[role]} is unclear."
+                outcomes[index] = Outcome(requests[index].text, warnings=(warning,))
         return outcomes
 
-    def _drafts(self, requests: Sequence[Request]) -> list[_Draft]:
-        clauses = self._clauses([request.text for request in requests])
-        requests = list(map(wanted, requests, clauses))
-        subjects = {
-            phrase.text.removeprefix("by ") if role == "pobj" else phrase.text: None
-            for request in requests
-            for role, phrase in request.phrases.items()
-            if role == "subj" or (request.voice and role != "verb")
-        }
-        noun_phrases = read_noun_phrases(self._reader, list(subjects))
-        return [_drafted(*pair, noun_phrases) for pair in zip(requests, clauses, strict=True)]
-
-    def _faults(self, drafts: list[_Draft]) -> dict[int, str | None]:
-        """By draft, the role that its result doesn't parse back to."""
-        changed = {index: each for index, each in enumerate(drafts) if each.intended}
-        texts = list(dict.fromkeys(each.outcome.text for each in changed.values()))
-        parses = dict(zip(texts, self._reader.parse(list(map(Reading, texts))), strict=True))
-        faults = {i: _misread(each, parses[each.outcome.text]) for i, each in changed.items()}
-        again = {
-            index: reading
-            for index, each in changed.items()
-            if faults[index] and (reading := _second_reading(each, parses[each.outcome.text]))
-        }
-        for index, words in zip(again, self._reader.parse(list(again.values())), strict=True):
-            faults[index] = _misread(changed[index], words)
-        return faults
+    def _clauses(self, texts: Sequence[str]) -> Iterator[Clause | None]:
+        for part in parts([len(text) for text in texts], KEPT_CHARACTERS // 2):
+            recent, distinct = self._recent, dict.fromkeys(texts[part])
+            found = {text: recent[text] for text in distinct if text in recent}
+            found |= read_clauses(self._reader, [text for text in distinct if text not in found])
+            kept = list((found | recent).items())
+            self._recent = dict(kept[next(parts([len(text) for text, _ in kept], KEPT_CHARACTERS))])
+            yield from (found[text] for text in texts[part])

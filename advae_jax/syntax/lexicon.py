@@ -61,7 +61,11 @@ def lemma_of(word: str, tag: str) -> str:
         return word
     kind = "NOUN" if tag == "NNS" else "VERB"
     known = lemmas(word, kind) or lemminflect.getLemma(word, kind) or (word,)
-    return next((lemma for lemma in known if word in forms(lemma, tag)), known[0])
+    ranked = sorted(
+        known,
+        key=lambda lemma: (*forms(lemma, tag), word).index(word) + (word not in forms(lemma, tag)),
+    )
+    return str(ranked[0])
 
 
 @lru_cache(50_000)

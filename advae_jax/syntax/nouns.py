@@ -52,10 +52,15 @@ def _of_noun(head: Word) -> str:
     word = head.lower
     known = lemmas(word, "NOUN")
     if head.tag.startswith("NNP") and head.text[0].isupper():
-        alone = head.index == 0 and known and not head.children  # "Dogs" only looks like a name
-        if not alone and not (head.child("det") and word not in ("states", "nations", "times")):
-            is_plural = head.tag == "NNPS" and not head.child("compound", "det")
-            return PLURAL if is_plural else SINGULAR
+        is_bare = not head.child("det", "poss", "nummod", "amod")
+        if word in ("states", "nations", "times") or (is_bare and head.child("compound")):
+            return SINGULAR  # "the United States", "Tom Banks"
+        if is_bare and not known:  # "Jacques", but "Peruvians"
+            return (
+                PLURAL
+                if word.endswith(("ans", "ites", "ists")) and head.tag == "NNPS"
+                else SINGULAR
+            )
     if word in _SINGULAR_IN_S:
         return SINGULAR
     if known and word not in _SAME_IN_BOTH:
@@ -74,12 +79,14 @@ def _of_head(head: Word) -> str:
     modifiers = {modifier.lower for modifier in before}
     if word in ("i", "me"):
         return FIRST_PERSON
-    if word in _SINGULAR_WORDS or head.dep.startswith("csubj"):
+    if word in _SINGULAR_WORDS or head.text == "US" or head.dep.startswith("csubj"):
         return SINGULAR
     if word in _PLURAL_WORDS or (word in _SEVERAL and whole and "a" in modifiers):
         return PLURAL
     if word in _PARTS and whole:
         return PLURAL if whole.child("conj") or _of_head(whole) != SINGULAR else SINGULAR
+    if word == "all" and head.child("relcl"):  # "all you want"
+        return SINGULAR
     if word in ("some", "most", "all") or (head.tag == "CD" and not word[:4].isdigit()):
         return PLURAL
     if head.tag == "CD":

@@ -6,6 +6,7 @@ from advae_jax.syntax import verbs
 from advae_jax.syntax.clauses import NEGATIONS, Clause, Group, group_of, joined_verbs
 from advae_jax.syntax.groups import Setting, regrouped
 from advae_jax.syntax.lexicon import lemmas, verb_tags, word_set
+from advae_jax.syntax.nouns import SINGULAR
 from advae_jax.syntax.requests import NewPhrase, Request
 from advae_jax.syntax.splices import Splice, like, spliced
 from advae_jax.syntax.verbs import Chain, Verb
@@ -13,9 +14,11 @@ from advae_jax.syntax.words import Declined, Word
 
 _PIECES = re.compile(r"\bcan(?=not)|\w+(?=n['’]t\b)|n['’]t\b|['’]\w+|\w[\w-]*", re.IGNORECASE)
 _NEGATIVE = word_set("no none nobody nothing neither nor nowhere hardly barely scarcely")
+_OTHER_CLAUSES = ("advcl", "conj", "relcl")
 _ONLY_NEGATED = word_set("ever yet either anymore whatsoever")
 _SOME = {"any": "some", "anything": "something", "anyone": "someone", "anybody": "somebody"}
 _SOME |= {"anywhere": "somewhere"}
+_ANY = {some: any_ for any_, some in _SOME.items()}
 
 
 def _changed(group: Group, request: Request, is_question: bool) -> tuple[Chain, bool]:
@@ -46,7 +49,9 @@ def _group_in(phrase: NewPhrase) -> tuple[list[Word], Group]:
         if found and (found[-1].lower not in verbs.AUXILIARIES or word.lower == "to"):
             break
         if is_auxiliary or (not is_adverb and word.lower not in NEGATIONS and (tags or not found)):
-            word.tag = "VBN" if found and "VBN" in tags else "VBD" * word.lower.endswith("ed")
+            word.tag = next(
+                (tag for tag in ("VBD", "VBN") if tag in tags), "VBD" * word.lower.endswith("ed")
+            )
             found.append(word)
     if not found:
         raise Declined(f"“{phrase.text}” has no verb.")
@@ -105,18 +110,24 @@ def _joined(clause: Clause, request: Request, setting: Setting, chain: Chain) ->
         group = group_of(verb, clause.words, clause.agreement)
         alone = len(group.words) == 1
         tags = verb_tags(verb.lower) or {verb.tag}
-        leant = alone and len(old) > 1 and old[-1].form in tags and verb.tag not in ("VBZ", "VBP")
+        has_tense = verb.tag == "VBP" and old[0].lemma == "do" and clause.agreement != SINGULAR
+        leant = alone and len(old) > 1 and old[-1].form in tags and not has_tense
         is_alike = alone and len(old) == 1 and group.chain[0].form == old[0].form
         is_alike &= group.chain[0].lemma != "be" and not group.negation
+        is_command = (
+            verbs.shown_agreement(group.words, group.chain, clause.agreement) != clause.agreement
+        )
+        is_alike &= not is_command
         but = any(word.lower == "but" for word in (verb.head or verb).all("cc"))
         if leant or (is_alike and not but and chain[-1].form == verbs.BASE):
             if leant and chain[-1].form == old[-1].form:
                 continue
             new: Chain = (Verb(group.chain[0].lemma, chain[-1].form),)
             splices += regrouped(group, setting, new, bool(group.negation))
-        elif group.chain[0].form in verbs.FINITE and clause.is_finite:
-            has_tense = group.chain[0].form != verbs.MODAL or group.chain[0].lemma == "will"
-            tense = request.tense if has_tense and chain[0] != old[0] else None
+        elif group.chain[0].form in verbs.FINITE and clause.is_finite and not is_command:
+            first = group.chain[0]
+            is_same_tense = first == old[0] or first.form == old[0].form != verbs.MODAL
+            tense = request.tense if is_same_tense else None
             splices += regrouped(group, setting, *_changed(group, Request("", tense=tense), False))
     return splices
 
@@ -124,7 +135,15 @@ def _joined(clause: Clause, request: Request, setting: Setting, chain: Chain) ->
 def _polarity(clause: Clause, request: Request, negated: bool) -> list[Splice]:
     """ "any" becomes "some" when the negation goes. Other negative words can't be mended."""
     replaced = [clause.spans[role] for role in request.phrases if role in clause.spans]
-    others = {w for other in clause.verb.all("advcl", "conj", "ccomp") for w in other.subtree()}
+    others = {
+        w
+        for other in clause.words
+        if other.dep in _OTHER_CLAUSES
+        and other is not clause.verb
+        and other.tag.startswith("VB")
+        and clause.verb not in other.subtree()
+        for w in other.subtree()
+    }
     own = [
         word
         for word in sorted(clause.verb.subtree(), key=lambda word: word.index)
@@ -136,6 +155,10 @@ def _polarity(clause: Clause, request: Request, negated: bool) -> list[Splice]:
             raise Declined(
                 f"The sentence is negated by “{word.text}”, which isn't part of its verb."
             )
+    if negated and not clause.inverted and "dobj" in clause.phrases:
+        first = clause.phrases["dobj"].words[0]
+        if first.lower in _ANY and first in own:
+            return [Splice(first.start, first.end, like(_ANY[first.lower], first.text), "dobj")]
     if negated or not clause.group.negation or clause.inverted:
         return []
     later = [word for word in own if word.index > clause.group.negation.index]

@@ -1,22 +1,30 @@
-"""Finds main clauses, with a second parse where the parser took the verb for something else."""
+"""Finds main clauses, with a second parse where the parser took the verb for something else.
+
+The second parse cuts the sentence before a word that may be its verb, and reads each half where
+little can go wrong: "Paula should be ashamed." and "He brings Robert." for "Paula references Robert."
+Mending the tags instead wouldn't help, since the parser doesn't read them.
+"""
 
 from collections.abc import Sequence
 
 from advae_jax.syntax.clauses import Clause, main_clause
 from advae_jax.syntax.lexicon import FUNCTION_WORDS, verb_tags
+from advae_jax.syntax.repairs import hang
 from advae_jax.syntax.verbs import AUXILIARIES
-from advae_jax.syntax.words import Phrase, Reader, Reading, Word
+from advae_jax.syntax.words import SUBJECTS, Phrase, Reader, Reading, Word
 
-# Verbs that the parser can't take for nouns. It reads no tags, so mending those wouldn't help.
-STAND_INS = {"VBZ": "brings", "VBD": "took", "VB": "bring"}
-SECOND_PARSES = 2  # at most, for one sentence
-_ENDS_SUBJECT = ("NN", "PRP", "RB", "CD", "VB", "JJ")
+PREDICATE = " should be ashamed."  # it shows no number
+STAND_INS = {"VBZ": "brings", "VB": "bring", "VBD": "took"}  # never taken for nouns
+SECOND_PARSES = 3  # at most, for one sentence
+_ENDS_SUBJECT = ("NN", "PRP", "RB", "CD", "VB", "JJ", "RP")
 _OPENS_OBJECT = ("DT", "PRP", "NNP", "CD", "IN", "TO", "RP", "RB", "W", "CC")
+_RELATIVES = ("who", "that", "which")
 
 
-def stand_in(word: Word) -> str | None:
+def stand_in(word: Word) -> dict[int, str]:
+    """A plain verb to show the parser in the word's place, if the word can be a main verb."""
     tags = () if word.lower in AUXILIARIES else verb_tags(word.lower)
-    return next((verb for tag, verb in STAND_INS.items() if tag in tags), None)
+    return next(({word.start: verb} for tag, verb in STAND_INS.items() if tag in tags), {})
 
 
 def _is_plausible(clause: Clause | None) -> bool:
@@ -24,28 +32,57 @@ def _is_plausible(clause: Clause | None) -> bool:
 
 
 def _possible_verbs(words: list[Word], clause: Clause | None) -> list[Word]:
-    """Words that may be the main verb, the likeliest first."""
+    """Words that may open the verb group, the likeliest first."""
     is_command = clause and "subj" not in clause.phrases and clause.verb.tag == "VB"
     is_caption = clause and "subj" in clause.phrases and clause.group.chain[0].form == "VBG"
-    if is_caption or (is_command and clause and clause.verb.index < 2):
+    if is_caption and not any(word.tag in ("VBZ", "VBP", "VBD") for word in words):
+        return []
+    if clause and is_command and clause.verb.index < 2:
         return []
     found = []
     for before, word, after in zip(words, words[1:], words[2:], strict=False):
+        is_auxiliary = word.lower in AUXILIARIES and word.tag in ("VBZ", "VBP", "VBD", "MD")
         if (
             before.tag.startswith(_ENDS_SUBJECT)
             and before.tag != "PRP$"
-            and before.lower not in AUXILIARIES
+            and before.lower not in (*AUXILIARIES, *_RELATIVES, "not", "n't", "most")
             and word.text.islower()
             and word.lower not in FUNCTION_WORDS
             and after.lower != "of"
-            and not (word.tag.startswith("VB") and word.child("nsubj", "aux", "auxpass"))
-            and stand_in(word)
+            and (is_auxiliary or stand_in(word))
         ):
-            opens_object = after.tag.startswith(_OPENS_OBJECT)
+            opens_object = is_auxiliary or after.tag.startswith(_OPENS_OBJECT)
             if opens_object or words[-1].tag == ".":
-                follows_noun = before.tag.startswith(("NN", "PRP"))
-                found.append((not follows_noun, not opens_object, word.index))
+                found.append((not is_auxiliary, not opens_object, word.index))
+        if word.text in ",;:" and found and not is_auxiliary:
+            break
     return [words[index] for *_, index in sorted(found)[:SECOND_PARSES]]
+
+
+def _halves(text: str, verb: Word) -> tuple[Reading, Reading]:
+    is_singular = "VBZ" in verb_tags(verb.lower) or verb.lower == "was"
+    pronoun = ("He" if is_singular else "We")[: verb.start].ljust(verb.start)  # offsets hold
+    subject = Reading(text[: verb.start].rstrip() + PREDICATE)
+    return subject, Reading(pronoun + text[verb.start :], stand_in(verb))
+
+
+def _joined(text: str, verb: Word, left: list[Word], right: list[Word]) -> Clause | None:
+    """The halves as one tree, if each was read as a clause."""
+    if len(left) != verb.index + 4 or len(right) < 2 or right[1].start != verb.start:
+        return None
+    be, (pronoun, *rest) = left[-3], right
+    main = pronoun.head
+    if be.head or len(be.all(*SUBJECTS)) != 1 or be.child("ccomp") or not main or main.head:
+        return None
+    main.children.remove(pronoun)
+    words = left[: verb.index] + rest
+    for index, word in enumerate(words):
+        word.index = index
+    for word in words[: verb.index]:
+        if word.head in left[verb.index :]:
+            hang(word, main, word.dep)
+    clause = main_clause(text, words)
+    return clause if clause and clause.group.words[0] is rest[0] else None
 
 
 def read_clauses(reader: Reader, texts: Sequence[str]) -> dict[str, Clause | None]:
@@ -57,21 +94,26 @@ def read_clauses(reader: Reader, texts: Sequence[str]) -> dict[str, Clause | Non
         if not _is_plausible(clause)
     }
     while tries := [(text, verbs.pop(0)) for text, verbs in doubts.items() if verbs]:
-        readings = [Reading(text, {verb.start: stand_in(verb) or ""}) for text, verb in tries]
-        for (text, verb), words in zip(tries, reader.parse(readings), strict=True):
-            clause = main_clause(text, words)
-            if clause and clause.verb.index == verb.index and _is_plausible(clause):
+        halves = reader.parse([half for text, verb in tries for half in _halves(text, verb)])
+        for (text, verb), left, right in zip(tries, halves[::2], halves[1::2], strict=True):
+            if _is_plausible(clause := _joined(text, verb, left, right)):
                 clauses[text], doubts[text] = clause, []
     return clauses
 
 
 def read_noun_phrases(reader: Reader, texts: Sequence[str]) -> dict[str, Phrase]:
-    """Each is parsed as the subject of a verb that shows no number."""
-    carriers = [Reading(f"{text} will be there.") for text in texts]
+    """Each is parsed as the subject of a short sentence."""
+    readings = [Reading(text + PREDICATE) for text in texts]
     phrases = {}
-    for text, carrier, words in zip(texts, carriers, reader.parse(carriers), strict=True):
+    for text, reading, words in zip(texts, readings, reader.parse(readings), strict=True):
         if own := [word for word in words if word.end <= len(text)]:
             tops = [word for word in own if not word.head or word.head.end > len(text)]
-            head = next((word for word in tops if "subj" in word.dep), (tops or own)[-1])
-            phrases[text] = Phrase(carrier.text, head, own)
+            # Where the parse is broken, the first noun with no noun after it is the best guess.
+            nouns = [
+                w
+                for w in own
+                if w.tag.startswith(("NN", "PRP")) and w.dep not in ("compound", "poss")
+            ]
+            head = (tops if len(tops) == 1 and tops[0].dep in SUBJECTS else nouns or own)[0]
+            phrases[text] = Phrase(reading.text, head, own)
     return phrases

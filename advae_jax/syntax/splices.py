@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from advae_jax.syntax.lexicon import FUNCTION_WORDS
+from advae_jax.syntax.lexicon import FUNCTION_WORDS, lemmas
 from advae_jax.syntax.words import Phrase, Span
 
 _WORD = re.compile(r"\w+")
@@ -61,9 +61,13 @@ def as_inner(phrase: Phrase) -> str:
     """Its text, without a capital that it had only for opening the sentence."""
     first, text = phrase.words[0], phrase.text
     opens = not _WORD.search(phrase.source, 0, first.start)
-    is_name = first.tag.startswith("NNP") and first.lower not in FUNCTION_WORDS
+    is_common = any(
+        lemmas(first.lower.split("-")[0], kind) for kind in ("NOUN", "ADJ", "VERB", "ADV")
+    )
+    is_name = first.tag.startswith("NNP") or not is_common
     is_name |= first.tag == "JJ" and first.lower.endswith(("ese", "ish", "an", "french", "i"))
-    if opens and first.text.istitle() and first.text != "I" and not is_name:
+    is_name &= first.lower not in FUNCTION_WORDS and first.tag != "CD"
+    if opens and first.text[1:] == first.lower[1:] and first.text != "I" and not is_name:
         return text[0].lower() + text[1:]
     return text
 

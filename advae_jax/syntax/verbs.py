@@ -20,10 +20,11 @@ Chain = tuple[Verb, ...]  # the auxiliaries, then the main verb
 _MODALS = word_set("will would can could shall should may might must ought")
 _SHORT = {"ca": "can", "wo": "will", "sha": "shall", "'ll": "will", "ll": "will", "'d": "would"}
 _SHORT |= {"'s": "is", "s": "is", "'re": "are", "re": "are", "'m": "am", "m": "am", "ai": "is"}
-_SHORT |= {"'ve": "have", "ve": "have", "d": "would"}
+_SHORT |= {"'ve": "have", "ve": "have", "d": "would", "r": "are"}
 _BE = {"am": PRESENT, "is": PRESENT, "are": PRESENT, "was": PAST, "were": PAST}
 _BE |= {"be": BASE, "being": ING, "been": PARTICIPLE}
 _SHOWS = {"am": FIRST_PERSON, "is": SINGULAR, "was": SINGULAR, "are": PLURAL, "were": PLURAL}
+_MOSTLY_PAST = word_set("found saw fell felt lay wound ground")
 AUXILIARIES = _MODALS | {*_SHORT, *_BE, "have", "has", "had", "do", "does", "did"}
 
 
@@ -39,18 +40,19 @@ def in_full(words: list[Word]) -> list[str]:
     return [_SHORT.get(word, word) for word in (first, *rest)]
 
 
-def _first_form(word: str, tag: str, subject: str | None) -> str:
+def _first_form(word: str, tag: str, subject: str | None, in_past: bool) -> str:
     """The dictionary overrules the tagger, which often takes one form for another."""
     possible = verb_tags(word) or {tag}
-    if BASE in possible and PAST in possible:  # "hurt", "found"
-        return PAST if subject == SINGULAR or tag in (PAST, PARTICIPLE) else PRESENT
+    if BASE in possible and PAST in possible:  # "hurt" is present, unless something says otherwise
+        is_past = tag in (PAST, PARTICIPLE) and (in_past or word in _MOSTLY_PAST)
+        return PAST if subject == SINGULAR or is_past else PRESENT
     if possible & {BASE, PRESENT, "VBZ"}:
         return PRESENT
     return next((form for form in (PAST, ING, PARTICIPLE) if form in possible), PRESENT)
 
 
-def chain_of(words: list[Word], subject: str | None) -> Chain:
-    """`subject` is the agreement of the subject, or None in a command."""
+def chain_of(words: list[Word], subject: str | None, in_past: bool = False) -> Chain:
+    """`subject` is its agreement, or None in a command. `in_past`: other words speak of the past."""
     chain: list[Verb] = []
     for word, text in zip(words, in_full(words), strict=True):
         if text in _BE:
@@ -59,7 +61,7 @@ def chain_of(words: list[Word], subject: str | None) -> Chain:
             chain.append(Verb(text, MODAL))
         else:
             if not chain:
-                form = _first_form(text, word.tag, subject)
+                form = _first_form(text, word.tag, subject, in_past)
             elif chain[-1].form == MODAL or chain[-1].lemma == "do":
                 form = BASE
             else:

@@ -20,6 +20,9 @@ def promoted(clause: Clause, voice: str) -> Phrase:
     else:
         receiver = verb.child("dative")
         head = receiver if receiver and not receiver.child("pobj") else verb.child("dobj")
+        for other in verb.all("ccomp"):  # "found the room to be clean"
+            if not head and any(word.tag == "TO" for word in other.all("aux")):
+                head = other.child("nsubj", "nsubjpass")
         if not head or clause.there:
             raise Declined("The passive voice needs a direct object, and the verb has none.")
         if (lemma := clause.group.chain[-1].lemma) in _NO_PASSIVE:
@@ -32,17 +35,26 @@ def promoted(clause: Clause, voice: str) -> Phrase:
         raise Declined("The voice can't be changed, since another verb shares the subject.")
     if "dobj" in clause.phrases and clause.phrases["dobj"].head is head:
         return clause.phrases["dobj"]
-    return phrase_of(clause.text, clause.words, head, {verb})
+    # In "by someone in the park", the park is the verb's.
+    places = (
+        head.all("prep")
+        if not head.tag.startswith("NN") or head.lower.endswith(("one", "body"))
+        else []
+    )
+    return phrase_of(
+        clause.text, clause.words, head, {verb, *(w for w in places if w.lower != "of")}
+    )
 
 
 def demoted(clause: Clause, moved: Phrase, subject: str, voice: str, asked: bool) -> list[Splice]:
     """Takes out the phrase that has `moved`, and puts the old subject after the verb."""
     text, verb = clause.text, clause.verb
-    is_pronoun = subject.lower() in PERSONAL
+    is_pronoun = subject.lower() in PERSONAL | {"this", "that"}
     subject = in_case(subject, is_subject=False, cased=not text.islower())
     start, end = moved.span
     if voice == "passive":
         later = [word.end for word in verb.all("prt")]
+        later += [phrase_of(text, clause.words, word, {verb}).span[1] for word in verb.all("oprd")]
         later += (
             [clause.spans["dobj"][1]]
             if moved.head.dep == "dative" and "dobj" in clause.spans

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from spacy.tokens import Doc, Token
 
 Span = tuple[int, int]  # characters
+SUBJECTS = ("nsubj", "nsubjpass", "csubj", "csubjpass")
 BATCH_CHARACTERS = 20_000  # the parser's memory grows with the words in a batch
 
 # One character for one, so that offsets hold.
@@ -118,8 +119,8 @@ class Reader:
 
     def parse(self, readings: Sequence[Reading]) -> list[list[Word]]:
         sentences = []
-        for batch in _batches(readings):
-            docs, unparsed = zip(*map(self._prepared, batch), strict=True)
+        for part in parts([len(reading.text) for reading in readings], BATCH_CHARACTERS):
+            docs, unparsed = zip(*map(self._prepared, readings[part]), strict=True)
             parsed = self._nlp.pipe(docs, batch_size=len(docs), disable=["attribute_ruler"])
             for doc, words in zip(parsed, unparsed, strict=True):
                 for word, token in zip(words, doc, strict=True):
@@ -131,10 +132,11 @@ class Reader:
         return sentences
 
 
-def _batches(readings: Sequence[Reading]) -> Iterator[Sequence[Reading]]:
-    start = size = 0
-    for end, reading in enumerate(readings, 1):
-        size += len(reading.text)
-        if size >= BATCH_CHARACTERS or end == len(readings):
-            yield readings[start:end]
-            start, size = end, 0
+def parts(sizes: Sequence[int], most: int) -> Iterator[slice]:
+    """Cuts a list into runs. Each ends with the item that brings its size to `most`."""
+    start = total = 0
+    for end, size in enumerate(sizes, 1):
+        total += size
+        if total >= most or end == len(sizes):
+            yield slice(start, end)
+            start, total = end, 0
