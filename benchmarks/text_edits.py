@@ -61,15 +61,20 @@ class Gold(NamedTuple):
         """Of the root's first dependent with such a label, less outer punctuation."""
         heads = self.children(self.root, *labels)
         words = [i for h in heads[:1] for i in self.subtree(h) if self.tokens[i].label != "punct"]
-        return (self.tokens[words[0]].span[0], self.tokens[words[-1]].span[1]) if words else None
+        if not words:
+            return None
+        start, end = self.tokens[words[0]].span[0], self.tokens[words[-1]].span[1]
+        for opener, closer in ("()", '""', "“”"):  # a pair of marks stays whole
+            inside = sum(map(self.text[start:end].count, {opener, closer})) % 2
+            opens, closes = self.text[:start].endswith(opener), self.text[end:].startswith(closer)
+            start, end = (
+                start - (opens and (inside or closes)),
+                end + (closes and (inside or opens)),
+            )
+        return start, end
 
     def finite(self, verb: int) -> Token | None:
-        first = self.tokens[
-            min(
-                [verb, *self.children(verb, "aux", "aux:pass")][:3] + self.children(verb, "cop"),
-                key=lambda i: (i == verb, i),
-            )
-        ]
+        first = self.tokens[min(self.children(verb, "aux", "aux:pass", "cop"), default=verb)]
         return first if first.features.get("VerbForm") == "Fin" else None
 
     @property
@@ -138,7 +143,8 @@ def with_subject(gold: Gold, subject: str, number: str) -> str:
         if finite and finite.features.get("Mood") != "Imp" and (form := agreeing(finite, number)):
             changes[finite.span] = f" {form} "
         for token in gold.tokens:
-            if token.head == verb and token.features.get("Reflex"):
+            is_in_subject = span[0] <= token.span[0] < span[1]
+            if token.head == verb and token.features.get("Reflex") and not is_in_subject:
                 changes[token.span] = "themselves" if number == "Plur" else "herself"
     text = gold.text
     for (start, end), new in sorted(changes.items(), reverse=True):
@@ -276,6 +282,8 @@ def row(name: str, judged: Judged) -> list[str]:
 def measure(golds: list[Gold], show: int = 0) -> dict[str, Judged]:
     editor = Editor()
     finite = [g for g in golds if g.span("nsubj", "nsubj:pass") and g.finite(g.root)]
+    # In "The idea is that we go" the treebank's root is "go", whose subject isn't the main one.
+    finite = [g for g in finite if not g.span("nsubj:outer", "csubj:outer")]
     results = {
         "gold subject": span_accuracy(editor, golds, "subj", "nsubj", "nsubj:pass"),
         "gold object": span_accuracy(editor, golds, "dobj", "obj"),

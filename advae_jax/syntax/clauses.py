@@ -7,16 +7,12 @@ from itertools import takewhile
 from advae_jax.syntax import nouns, verbs
 from advae_jax.syntax.lexicon import verb_tags, word_set
 from advae_jax.syntax.verbs import Chain
-from advae_jax.syntax.repairs import is_finite, main_verb
+from advae_jax.syntax.repairs import is_finite, is_misread, main_verb
 from advae_jax.syntax.words import SUBJECTS, Phrase, Span, Word
 
 NEGATIONS = word_set("not n't nt never")
 _CLOSERS = {"(": ")", "[": "]", '"': '"', "'": "'", "<": ">", "«": "»"}
 _PAST_TIMES = word_set("yesterday ago last then earlier")
-_DETERMINERS = word_set("a an the this that these those some each every")
-_TIMES = word_set(
-    "time day night morning afternoon evening week weekend month year summer winter way"
-)
 _PLACES = word_set("in on at near under behind beside inside outside during across along through")
 
 
@@ -139,9 +135,10 @@ def _is_verb(word: Word) -> bool:
 def _subject_of(verb: Word, there: Word | None) -> Word | None:
     subjects = verb.all(*SUBJECTS)
     before = [word for word in subjects if word.index < verb.index]
-    if before and not (before[-1].tag == "VBN" and not before[-1].children):  # "Attached is"
+    before = [w for w in before if w.children or w.tag not in ("VBN", "RB")]  # "Attached is"
+    if before:
         return before[-1]
-    late = [word for word in subjects if word not in before] + verb.all("attr")
+    late = [word for word in subjects if word.index > verb.index] + verb.all("attr")
     return next(iter(late + verb.all("acomp", "dobj") if there else late), None)
 
 
@@ -151,48 +148,6 @@ def _objects(verb: Word) -> list[Word]:
     inner = [subject for word in small_clauses for subject in word.all("nsubj", "nsubjpass")]
     inner = [word for word in inner if word.index > verb.index]
     return verb.all("dobj") + verb.all("attr", "acomp", "oprd") + inner + verb.all("xcomp")
-
-
-def _is_misread(subject: Phrase, verb: Word, sentence: list[Word]) -> bool:
-    """Signs that the subject has words of another role, or lacks some of its own."""
-    first, last = subject.words[0], subject.words[-1]
-    opens_otherwise = first.dep == "mark" and first.lower not in ("that", "whether", "for")
-    opens_otherwise |= first.dep == "prep" and first is not subject.head
-    after = sentence[last.index + 1 : verb.index]
-    lost_clause = bool(after) and after[0].lower in ("who", "that", "which")
-    # "That" or "The niece" is left over before it.
-    before = sentence[first.index - 1] if 0 < first.index <= verb.index else None
-    lost_start = bool(
-        before
-        and before.index < 3
-        and sentence[0].tag in ("DT", "IN")
-        and sentence[0].lower in _DETERMINERS
-        and before.tag != ","
-        and not {w.lower for w in sentence[: first.index]} & _TIMES
-    )
-    # A later verb with a tense has no subject, and no "and" before it.
-    has_stray_verb = any(
-        is_finite(word)
-        and word.dep in ("dep", "ccomp", "advcl")
-        and word.index > verb.index
-        and not word.child(*SUBJECTS, "expl", "mark", "attr")
-        and not any(w.tag in (",", "CC", ":", "``") for w in sentence[verb.index : word.index])
-        for word in verb.children
-    )
-    is_name = (
-        verb.text.istitle()
-        and verb.index > 0
-        and sum(w.text.istitle() for w in sentence) < len(sentence) / 2 + 1
-        and verb.index > first.index
-    )
-    return (
-        opens_otherwise
-        or lost_clause
-        or lost_start
-        or has_stray_verb
-        or is_name
-        or (last.tag == "POS" and not is_finite(verb))
-    )
 
 
 def main_clause(text: str, sentence: list[Word]) -> Clause | None:
@@ -211,7 +166,7 @@ def main_clause(text: str, sentence: list[Word]) -> Clause | None:
         taken = set(verb.subtree())
     if subject:
         phrases["subj"] = phrase_of(text, sentence, subject, taken)
-        if _is_misread(phrases["subj"], verb, sentence):
+        if is_misread(phrases["subj"], verb, sentence):
             return None
     group = group_of(verb, sentence, nouns.agreement(phrases["subj"]) if subject else None)
 

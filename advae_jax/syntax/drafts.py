@@ -153,9 +153,15 @@ def _reflexives(clause: Clause, request: Request, subject: Subject) -> list[Spli
             continue
         if is_mutual and subject.agreement != PLURAL:
             raise Declined(f"“{pair}” needs a plural subject.")
-        if not is_mutual and not (
-            word.dep == "appos" and word.head is not clause.phrases["subj"].head
-        ):
+        old = clause.phrases["subj"]
+        is_about_another = word.dep == "appos" and word.head is not old.head
+        is_about_another |= word.lower[0] in "myo" and not {w.lower for w in old.words} & {
+            "i",
+            "we",
+            "you",
+            "me",
+        }
+        if not is_mutual and not is_about_another:
             new = pronouns.reflexive(subject.phrase, subject.text, subject.agreement, word.lower)
             role = "dobj" if word.head is clause.verb else "pobj"
             splices.append(Splice(word.start, word.end, like(new, word.text), role))

@@ -1,10 +1,12 @@
 """Finds the main verb, and mends the parser's commonest mistakes around it."""
 
 from advae_jax.syntax.lexicon import lemmas, word_set
-from advae_jax.syntax.words import SUBJECTS, Word
+from advae_jax.syntax.words import SUBJECTS, Phrase, Word
 
 _FINITE_TAGS = ("VBZ", "VBP", "VBD", "MD")
 _COMPLEMENTS = ("dobj", "attr", "acomp", "xcomp")
+_DETERMINERS = word_set("a an the this that these those some each every")
+_TIMES = word_set("time day night morning afternoon evening week weekend month year summer way")
 _REPORTING = word_set(
     """say tell ask add write note explain reply answer cry shout whisper think believe suppose
     guess argue claim report warn insist state continue suggest know mean hope admit recall comment
@@ -47,11 +49,11 @@ def _repaired(root: Word) -> Word:
             if is_question and verb.tag in ("VBG", "VBN"):
                 return _promote(verb, root, "aux" if verb.tag == "VBG" else "auxpass", subject)
     # In "The opinions expressed here are mine", "expressed" belongs to the subject.
-    if subject and root.tag in ("VBD", "VBN") and not root.child("aux", "auxpass", "cc"):
+    if subject and root.tag in ("VBD", "VBN") and not root.child("aux", "auxpass"):
         for verb in root.all("ccomp", "conj", "dep", "advcl"):
             is_bare = verb.index > root.index and not verb.child(*SUBJECTS, "expl", "mark")
-            has_comma = any(w.text == "," and w.index < verb.index for w in root.children)
-            if is_bare and is_finite(verb) and not has_comma and subject.tag.startswith("NN"):
+            is_joined = any(w.tag in (",", "CC") and w.index < verb.index for w in root.children)
+            if is_bare and is_finite(verb) and not is_joined and subject.tag.startswith("NN"):
                 return _promote(verb, root, "acl", subject)
     # In "Attached is a list", "is" has the subject.
     for verb in root.all("auxpass"):
@@ -61,16 +63,61 @@ def _repaired(root: Word) -> Word:
     return root
 
 
+def _stands_alone(verb: Word) -> bool:
+    """Whether it heads a full clause that nothing makes subordinate."""
+    opens = any(word.tag[:1] == "W" or word.dep == "mark" for word in _opening(verb))
+    return is_finite(verb) and bool(verb.child(*SUBJECTS, "expl")) and not opens
+
+
+def _opening(verb: Word) -> list[Word]:
+    return [
+        w
+        for child in verb.children
+        if child.index < verb.index
+        for w in (child, *child.all("advmod", "det"))
+    ]
+
+
 def main_verb(root: Word) -> Word:
     """Of clauses that are only strung together, the parser makes the last the root."""
     while True:
-        clauses = [word for word in root.all("ccomp") if word.tag.startswith("VB")]
-        earlier = [word for word in clauses if word.index < root.index and not word.child("mark")]
-        reports = _REPORTING.intersection(lemmas(root.lower, "VERB")) and earlier == clauses
-        if (
-            not earlier
-            or (reports and len(clauses) == 1)
-            or not earlier[0].child(*SUBJECTS, "expl")
-        ):
+        earlier = [word for word in root.all("ccomp", "csubj") if word.index < root.index]
+        earlier = [word for word in earlier if _stands_alone(word)]
+        has_own = any(w.index > root.index for w in root.all("ccomp", "xcomp", "attr", "acomp"))
+        has_own |= bool(root.child("dobj")) and "tell" not in lemmas(root.lower, "VERB")
+        is_quoted = any(word.lower == '"' for word in root.children)
+        reports = is_quoted or _REPORTING.intersection(lemmas(root.lower, "VERB"))
+        if not earlier or (reports and not has_own):
             return _repaired(root)
         root = earlier[0]
+
+
+def _has_stray_verb(verb: Word, sentence: list[Word]) -> bool:
+    """Whether a later verb has a tense, but no subject and no "and" to lend it one."""
+    return any(
+        is_finite(other)
+        and not other.child(*SUBJECTS, "expl", "mark", "attr")
+        and not any(w.tag in (",", "CC", ":", "``") for w in sentence[verb.index : other.index])
+        for other in verb.all("dep", "ccomp", "advcl")
+        if other.index > verb.index
+    )
+
+
+def is_misread(subject: Phrase, verb: Word, sentence: list[Word]) -> bool:
+    """Signs that the subject has words of another role, or lacks some of its own."""
+    first, last = subject.words[0], subject.words[-1]
+    if first.index > verb.index:  # in "Was the tea the best?" it may take all
+        return verb.index == 0 and all(w.tag == "." for w in sentence[last.index + 1 :])
+    before = [word.lower for word in sentence[: first.index]]
+    after = [word.lower for word in sentence[last.index + 1 : verb.index]]
+    has_opener = first.dep == "mark" and first.lower not in ("that", "whether", "for")
+    has_opener |= first.dep == "prep" and first is not subject.head
+    lost_start = (
+        0 < len(before) < 4 and before[0] in _DETERMINERS and not {",", *_TIMES} & {*before}
+    )
+    lost_end = after[:1] in (["who"], ["that"], ["which"])
+    took_verb = last.tag == "POS" and not is_finite(verb)  # "The food's okay"
+    is_headline = sum(word.text.istitle() for word in sentence) > len(sentence) / 2
+    is_name = verb.text.istitle() and not is_headline
+    signs = has_opener, lost_start, lost_end, took_verb, is_name
+    return any(signs) or _has_stray_verb(verb, sentence)
