@@ -266,7 +266,8 @@ def time_ratio(golds: list[Gold], count: int) -> tuple[float, float]:
         part, start = requests[first : first + 1000], time.process_time()
         outcomes = editor.edit(part)
         middle = time.process_time()
-        for _ in nlp.pipe({each.text.strip() for each in (*part, *outcomes)}, batch_size=256):
+        texts = {request.text for request in part} | {outcome.text for outcome in outcomes}
+        for _ in nlp.pipe(map(str.strip, texts), batch_size=256):
             pass
         ours, parser = ours + middle - start, parser + time.process_time() - middle
     return ours, parser

@@ -244,7 +244,9 @@ CLAUSES = TEXTS | st.builds(
 REQUESTS = st.builds(
     Request,
     CLAUSES,
-    st.dictionaries(st.sampled_from(ROLES), st.builds(NewPhrase, TEXTS, st.booleans(), st.none()), max_size=2),
+    st.dictionaries(
+        st.sampled_from(ROLES), st.builds(NewPhrase, TEXTS, st.booleans(), st.none()), max_size=2
+    ),
     st.sampled_from([None, None, "past", "present", "future"]),
     st.sampled_from([None, None, True, False]),
     st.sampled_from([None, None, "singular", "plural"]),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from advae_jax.syntax.clauses import Clause, main_clause
 from advae_jax.syntax.reading import stand_in
+from advae_jax.syntax.verbs import LINKING
 from advae_jax.syntax.words import Reader, Reading, Span, Word
 
 _PREPOSITIONS = ("IN", "TO", "RB", "RP")
@@ -34,7 +35,10 @@ def _fits(clause: Clause, role: str, span: Span) -> bool:
         return not set(others) & set(inside) and bool(
             own or inside[0].tag.startswith(_PREPOSITIONS)
         )
-    return inside[0] in found or any(dep in _AFTER_VERB for dep in own)
+    head = phrase.head if phrase and inside[0] in found else None
+    if head and head.tag == "JJ" and not head.child("det"):  # not "holds happy"
+        return clause.group.chain[-1].lemma in LINKING
+    return bool(head) or any(dep in _AFTER_VERB for dep in own)
 
 
 def _fault(text: str, spans: Mapping[str, Span], words: list[Word]) -> str | None:

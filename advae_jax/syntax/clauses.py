@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
+from typing import NamedTuple
 
 from advae_jax.syntax import nouns, verbs
 from advae_jax.syntax.lexicon import verb_tags, word_set
-from advae_jax.syntax.verbs import Chain
 from advae_jax.syntax.repairs import is_finite, is_misread, main_verb
+from advae_jax.syntax.verbs import Chain
 from advae_jax.syntax.words import SUBJECTS, Phrase, Span, Word
 
 NEGATIONS = word_set("not n't nt never")
@@ -16,8 +17,7 @@ _PAST_TIMES = word_set("yesterday ago last then earlier")
 _PLACES = word_set("in on at near under behind beside inside outside during across along through")
 
 
-@dataclass(frozen=True)
-class Group:
+class Group(NamedTuple):
     """A verb with its auxiliaries."""
 
     words: list[Word]

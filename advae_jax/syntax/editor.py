@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from advae_jax.errors import unknown_name
 from advae_jax.syntax.checks import Intended, faults
 from advae_jax.syntax.clauses import Clause
-from advae_jax.syntax.drafts import draft, taken_from, wanted
+from advae_jax.syntax.drafts import draft
+from advae_jax.syntax.new_phrases import taken_from, wanted
 from advae_jax.syntax.reading import read_clauses, read_noun_phrases
 from advae_jax.syntax.requests import CHOICES, NewPhrase, Outcome, Request
 from advae_jax.syntax.roles import ROLE_NAMES, ROLES
 from advae_jax.syntax.splices import Change, Splice, spliced
+from advae_jax.syntax.voice import without_by
 from advae_jax.syntax.words import Declined, Phrase, Reader, Span, parts
 
 __all__ = ["CHOICES", "Change", "Editor", "NewPhrase", "Outcome", "Request", "Span"]
@@ -32,7 +34,7 @@ def _intended_spans(clause: Clause, changes: list[tuple[Splice, Change]]) -> dic
     end = max(end, clause.inverted.end if clause.inverted else 0)
     start = min([start, *(splice.start for splice, _ in changes if splice.role == "verb")])
     shift = growth = 0
-    spans = {}
+    spans: dict[str, Span] = {}
     for splice, change in changes:
         more = len(splice.new) - (splice.end - splice.start)
         if splice.start <= end and (splice.role == "verb" or splice.start >= start):
@@ -73,7 +75,7 @@ def _new_subjects(requests: Sequence[Request]) -> Iterator[str]:
     for request in requests:
         for role, phrase in request.phrases.items():
             if role == "subj" or (request.voice and role != "verb"):
-                yield phrase.text.removeprefix("by ") if role == "pobj" else phrase.text
+                yield (phrase if role == "subj" else without_by(phrase)).text
 
 
 class Editor:

@@ -60,12 +60,10 @@ def lemma_of(word: str, tag: str) -> str:
     if tag in ("VB", "VBP", "NN"):
         return word
     kind = "NOUN" if tag == "NNS" else "VERB"
-    known = lemmas(word, kind) or lemminflect.getLemma(word, kind) or (word,)
-    ranked = sorted(
-        known,
-        key=lambda lemma: (*forms(lemma, tag), word).index(word) + (word not in forms(lemma, tag)),
-    )
-    return str(ranked[0])
+    known: tuple[str, ...] = lemmas(word, kind) or lemminflect.getLemma(word, kind) or (word,)
+    usual = [lemma for lemma in known if word == forms(lemma, tag)[0]]
+    possible = [lemma for lemma in known if word in forms(lemma, tag)]
+    return (usual or possible or known)[0]
 
 
 @lru_cache(50_000)
@@ -76,7 +74,7 @@ def verb_tags(word: str) -> frozenset[str]:
 
 
 def article(word: str) -> str:
-    """ "a" or "an", to stand before `word`."""
+    """Either "a" or "an", to stand before `word`."""
     if word[1:].islower() and word[0].lower() not in "euhoxy":  # inflect takes seconds to import
         return "an" if word[0].lower() in "ai" else "a"
     import inflect

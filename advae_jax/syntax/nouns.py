@@ -1,7 +1,8 @@
 """A noun phrase's number, and the same phrase in the other number."""
 
+from advae_jax.syntax.capitals import like
 from advae_jax.syntax.lexicon import article, forms, lemma_of, lemmas, word_set
-from advae_jax.syntax.splices import Splice, like, removal, rewritten
+from advae_jax.syntax.splices import Splice, removal, rewritten
 from advae_jax.syntax.words import Declined, Phrase, Word
 
 # What a verb agrees with. "You" counts as plural, and "I" has verb forms of its own.
@@ -27,6 +28,7 @@ _PARTS = word_set(
     % most some all any none more enough"""
 )
 _SEVERAL = word_set("number couple handful dozen")
+_MANY = word_set("dozens hundreds thousands millions billions tons loads")
 _UNCOUNTABLE = word_set(
     """information advice equipment furniture luggage baggage evidence research knowledge music
     weather traffic homework money staff stuff feedback software progress data media"""
@@ -128,7 +130,7 @@ def _determiners(phrase: Phrase, number: str, noun: str) -> list[Splice]:
         for word in kept
         if word.head is head and word.lower in table
     ]
-    if number == SINGULAR and not any(w.dep in ("det", "poss") and w in kept for w in own):
+    if number == SINGULAR and not any(word.dep in ("det", "poss") for word in kept):
         first = kept[0] if kept else head
         if first.lower == "other":
             return [*splices, Splice(first.start, first.end, "another", "subj")]
@@ -151,7 +153,7 @@ def renumbered(phrase: Phrase, number: str, inner_verbs: list[Splice]) -> str:
         or is_name
         or is_mass
         or word in _UNCOUNTABLE | _SINGULAR_IN_S | _PLURAL_WORDS
-        or (word in _PARTS | _SEVERAL and _of(head))
+        or (word in _PARTS | _SEVERAL | _MANY and _of(head))
         or len(_conjuncts(phrase)) > 1
         or head.child("appos")
     ):

@@ -46,7 +46,7 @@ _THINGS = word_set(
 
 
 def in_case(phrase: str, is_subject: bool, cased: bool) -> str:
-    """ "him" as a subject is "he". `cased` is False in text that writes "i" for "I"."""
+    """As a subject, "him" is "he". `cased` is False in text that writes "i" for "I"."""
     table = _SUBJECT_CASE if is_subject else _OBJECT_CASE
 
     def changed(match: re.Match[str]) -> str:
@@ -81,5 +81,5 @@ def reflexive(subject: Phrase, text: str, agreement: str, old: str) -> str:
         if word in _THINGS:
             return "itself"
     raise Declined(
-        f"“{old}” would have to change, and it isn't clear whether “{text}” is a he, a she or an it."
+        f"“{old}” must change, and it isn't clear whether “{text}” is a he, a she or an it."
     )

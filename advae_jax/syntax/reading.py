@@ -1,7 +1,7 @@
 """Finds main clauses, with a second parse where the parser took the verb for something else.
 
 The second parse cuts the sentence before a word that may be its verb, and reads each half where
-little can go wrong: "Paula should be ashamed." and "He brings Robert." for "Paula references Robert."
+little can go wrong: "Ann phones Bob." is read as "Ann should be ashamed." and "He brings Bob."
 Mending the tags instead wouldn't help, since the parser doesn't read them.
 """
 

@@ -1,10 +1,10 @@
-"""Puts new words into the user's string, with the spaces and capitals that their place needs."""
+"""Puts new words into the user's string, and says where they went."""
 
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from advae_jax.syntax.lexicon import FUNCTION_WORDS, lemmas
+from advae_jax.syntax.capitals import as_first, as_inner
 from advae_jax.syntax.words import Phrase, Span
 
 _WORD = re.compile(r"\w+")
@@ -38,45 +38,6 @@ class Change(NamedTuple):
 
 def is_tokenised(text: str) -> bool:
     return text.islower() and bool(_TOKENISED.search(text))
-
-
-def as_first(phrase: str) -> str:
-    """With a capital, unless its first word is like "iPhone", "@name" or "<tag>"."""
-    word = _WORD.search(phrase)
-    if not word or not word[0].islower() or phrase[: word.start()].endswith(tuple("@#<$/.")):
-        return phrase
-    return phrase[: word.start()] + word[0].capitalize() + phrase[word.end() :]
-
-
-def typed_as_inner(phrase: str) -> str:
-    """A typed capital is meant, unless the word is plainly no name: "The dog", not "The Hague"."""
-    first, *rest = phrase.split() or [""]
-    is_name = rest and rest[0][0].isupper() and rest[-1][0].isupper()
-    if first.istitle() and first.lower() in FUNCTION_WORDS and not is_name:
-        return phrase[0].lower() + phrase[1:]
-    return phrase
-
-
-def as_inner(phrase: Phrase) -> str:
-    """Its text, without a capital that it had only for opening the sentence."""
-    first, text = phrase.words[0], phrase.text
-    opens = not _WORD.search(phrase.source, 0, first.start)
-    is_common = any(
-        lemmas(first.lower.split("-")[0], kind) for kind in ("NOUN", "ADJ", "VERB", "ADV")
-    )
-    is_name = first.tag.startswith("NNP") or not is_common
-    is_name |= first.tag == "JJ" and first.lower.endswith(("ese", "ish", "an", "french", "i"))
-    is_name &= first.lower not in FUNCTION_WORDS and first.tag != "CD"
-    if opens and first.text[1:] == first.lower[1:] and first.text != "I" and not is_name:
-        return text[0].lower() + text[1:]
-    return text
-
-
-def like(word: str, old: str) -> str:
-    """`word` in the case of the word that it replaces."""
-    if len(old) > 1 and old.isupper():
-        return word.upper()
-    return as_first(word) if old[:1].isupper() else word
 
 
 def without_final_mark(phrase: str) -> str:
@@ -125,7 +86,8 @@ def _with_capital(text: str, splices: list[Splice]) -> list[Splice]:
     for index, splice in enumerate(splices):
         if splice.start <= first.start() <= splice.end:
             following = _WORD.match(text, splice.end)
-            if following and not splice.new and splice is splices[-1]:
+            is_free = all(other.start > splice.end for other in splices[index + 1 :])
+            if following and not splice.new and is_free:
                 splice = splice._replace(end=following.end(), new=following[0])
             return [
                 *splices[:index],

@@ -25,6 +25,8 @@ _BE = {"am": PRESENT, "is": PRESENT, "are": PRESENT, "was": PAST, "were": PAST}
 _BE |= {"be": BASE, "being": ING, "been": PARTICIPLE}
 _SHOWS = {"am": FIRST_PERSON, "is": SINGULAR, "was": SINGULAR, "are": PLURAL, "were": PLURAL}
 _MOSTLY_PAST = word_set("found saw fell felt lay wound ground")
+LINKING = word_set("be become seem look feel sound smell taste appear remain stay get grow turn go")
+CLITICS = word_set("'s 're 'm 've 'll 'd s re m ve ll d")
 AUXILIARIES = _MODALS | {*_SHORT, *_BE, "have", "has", "had", "do", "does", "did"}
 
 
@@ -52,7 +54,7 @@ def _first_form(word: str, tag: str, subject: str | None, in_past: bool) -> str:
 
 
 def chain_of(words: list[Word], subject: str | None, in_past: bool = False) -> Chain:
-    """`subject` is its agreement, or None in a command. `in_past`: other words speak of the past."""
+    """`subject` is its agreement, or None in a command. `in_past`: other words tell the past."""
     chain: list[Verb] = []
     for word, text in zip(words, in_full(words), strict=True):
         if text in _BE:
@@ -93,8 +95,9 @@ def shown_agreement(words: list[Word], chain: Chain, subject: str) -> str:
     return _SHOWS.get(first, subject)
 
 
-def is_passive(chain: Chain) -> bool:
-    return len(chain) > 1 and chain[-1].form == PARTICIPLE and chain[-2].lemma in ("be", "get")
+def voice_of(chain: Chain) -> str:
+    is_passive = chain[1:] and chain[-1].form == PARTICIPLE and chain[-2].lemma in ("be", "get")
+    return "passive" if is_passive else "active"
 
 
 def without_first(chain: Chain, form: str) -> Chain:
@@ -120,7 +123,7 @@ def in_voice(chain: Chain, voice: str) -> Chain:
 
 
 def _modal_in_tense(chain: Chain, tense: str) -> Chain:
-    """ "can" has "could". The others show the past with "have": "should have gone"."""
+    """The past of "can" is "could". The others show the past with "have": "should have gone"."""
     modal, rest = chain[0], chain[1:]
     is_perfect = len(rest) > 1 and rest[0].lemma == "have"
     if tense == "future" or not rest:

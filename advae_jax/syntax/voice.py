@@ -3,47 +3,57 @@
 from advae_jax.syntax.clauses import Clause, joined_verbs, phrase_of
 from advae_jax.syntax.lexicon import word_set
 from advae_jax.syntax.pronouns import PERSONAL, REFLEXIVES, in_case
+from advae_jax.syntax.requests import NewPhrase
 from advae_jax.syntax.splices import Splice, removal
-from advae_jax.syntax.words import Declined, Phrase
+from advae_jax.syntax.words import Declined, Phrase, Word
 
 _NO_PASSIVE = word_set("have be become lack resemble cost weigh last suit fit seem let")
 
 
-def promoted(clause: Clause, voice: str) -> Phrase:
-    """The phrase that becomes the subject in `voice`."""
-    verb, subject = clause.verb, clause.phrases["subj"]
-    if voice == "active":
-        by = [w for w in verb.all("agent") + verb.all("prep") if w.lower == "by"]
-        head = by[0].child("pobj") if by else None
-        if not head:
-            raise Declined("The active voice needs a doer, and there is no phrase with “by”.")
-    else:
-        receiver = verb.child("dative")
-        head = receiver if receiver and not receiver.child("pobj") else verb.child("dobj")
-        for other in verb.all("ccomp"):  # "found the room to be clean"
-            if not head and any(word.tag == "TO" for word in other.all("aux")):
-                head = other.child("nsubj", "nsubjpass")
-        if not head or clause.there:
-            raise Declined("The passive voice needs a direct object, and the verb has none.")
-        if (lemma := clause.group.chain[-1].lemma) in _NO_PASSIVE:
-            raise Declined(f"“To {lemma}” has no passive here.")
-    if head.index < verb.index or subject.head.index > verb.index or subject.head.tag[0] == "W":
+def without_by(phrase: NewPhrase) -> NewPhrase:
+    return phrase._replace(text=phrase.text.removeprefix("by "))
+
+
+def _doer(clause: Clause) -> Word:
+    for by in clause.verb.all("agent") + clause.verb.all("prep"):
+        if by.lower == "by" and (doer := by.child("pobj")):
+            return doer
+    raise Declined("The active voice needs a doer, and there is no phrase with “by”.")
+
+
+def _undergoer(clause: Clause) -> Word:
+    verb, lemma = clause.verb, clause.group.chain[-1].lemma
+    receivers = [word for word in verb.all("dative") if not word.child("pobj")]
+    # "found the room to be clean"
+    infinitives = [w for w in verb.all("ccomp") if any(aux.tag == "TO" for aux in w.all("aux"))]
+    inner = [subject for word in infinitives for subject in word.all("nsubj", "nsubjpass")]
+    heads = receivers + verb.all("dobj") + inner
+    if not heads or clause.there:
+        raise Declined("The passive voice needs a direct object, and the verb has none.")
+    chain = clause.group.chain
+    has_got = lemma == "get" and chain[0].lemma == "have" and len(chain) == 2
+    if lemma in _NO_PASSIVE or has_got:
+        raise Declined(f"“{clause.verb.text}” has no passive here.")
+    return heads[0]
+
+
+def promoted(clause: Clause, voice: str) -> tuple[str, Phrase]:
+    """The phrase that becomes the subject in `voice`, and the role that it had, if any."""
+    verb, subject = clause.verb, clause.phrases["subj"].head
+    head = _doer(clause) if voice == "active" else _undergoer(clause)
+    if not subject.index < verb.index < head.index or subject.tag.startswith("W"):
         raise Declined("The voice can't be changed with the words in this order.")
     if head.lower in REFLEXIVES or (head.lower in ("other", "another") and head.children):
         raise Declined("An object that refers back to the subject can't become the subject.")
     if joined_verbs(clause):
         raise Declined("The voice can't be changed, since another verb shares the subject.")
     if "dobj" in clause.phrases and clause.phrases["dobj"].head is head:
-        return clause.phrases["dobj"]
+        return "dobj", clause.phrases["dobj"]
     # In "by someone in the park", the park is the verb's.
-    places = (
-        head.all("prep")
-        if not head.tag.startswith("NN") or head.lower.endswith(("one", "body"))
-        else []
-    )
-    return phrase_of(
-        clause.text, clause.words, head, {verb, *(w for w in places if w.lower != "of")}
-    )
+    is_pronoun = head.tag == "PRP" or head.lower.endswith(("one", "body"))
+    places = [word for word in head.all("prep") if is_pronoun and word.lower != "of"]
+    is_pobj = "pobj" in clause.phrases and clause.phrases["pobj"].head is head.head
+    return "pobj" * is_pobj, phrase_of(clause.text, clause.words, head, {verb, *places})
 
 
 def demoted(clause: Clause, moved: Phrase, subject: str, voice: str, asked: bool) -> list[Splice]:
@@ -52,21 +62,16 @@ def demoted(clause: Clause, moved: Phrase, subject: str, voice: str, asked: bool
     is_pronoun = subject.lower() in PERSONAL | {"this", "that"}
     subject = in_case(subject, is_subject=False, cased=not text.islower())
     start, end = moved.span
-    if voice == "passive":
-        later = [word.end for word in verb.all("prt")]
-        later += [phrase_of(text, clause.words, word, {verb}).span[1] for word in verb.all("oprd")]
-        later += (
-            [clause.spans["dobj"][1]]
-            if moved.head.dep == "dative" and "dobj" in clause.spans
-            else []
-        )
-        place, new, role = max([end, *later]), f"by {subject}", "pobj"
+    if voice == "passive":  # "was called Rex by us", "was given a book by us"
+        between = [word for word in verb.all("prt", "oprd", "dobj") if word is not moved.head]
+        ends = [phrase_of(text, clause.words, word, {verb}).span[1] for word in between]
+        place, new, role, old_role = max([end, *ends]), f"by {subject}", "pobj", "dobj"
         is_in_place = place == end
-    else:
-        start = (moved.head.head or moved.head).start
+    else:  # "picked it up", "picked up the box"
+        start = min(start, (moved.head.head or moved.head).start)
         place = verb.end if is_pronoun else clause.spans["verb"][1]
-        new, role, is_in_place = subject, "dobj", not text[place:start].strip()
+        new, role, old_role = subject, "dobj", "pobj"
+        is_in_place = text[place:start].isspace()
     if is_in_place:
         return [Splice(start, end, new, role, asked)]
-    gone = removal(text, (start, end), "dobj" if voice == "passive" else "pobj")
-    return [gone, Splice(place, place, f" {new}", role, asked)]
+    return [removal(text, (start, end), old_role), Splice(place, place, f" {new}", role, asked)]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from advae_jax.syntax.lexicon import FUNCTION_WORDS
 from advae_jax.syntax.parser import load_pipeline
@@ -90,8 +90,9 @@ def _first_sentence(tokens: list["Token"], cased: bool) -> list["Token"]:
 class Reader:
     def __init__(self) -> None:
         self._nlp = load_pipeline("en_core_web_sm")
+        tokenizer: Any = self._nlp.tokenizer
         for clitic in ("'m", "'ve"):  # tokenised text has them apart
-            self._nlp.tokenizer.add_special_case(clitic, [{"ORTH": clitic}])
+            tokenizer.add_special_case(clitic, [{"ORTH": clitic}])
 
     def _prepared(self, reading: Reading) -> tuple["Doc", list[Word]]:
         from spacy.tokens import Doc

@@ -1,0 +1,141 @@
+"""The verbs of an edited clause: their agreement, tense, negation and voice."""
+
+from typing import NamedTuple
+
+from advae_jax.syntax import verbs
+from advae_jax.syntax.clauses import Clause, Group, group_of, joined_verbs
+from advae_jax.syntax.groups import Setting, regrouped
+from advae_jax.syntax.lexicon import verb_tags
+from advae_jax.syntax.new_phrases import verb_group_in
+from advae_jax.syntax.nouns import SINGULAR
+from advae_jax.syntax.requests import Request
+from advae_jax.syntax.splices import Splice, spliced
+from advae_jax.syntax.verbs import BASE, FINITE, LINKING, MODAL, PRESENT, Chain, Verb
+from advae_jax.syntax.words import Declined, Word
+
+
+class Conjugated(NamedTuple):
+    splices: list[Splice]
+    chain: Chain  # of the main verb, after the edit
+    negated: bool
+
+
+def _asked(group: Group, request: Request, is_question: bool = False) -> tuple[Chain, bool]:
+    """The chain that the request makes of a group, and whether it is negated."""
+    chain = group.chain
+    negated = bool(group.negation) if request.negated is None else request.negated
+    if request.voice and verbs.voice_of(chain) != request.voice:
+        chain = verbs.in_voice(chain, request.voice)
+    if request.tense:
+        chain = verbs.in_tense(chain, request.tense)
+    if chain == group.chain and negated == bool(group.negation):
+        return chain, negated
+    if is_question or (negated and not (group.negation and group.negation.lower == "never")):
+        return verbs.with_do(chain), negated
+    return verbs.without_do(chain) if group.negation else chain, negated
+
+
+def _own_verb(clause: Clause, request: Request, setting: Setting) -> Conjugated:
+    group, subject = clause.group, clause.phrases.get("subj")
+    if not subject and group.chain[0].form == PRESENT:  # a command
+        group = group._replace(chain=(Verb(group.chain[0].lemma, BASE), *group.chain[1:]))
+    chain, negated = _asked(group, request, bool(clause.inverted))
+    with_next = group.words + clause.words[clause.verb.index + 1 :][:1]
+    if [word.lower for word in with_next] == ["used", "to"] and chain[0].form != verbs.PAST:
+        raise Declined("“Used to” has only the past tense.")
+    comes_first = subject and subject.head.index > clause.verb.index  # "said Ann"
+    if comes_first and len(chain) > len(group.chain) and chain[-1].lemma != "be":
+        raise Declined("The verb can't take that form while it stands before its subject.")
+    return Conjugated(regrouped(group, setting, chain, negated), chain, negated)
+
+
+def _new_verb_in_question(clause: Clause, request: Request, setting: Setting) -> Conjugated:
+    """A question keeps its auxiliaries, so only the main verb is new."""
+    phrase, old = request.phrases["verb"], clause.group
+    _, new = verb_group_in(phrase)
+    chain, negated = _asked(old, request, is_question=True)
+    if len(chain) != len(old.chain) or (new.chain[-1].lemma == "be" and chain[0].lemma == "do"):
+        raise Declined("That verb doesn't fit this question.")
+    text, (start, end) = phrase.text, clause.spans["verb"]
+    splices = [splice for splice in regrouped(old, setting, chain, negated) if splice.end < start]
+    if not phrase.typed or chain[-1] != old.chain[-1]:
+        main = verbs.spelled(Verb(new.chain[-1].lemma, chain[-1].form), setting.agreement)
+        text, start = main + text[new.words[-1].end :], clause.verb.start
+    return Conjugated([*splices, Splice(start, end, text, "verb", True)], chain, negated)
+
+
+def _fitted(chain: Chain, negated: bool, clause: Clause) -> Chain:
+    """A verb from elsewhere, in a form that this clause can take."""
+    if "dobj" in clause.phrases:
+        dep = clause.phrases["dobj"].head.dep
+        needs_link = dep == "acomp" and chain[-1].lemma not in LINKING
+        needs_active = dep == "dobj" and verbs.voice_of(chain) == "passive"
+        if needs_link or (needs_active and verbs.voice_of(clause.group.chain) == "active"):
+            raise Declined(f"The new verb can't stand before “{clause.phrases['dobj'].text}”.")
+    if "subj" not in clause.phrases:
+        command = (Verb(chain[-1].lemma, BASE),)
+        return verbs.with_do(command) if negated else command
+    if clause.is_finite and chain[0].form not in FINITE:  # a caption's "holding"
+        return (Verb("be", PRESENT), *chain)
+    return chain
+
+
+def _new_verb(clause: Clause, request: Request, setting: Setting) -> Conjugated:
+    phrase, (start, end) = request.phrases["verb"], clause.spans["verb"]
+    words, group = verb_group_in(phrase)
+    chain, negated = _asked(group, request)
+    if not phrase.typed and "dobj" not in request.phrases and not request.voice:
+        chain = _fitted(chain, negated, clause)
+    if (clause.inverted and chain[1:]) or (clause.inverted and chain[0].lemma != "be"):
+        raise Declined("That verb doesn't fit this question.")
+    text = phrase.text
+    if not phrase.typed or (chain, negated) != (group.chain, bool(group.negation)):
+        inside = Setting(text, words, setting.agreement, host=None if phrase.typed else "?")
+        text = spliced(text, regrouped(group, inside, chain, negated))[0].strip()
+    if clause.text[start - 1 : start].isalnum() and not text.startswith(("'", "’")):
+        text = " " + text  # in the place of "'s"
+    old_not = clause.group.negation
+    if old_not and not start <= old_not.start < end:
+        if negated or request.negated is not None or (old_not.lower != "never" and not chain[1:]):
+            raise Declined(f"The new verb doesn't fit with “{old_not.text}”.")
+        negated = True
+    return Conjugated([Splice(start, end, text, "verb", True)], chain, negated)
+
+
+def _joined(
+    clause: Clause, verb: Word, tense: str | None, setting: Setting, main: Chain
+) -> list[Splice]:
+    """A verb after "and" leans on the main verb's auxiliaries, or else agrees by itself."""
+    old, group = clause.group.chain, group_of(verb, clause.words, clause.agreement)
+    first, is_alone = group.chain[0], len(group.chain) == 1
+    agrees = verbs.shown_agreement(group.words, group.chain, clause.agreement) == clause.agreement
+    if len(old) > 1:  # "will sing and dance", but "don't sing and want to leave"
+        has_tense = verb.tag == "VBP" and old[0].lemma == "do" and clause.agreement != SINGULAR
+        leans = is_alone and old[-1].form in (verb_tags(verb.lower) or {verb.tag}) and not has_tense
+        if leans and main[-1].form == old[-1].form:
+            return []
+    else:  # "sings and dances" gives "will sing and dance"
+        is_like = is_alone and agrees and first.form == old[0].form and first.lemma != "be"
+        is_but = any(word.lower == "but" for word in (verb.head or verb).all("cc"))
+        leans = is_like and main[-1].form == BASE and not is_but and not group.negation
+    if leans:
+        return regrouped(group, setting, (Verb(first.lemma, main[-1].form),), bool(group.negation))
+    if not (agrees and first.form in FINITE and clause.is_finite):
+        return []
+    had_same_tense = first == old[0] or first.form == old[0].form != MODAL
+    request = Request(clause.text, tense=tense if had_same_tense else None)
+    return regrouped(group, setting, *_asked(group, request))
+
+
+def conjugated(clause: Clause, request: Request, setting: Setting) -> Conjugated:
+    """All the verbs of the subject, as the request and the `setting` need them."""
+    if "verb" not in request.phrases:
+        main = _own_verb(clause, request, setting)
+    elif clause.inverted and clause.verb.index > clause.inverted.index:
+        main = _new_verb_in_question(clause, request, setting)
+    else:
+        main = _new_verb(clause, request, setting)
+    plain = Setting(setting.text, setting.words, setting.agreement)
+    for verb in joined_verbs(clause):
+        main.splices.extend(_joined(clause, verb, request.tense, plain, main.chain))
+    return main

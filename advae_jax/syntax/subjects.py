@@ -1,0 +1,132 @@
+"""A subject that changes, and the words outside the verb that follow it."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from advae_jax.syntax import nouns, pronouns, verbs
+from advae_jax.syntax.capitals import as_inner, like
+from advae_jax.syntax.clauses import Clause, group_of, owner
+from advae_jax.syntax.groups import Setting, regrouped
+from advae_jax.syntax.lexicon import lemmas, word_set
+from advae_jax.syntax.nouns import FIRST_PERSON, PLURAL, SINGULAR
+from advae_jax.syntax.requests import NewPhrase
+from advae_jax.syntax.splices import Splice
+from advae_jax.syntax.words import SUBJECTS, Declined, Phrase, Word
+
+_VERBS_OF_THINGS = verbs.LINKING | word_set("cost contain include happen depend mean consist")
+_SPEAKERS = word_set("i me we us you")
+
+
+class Subject(NamedTuple):
+    phrase: Phrase
+    text: str  # with no capital for standing first
+    agreement: str
+
+
+def subject_from(old: Phrase, cased: bool) -> Subject:
+    return Subject(old, pronouns.in_case(as_inner(old), True, cased), nouns.agreement(old))
+
+
+def new_subject(new: NewPhrase, parses: Mapping[str, Phrase], cased: bool) -> Subject:
+    if new.text not in parses:
+        raise Declined(f"“{new.text}” can't be a subject.")
+    phrase = parses[new.text]
+    text = pronouns.in_case(new.text, True, cased)
+    return Subject(phrase, text, new.agreement or nouns.agreement(phrase))
+
+
+def is_noun_phrase(phrase: Phrase) -> bool:
+    """Whether the parser read all of it as one subject."""
+    return phrase.head.dep in SUBJECTS and set(phrase.head.subtree()) >= set(phrase.words)
+
+
+def _renumbered_noun(phrase: Phrase, number: str) -> str:
+    """In "the man who owns it", the verb follows the noun's number."""
+    splices = []
+    words = [phrase.head] * phrase.words[0].index + phrase.words  # indexed as in the sentence
+    setting = Setting(phrase.source, words, number)
+    for verb in phrase.head.all("relcl"):
+        subject = verb.child(*SUBJECTS)
+        if subject and subject.lower in ("who", "which", "that"):
+            joined = [w for w in verb.all("conj") if not w.child(*SUBJECTS) and w.tag != "VB"]
+            for each in (word for word in (verb, *joined) if word in phrase.words):
+                group = group_of(each, words, SINGULAR if number == PLURAL else PLURAL)
+                splices += regrouped(group, setting, group.chain, bool(group.negation))
+    return nouns.renumbered(phrase, number, splices)
+
+
+def _singular_of_they(clause: Clause) -> str:
+    """A guess, from the sentence's other pronouns or else from its verb."""
+    for word in clause.words:
+        if word.lower in ("he", "him", "his", "she", "her") and word.dep != "dobj":
+            return "she" if word.lower in ("she", "her") else "he"
+    chain = clause.group.chain
+    is_thing = chain[-1].lemma in _VERBS_OF_THINGS or verbs.voice_of(chain) == "passive"
+    return "it" if is_thing else "he"
+
+
+def renumbered(clause: Clause, subject: Subject, number: str) -> Subject:
+    phrase, word = subject.phrase, subject.text.lower()
+    if word == "you" or (nouns.agreement(phrase) == PLURAL) == (number == PLURAL):
+        return subject
+    if word not in pronouns.PERSONAL:
+        return Subject(phrase, _renumbered_noun(phrase, number), number)
+    if word == "it" and clause.verb.child("acomp", "attr") and clause.verb.child("ccomp", "xcomp"):
+        raise Declined("This “it” stands for nothing, so it has no plural.")
+    word = pronouns.OTHER_NUMBER.get(word) or _singular_of_they(clause)
+    text = pronouns.in_case(word, is_subject=True, cased=not clause.text.islower())
+    return Subject(phrase, text, FIRST_PERSON if word == "i" else number)
+
+
+def renumbered_complement(clause: Clause, number: str) -> list[Splice]:
+    """For "They are cooks", from "He is a cook"."""
+    phrase = clause.phrases.get("dobj")
+    if not phrase or phrase.head.dep != "attr" or not lemmas(phrase.head.lower, "NOUN"):
+        return []
+    try:
+        differs = (nouns.agreement(phrase) == PLURAL) != (number == PLURAL)
+        return [Splice(*phrase.span, _renumbered_noun(phrase, number), "dobj")] if differs else []
+    except Declined:
+        return []  # "They are good value"
+
+
+def reflexives(clause: Clause, subject: Subject, kept: list[Word]) -> list[Splice]:
+    """Mends those among the words `kept` that stand for the subject."""
+    old, splices = clause.phrases["subj"], []
+    was_speaker = any(word.lower in _SPEAKERS for word in old.words)
+    for word in kept:
+        pair = f"{clause.words[word.index - 1].lower} {word.lower}"
+        is_mutual = pair in ("each other", "one another")
+        if not (is_mutual or word.lower in pronouns.REFLEXIVES):
+            continue
+        is_about_another = word.dep == "appos" and word.head is not old.head
+        is_about_another |= word.lower.startswith(("my", "our", "your")) and not was_speaker
+        if is_about_another or owner(word) is not owner(clause.verb):
+            continue
+        if not is_mutual:
+            new = pronouns.reflexive(subject.phrase, subject.text, subject.agreement, word.lower)
+            role = "dobj" if word.head is clause.verb else "pobj"
+            splices.append(Splice(word.start, word.end, like(new, word.text), role))
+        elif subject.agreement != PLURAL:
+            raise Declined(f"“{pair}” needs a plural subject.")
+    return splices
+
+
+def _ends_in_aside(phrase: Phrase) -> bool:
+    has_comma = any(w.text == "," and w.index > phrase.head.index for w in phrase.words)
+    return has_comma and not phrase.head.child("conj") and phrase.words[-1].text not in ",)"
+
+
+def in_place(clause: Clause, subject: Subject, asked: bool) -> list[Splice]:
+    """The comma that closes "Ann, my aunt," goes and comes with the phrase."""
+    if clause.there and subject.text.lower() in pronouns.PERSONAL:
+        raise Declined(f"“{subject.text}” can't follow “there”.")
+    old = clause.phrases["subj"]
+    start, end = old.span
+    splices = [Splice(start, end, subject.text, "subj", asked)]
+    gap = clause.text[end : clause.group.words[0].start]
+    if _ends_in_aside(subject.phrase):
+        splices += [Splice(end, end, ",", "subj")] * gap.isspace()
+    elif _ends_in_aside(old) and gap.count(",") == 1 and gap.lstrip(". ")[0] == ",":
+        splices.append(Splice(end, end + gap.index(",") + 1, "", "subj"))
+    return splices
