@@ -9,7 +9,7 @@ from advae_jax.syntax.verbs import LINKING
 from advae_jax.syntax.words import Reader, Reading, Span, Word
 
 _PREPOSITIONS = ("IN", "TO", "RB", "RP")
-_AFTER_VERB = ("dobj", "dative", "npadvmod", "advmod", "attr")
+_AFTER_VERB = ("dobj", "dative", "npadvmod", "attr")
 
 
 class Intended(NamedTuple):

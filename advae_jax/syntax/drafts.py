@@ -64,6 +64,8 @@ def _place_for(clause: Clause, role: str, phrase: NewPhrase) -> int:
 
 
 def _object(clause: Clause, role: str, phrase: NewPhrase) -> Splice:
+    if phrase.text.lower() in ("what", "who", "whom", "which") and not phrase.typed:
+        raise Declined(f"“{phrase.text}” belongs to a question.")
     if role not in clause.spans:
         place = _place_for(clause, role, phrase)
         return Splice(place, place, f" {phrase.text}", role, True)
@@ -96,6 +98,7 @@ def _noun_splices(
         before, subject = subject, subjects.renumbered(clause, subject, request.number)
         if subject != before and "dobj" not in new and not turns:
             splices += subjects.renumbered_complement(clause, request.number)
+    doer = subject if subject != unchanged else None  # a reflexive follows it, in either voice
     if subject and request.voice and turns:
         role, moved = voice.promoted(clause, request.voice)
         splices += voice.demoted(clause, moved, subject.text, request.voice, asked)
@@ -107,7 +110,8 @@ def _noun_splices(
     splices += [_object(clause, role, new[role]) for role in ("dobj", "pobj") if role in new]
     if subject and subject != unchanged:
         splices += subjects.in_place(clause, subject, asked)
-        splices += subjects.reflexives(clause, subject, _untouched(clause, splices))
+    if doer:
+        splices += subjects.reflexives(clause, doer, _untouched(clause, splices))
     return splices, subject
 
 

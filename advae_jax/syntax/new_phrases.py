@@ -43,7 +43,7 @@ def taken_from(clause: Clause, role: str) -> NewPhrase | None:
 def _tidied(role: str, phrase: NewPhrase, cased: bool) -> NewPhrase:
     text = without_final_mark(phrase.text.strip())
     if role != "verb":
-        maybe_first = (role == "subj" or not phrase.typed) and not phrase.agreement
+        maybe_first = not phrase.typed and role != "subj"  # a subject's parse will tell
         text = in_case(new_as_inner(text, maybe_first), role == "subj", cased)
     elif text[1:].islower():
         text = text.lower()

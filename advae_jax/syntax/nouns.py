@@ -57,6 +57,8 @@ def _of_noun(head: Word) -> str:
         is_bare = not head.child("det", "poss", "nummod", "amod")
         if word in ("states", "nations", "times") or (is_bare and head.child("compound")):
             return SINGULAR  # "the United States", "Tom Banks"
+        if is_bare and head.tag == "NNP" and word[:-1] in known:  # "Wales"
+            return SINGULAR
         if is_bare and not known:  # "Jacques", but "Peruvians"
             return (
                 PLURAL

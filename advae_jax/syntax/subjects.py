@@ -7,7 +7,7 @@ from advae_jax.syntax import nouns, pronouns, verbs
 from advae_jax.syntax.capitals import as_inner, like
 from advae_jax.syntax.clauses import Clause, group_of, owner
 from advae_jax.syntax.groups import Setting, regrouped
-from advae_jax.syntax.lexicon import lemmas, word_set
+from advae_jax.syntax.lexicon import FUNCTION_WORDS, lemmas, word_set
 from advae_jax.syntax.nouns import FIRST_PERSON, PLURAL, SINGULAR
 from advae_jax.syntax.requests import NewPhrase
 from advae_jax.syntax.splices import Splice
@@ -31,7 +31,8 @@ def new_subject(new: NewPhrase, parses: Mapping[str, Phrase], cased: bool) -> Su
     if new.text not in parses:
         raise Declined(f"“{new.text}” can't be a subject.")
     phrase = parses[new.text]
-    text = pronouns.in_case(new.text, True, cased)
+    keeps_capital = new.agreement or phrase.words[0].lower in FUNCTION_WORDS  # "The Hague"
+    text = pronouns.in_case(new.text if keeps_capital else as_inner(phrase), True, cased)
     return Subject(phrase, text, new.agreement or nouns.agreement(phrase))
 
 
