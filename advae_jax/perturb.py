@@ -45,6 +45,8 @@ _ONLY_FOR = {
     **dict.fromkeys(("faithful", "inflect"), ("swap", "resample", "edit")),
     "prior": ("sample", "resample"),
     "fill": ("resample",),
+    "variable": ("swap", "resample", "interpolate"),
+    "count": ("sample", "resample"),
     "output": ("encode",),
 }
 
@@ -109,10 +111,7 @@ def _rows(commands: "Commands") -> Iterator[Row]:
 
     def read(path: Path) -> Iterator[Row]:
         # A text edit takes a row's first sentence, and leaves the others.
-        rows = read_rows(path, cli.how_to_read(args, commands.run), commands.is_text_edit)
-        if args.command in IN_PAIRS and path.suffix in ("", ".txt"):  # blank lines set pairs apart
-            return (row for row in rows if any(row.texts) or row.others or row.texts[1:])
-        return rows
+        return read_rows(path, cli.how_to_read(args, commands.run), commands.is_text_edit)
 
     if args.texts:
         yield from (Row(number, (text,), {}) for number, text in enumerate(args.texts, 1))
@@ -131,13 +130,16 @@ def _rows(commands: "Commands") -> Iterator[Row]:
 
 def _parts(commands: "Commands", counts: Counter[str]) -> Iterator[list[Item]]:
     """The input, a part at a time, with a progress bar if that takes long."""
-    args, data = commands.args, commands.run.settings.data
+    args, read = commands.args, commands.run.network.sentences
+    is_text = not args.sentences or args.sentences.suffix in ("", ".txt")
     if args.command == "sample":
         found = (Item({"row": row + 1}, [Sentence("")]) for row in range(args.count or 10))
     else:
         found = (
             item._replace(problem=commands.problem(item))
-            for item in items(_rows(commands), args.command in IN_PAIRS, data, not args.texts)
+            for item in items(
+                _rows(commands), args.command in IN_PAIRS, is_text and not args.texts, read
+            )
         )
     each = {"resample": args.count or 1, "interpolate": args.steps // 5 or 1}.get(args.command, 1)
     with tqdm(unit=" rows", delay=5, mininterval=1 if sys.stderr.isatty() else 10) as bar:
@@ -159,12 +161,16 @@ def _cell(value: Any) -> Any:
     return "; ".join(changes) or " ".join(map(str, value))
 
 
-def _print(table: Table, records: list[dict[str, Any]], kind: str, first: bool) -> None:
+def _print(
+    table: Table, records: list[dict[str, Any]], columns: list[str], kind: str, first: bool
+) -> None:
     if kind == "jsonl":
         text = "".join(json.dumps(record) + "\n" for record in records)
     elif kind == "csv":
-        rows = (csv_line(map(_cell, record.values())) for record in records)
-        text = csv_line(records[0]) * first + "".join(rows)
+        if late := {name for record in records for name in record}.difference(columns):
+            raise UserError(f"'{min(late)}' comes too late to be a column. Use --format=jsonl.")
+        rows = (csv_line(_cell(record.get(name)) for name in columns) for record in records)
+        text = csv_line(columns) * first + "".join(rows)
     elif kind == "table" and sys.stdout.isatty():
         text = to_text(table, color=True, width=shutil.get_terminal_size().columns) + "\n"
     else:
@@ -186,16 +192,19 @@ def main(arguments: Sequence[str] | None = None) -> None:
         encodings.write_encodings(run, _parts(commands, counts), args.output)
         print(f"Wrote {counts['rows']:,} rows to {args.output}.", file=sys.stderr)
     else:
+        columns: list[str] = []
         for number, part in enumerate(_parts(commands, counts)):
             sides = range(2 if args.command in IN_PAIRS else 1)
-            columns = [
+            sentences = [
                 [item.sentences[side] for item in part if not item.problem] for side in sides
             ]
-            output = getattr(commands, args.command)(*columns)
+            output = getattr(commands, args.command)(*sentences)
             records = answers.records(part, output)
-            counts["declined"] += sum(bool(record.get("warnings")) for record in records)
+            if "warnings" in output.fields:
+                counts["declined"] += sum(bool(record["warnings"]) for record in records)
+            columns = columns or list(dict.fromkeys(name for one in records for name in one))
             table = answers.table(part, output, not (args.texts or args.command == "sample"))
-            _print(table, records, args.format, number == 0)
+            _print(table, records, columns, args.format, number == 0)
     if counts["marked"]:
         log.warning(f"{counts['marked']:,} of {counts['rows']:,} rows are marked with a problem.")
     if counts["declined"]:

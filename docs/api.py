@@ -6,7 +6,6 @@ python docs/api.py
 import ast
 import inspect
 import pkgutil
-import re
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,7 +19,6 @@ What is on this page is public, as are the commands' flags, the config keys, the
 keep all of it working, or give the upgrade step in [the changelog](../CHANGELOG.md). Anything else
 may change. `python docs/api.py` makes this page from the docstrings.
 """
-_HIDDEN = re.compile("KW_ONLY|InitVar")
 PUBLIC = {
     "Loading and editing": [
         "advae_jax:load",
@@ -64,11 +62,12 @@ def _signature(node: ast.FunctionDef) -> str:
 def _fields(node: ast.ClassDef, lines: list[str]) -> Iterator[str]:
     """As the source has them, with their comments."""
     for field in node.body:
-        if isinstance(field, ast.AnnAssign) and not _HIDDEN.match(ast.unparse(field.annotation)):
+        if isinstance(field, ast.AnnAssign) and ast.unparse(field.target) != "_":
             first = field.lineno - 1
             while lines[first - 1].lstrip().startswith("#"):
                 first -= 1
-            yield textwrap.dedent("\n".join(lines[first : field.end_lineno]))
+            text = "\n".join(lines[first : field.end_lineno])
+            yield textwrap.dedent(text).partition(" = field(")[0]
 
 
 def _entry(path: str) -> Iterator[str]:

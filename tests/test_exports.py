@@ -27,6 +27,7 @@ def test_an_export_decodes_as_its_run_does(name, tmp_path):
     edit_json(
         path / "config.json", lambda c: [c["data"].update(private[0]), c["eval"].update(private[1])]
     )
+    edit_json(path / "config.json", lambda config: config.update(name="mine:/home/someone/x"))
     export.main(
         [
             f"--workdir={path}",
@@ -64,6 +65,8 @@ def test_an_export_is_scored_on_text_that_is_given_and_never_written_to(tmp_path
     for count, message in ((2, "--sentences=FILE"), (3, "--output=DIR")):
         with pytest.raises(UserError, match=message):
             evaluate.main(flags[:count])
+    with pytest.raises(UserError, match="Nothing is written into an export"):
+        evaluate.main([*flags, f"--output={shutil.copytree(EXPORT, tmp_path / 'model')}"])
     evaluate.main([*flags, f"--output={tmp_path}"])
     assert json.loads((tmp_path / "metrics.json").read_text())["sentences"] == 2
 
@@ -118,6 +121,11 @@ def test_fine_tuning_checks_its_settings_and_keeps_its_sources_tokeniser(workdir
     source, new = {"train.init_from": str(workdir)}, Workdir(workdir.parent / "new")
     settings, _ = inherited(to_settings(tiny_config("finetune", source)), new)
     assert settings.data.tokenizer == "spaces"
+    raw = [caption.text.replace(" .", ".") for caption in synthetic.generate(300, seed=0)]
+    (workdir.parent / "raw.txt").write_text("\n".join(raw))
+    config = tiny_config("finetune", source | {"data.path": str(workdir.parent / "raw.txt")})
+    with pytest.raises(UserError, match="learned tokenised text, and this text isn't"):
+        train_and_evaluate(config, new.path, evaluate=False)
     with pytest.raises(UserError, match="max_kl doesn't go with"):
         inherited(to_settings(tiny_config("structured", source)), new)
 
@@ -168,12 +176,19 @@ def test_no_table_of_an_export_has_what_few_sentences_have(with_secrets, tmp_pat
     assert "Weights can memorise" in (tmp_path / "README.md").read_text()
 
 
+def test_a_shipped_model_is_exported_whole(snli, tmp_path):
+    assert advae_jax.load(snli.export(tmp_path)).sample(prior="learned") == snli.sample(
+        prior="learned"
+    )
+
+
 def test_without_its_text_an_export_goes_on_only_when_told(workdir, tmp_path):
     edit_json(workdir / "config.json", lambda config: config["data"].update(path="gone.txt"))
     run = advae_jax.load(workdir)
     with pytest.raises(UserError, match=r"gone\.txt doesn't exist.*--data"):
-        run.export(tmp_path / "model")
-    assert not advae_jax.load(run.export(tmp_path / "model", allow_rare_words=True)).network.prior
+        run.export(tmp_path / "model", allow_rare_words=True)
+    run.export(tmp_path / "model", data="none", allow_rare_words=True)
+    assert not advae_jax.load(tmp_path / "model").network.prior
     assert "weren't all checked" in (tmp_path / "model/README.md").read_text()
 
 

@@ -1,5 +1,7 @@
 """Text edits through a `Run`: the user's own string comes back."""
 
+import dataclasses
+import pickle
 import re
 
 import numpy as np
@@ -98,13 +100,17 @@ def test_grammar_follows_a_swap_unless_regular_verbs_are_to_be_left(snli):
     assert snli.swap(*pair, "subj", faithful=True).text == "Two girls walk a dog and are happy."
     edit = snli.swap(*pair, "subj", faithful=True, inflect=False)
     assert edit.text == "Two girls walks a dog and are happy."
+    assert snli.edit("Does she run?", subj="the twins", inflect=False).text == "Do the twins run?"
     assert [edit.text[slice(*change.span)] for change in edit.mended] == ["are"]
 
 
 def test_keywords_combine(snli):
     edit = snli.edit("The council approved two ferries.", tense="future", negated=True)
     assert (edit.text, edit.negation) == ("The council will not approve two ferries.", "added")
-    np.testing.assert_array_equal(edit.z, snli.encode(edit.text)[0])
+    assert len(pickle.dumps(edit)) < 5000
+    np.testing.assert_array_equal(dataclasses.asdict(edit)["z"], snli.encode(edit.text)[0])
+    assert snli.edit("A man is running.", subj="Nobody").negation == "added"
+    assert np.isnan(snli.edit(f"A man is holding a box{LONG}", tense="past").z).all()
 
 
 def test_a_swap_from_a_sentence_without_the_role_is_declined(snli):

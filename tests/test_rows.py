@@ -51,6 +51,15 @@ def test_tables_and_csv_carry_them_too(command, tmp_path):
     assert command("phrases", flag).splitlines()[3].split()[:4] == ["2", "8", "A", "man"]
 
 
+def test_columns_go_by_name_and_none_is_lost(command, tmp_path):
+    lines = [{"id": 1, "text": A}, {"text": B, "row": "r", "input_row": "i", "score": "s", "id": 2}]
+    (tmp_path / "in.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    output = command("score", f"--sentences={tmp_path / 'in.jsonl'}", "--format=csv")
+    _, row = csv.DictReader(io.StringIO(output))
+    names = "row", "id", "input_row", "input_input_row", "input_score", "sentence"
+    assert [row[name] for name in names] == ["2", "2", "i", "r", "s", B]
+
+
 def test_pairs_stay_in_their_rows(records):
     table = f"a,b\n{A},{B}\n{A},{C}\n{B},\n{C},{A}\n"
     found = records("in.csv", table, "swap", "--variable=0", "--column=a,b")
@@ -59,11 +68,12 @@ def test_pairs_stay_in_their_rows(records):
         (2, "a dog runs ."),
         (4, "a man is holding a box ."),
     ]
-    found = records("in.txt", f"{A}\n{B}\n\n{C}\n{A}\n{B}\n", "swap", "--variable=0")
+    found = records("in.txt", f"{A}\n{B}\n\n{C}\n\n{A}\n{B}\n{C}", "swap", "--variable=0")
     assert [(r["row"], r["other_row"], bool(r["problem"])) for r in found] == [
         (1, 2, False),
-        (4, 5, False),
-        (6, None, True),
+        (4, 5, True),
+        (6, 7, False),
+        (8, None, True),
     ]
 
 
@@ -113,6 +123,8 @@ def test_encode_marks_rows_stays_small_and_replaces_nothing(command, run, tmp_pa
     saved = np.load(output)
     assert saved["rows"].tolist() == [1, 2, 3, 4]
     assert saved["sentences"].tolist() == [A, "", "", B]
+    assert json.loads(saved["inputs"].item())[3] == {"row": 4}
+    assert saved["unknown"].tolist() == [0, -1, -1, 0]
     assert saved["sentences"].itemsize < 200
     np.testing.assert_array_equal(saved["mean"][[0, 3]], run.encode([A, B]))
     assert np.isnan(saved["mean"][1:3]).all() and all(saved["problems"][1:3])

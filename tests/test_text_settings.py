@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from advae_jax import UserError
 from advae_jax.data import synthetic
-from advae_jax.data.conventions import fitted_to
+from advae_jax.data.conventions import fitted_to, words_for
 from advae_jax.data.corpus import load_corpus
 from advae_jax.data.sentence import tokenized
 from advae_jax.data.tokenizer import normalize, tokenize_as
@@ -26,7 +26,7 @@ def corpus_of(tmp_path, lines, **settings):
 
 
 def test_tokenised_text_keeps_every_token(tmp_path):
-    corpus = corpus_of(tmp_path, LINES + TOKENISED * 10)
+    corpus = corpus_of(tmp_path, LINES + TOKENISED * 5)
     assert (corpus.settings.tokenizer, corpus.settings.unknown_word) == ("spaces", "[unk]")
     assert {sentence for split in corpus.splits.values() for sentence in split} - set(LINES) == {
         "bolt co. made 2 @,@ 500 nails .",
@@ -58,6 +58,19 @@ def test_tokens_are_the_normalised_characters_and_know_their_place(text, tokeniz
         assert word.replace("ς", "σ") in "".join(normalize(text[start:end]).split()).replace(
             "ς", "σ"
         )
+
+
+@pytest.mark.parametrize("tokenizer", ["penn", "spaces"])
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("The man isn't running, today.", "the man is n't running , today ."),
+        ("A man's dog doesn't run .", "a man 's dog does n't run ."),
+        ("Bolt co. made 2 @,@ 500 [UNK] .", "bolt co. made 2 @,@ 500 [unk] ."),
+    ],
+)
+def test_a_trained_model_takes_raw_and_tokenised_sentences(tokenizer, text, words):
+    assert words_for(text, DataSettings(tokenizer=tokenizer, unknown_word=""), {"man"}) == words
 
 
 def test_offsets():

@@ -4,9 +4,9 @@ import dataclasses
 import logging
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
-from advae_jax.data.tokenizer import normalize, tokenize
+from advae_jax.data.tokenizer import normalize, tokenize, tokenize_as, unknown_marker
 from advae_jax.errors import UserError, printable
 from advae_jax.settings import DataSettings
 
@@ -15,23 +15,32 @@ log = logging.getLogger(__name__)
 _SAMPLE = 1000  # sentences
 _DETACHED = re.compile(r" ([.,!?]|n't|'s|&apos;s|@.@)( |$)")
 _ATTACHED = re.compile(r"\w[.!?]$")
+_SURE = re.compile(r"@[,.-]@|&(apos|quot|amp);\w*")  # WikiText's and Moses's
+_FRAGILE = re.compile(rf"{_SURE.pattern}|\w+(\.\w+)*\.|\[\w+\]")  # and "corp.", or "[unk]"
 _MARKER = re.compile(r"(?i:[<\[_@]+(?:unk|oov|unknown)[>\]_@]+|(?<!\w)_unk\b)|\b(?:unk|UNK|OOV)\b")
 
 
-def is_tokenised(texts: Sequence[str], marker: str) -> bool:
-    """Whether marks stand apart already, and our rules would often break a token up."""
+def is_raw(texts: Sequence[str]) -> bool:
+    """Whether marks mostly cling to their words, as people write them."""
     texts = texts[:: 1 + len(texts) // _SAMPLE]
     detached, attached = (
         sum(bool(sign.search(text)) for text in texts) for sign in (_DETACHED, _ATTACHED)
     )
+    return detached <= max(attached, len(texts) / 4)
+
+
+def _needs_its_own_tokens(texts: Sequence[str], marker: str) -> bool:
+    """Whether it is tokenised, and our rules would break tokens up: a sure one, or many."""
 
     def is_broken_up(text: str) -> bool:
         tokens = tokenize(text, normalize(marker)).split()
         words = text.removesuffix(".").split()  # a final full stop is split off on purpose
         return any("".join(normalize(word).split()) not in tokens for word in words)
 
-    looks_so = detached > max(attached, len(texts) / 4)
-    return looks_so and sum(map(is_broken_up, texts)) > len(texts) / 50
+    if is_raw(texts):
+        return False
+    some = texts[:: 1 + len(texts) // _SAMPLE]
+    return any(map(_SURE.search, texts)) or sum(map(is_broken_up, some)) > len(some) / 50
 
 
 def _own_marker(texts: Sequence[str], least: int) -> str:
@@ -53,14 +62,21 @@ def fitted_to(texts: Sequence[str], settings: DataSettings) -> DataSettings:
     if marker == "detect" and (marker := _own_marker(texts, settings.min_count)) != "<unk>":
         log.info(f"{printable(marker)} is read as the unknown word (data.unknown_word).")
     if tokenizer == "detect":
-        tokenizer = "spaces" if is_tokenised(texts, marker) else "penn"
+        tokenizer = "spaces" if _needs_its_own_tokens(texts, marker) else "penn"
         if tokenizer == "spaces":
             log.info("The text is tokenised already, and keeps its tokens (data.tokenizer=spaces).")
     return dataclasses.replace(settings, tokenizer=tokenizer, unknown_word=marker)
 
 
-def for_a_file(texts: Sequence[str], trained_with: DataSettings) -> DataSettings:
-    """A trained model's settings, but that a tokenised file keeps its tokens."""
-    if trained_with.tokenizer == "spaces":
-        return trained_with
-    return fitted_to(texts, dataclasses.replace(trained_with, tokenizer="detect"))
+def words_for(text: str, settings: DataSettings, known: Container[str]) -> str:
+    """A trained model's tokens of any one sentence, be that raw text or tokenised already."""
+    is_split = bool(_DETACHED.search(text)) and not _ATTACHED.search(text)
+    if settings.tokenizer == "penn" and not is_split:
+        return tokenize_as(text, settings)
+
+    def tokens(chunk: str) -> str:
+        whole = "".join(normalize(chunk).split())
+        stays = whole in known or (is_split and _FRAGILE.fullmatch(whole))
+        return whole if stays else tokenize(chunk, unknown_marker(settings))
+
+    return " ".join(filter(None, map(tokens, text.split())))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from advae_jax.editing.commands import Output
-from advae_jax.editing.items import Item
+from advae_jax.editing.items import Item, joined
 from advae_jax.tables import Table
 
 
@@ -17,15 +17,13 @@ def _by_item(items: Sequence[Item], owned: Iterable[tuple[int, Any]]) -> list[tu
 
 
 def records(items: Sequence[Item], output: Output) -> list[dict[str, Any]]:
-    ours = {*output.fields, "problem"}
     found = []
     for item, values in _by_item(items, output.records):
-        record = {f"input_{k}" if k in ours else k: cell for k, cell in item.origin.items()}
-        record |= dict(zip(output.fields, values or [None] * len(output.fields), strict=True))
+        record = dict(zip(output.fields, values or [None] * len(output.fields), strict=True))
         for name, sentence in zip(("sentence", "other"), item.sentences, strict=False):
             if item.problem and name in record:
                 record[name] = sentence.text
-        found.append(record | {"problem": item.problem or None})
+        found.append(joined(record | {"problem": item.problem or None}, item.origin))
     return found
 
 

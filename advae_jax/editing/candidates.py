@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from advae_jax.data.sentence import Sentence, tokenized
+from advae_jax.data.sentence import Sentence
 from advae_jax.editing import draws
 from advae_jax.editing.results import Edit, Edits
 from advae_jax.inference.likelihood import log_probabilities
@@ -82,7 +82,7 @@ def ranked(network: Network, groups: Sequence[Sequence[Edit]], count: int) -> li
         for group in groups
     ]
     texts = (edit.text for group in kept if len(group) > 1 for edit in group)
-    known: list[Sentence] = list(filter(network.can_read, tokenized(texts, network.settings.data)))
+    known: list[Sentence] = list(filter(network.can_read, network.sentences(texts)))
     found = log_probabilities(network, network.batch(known), samples=10, seed=0)
     scores = dict(zip((sentence.text for sentence in known), found, strict=True))
     return [Edits(sorted(group, key=lambda e: -scores.get(e.text, -np.inf))) for group in kept]

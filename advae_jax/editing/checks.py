@@ -8,11 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from advae_jax.data.sentence import Sentence
-from advae_jax.data.tokenizer import tokenize_as
 from advae_jax.editing.items import MOST_CHARACTERS
 from advae_jax.errors import UserError, unknown_name
 from advae_jax.inference.network import HostLatents, Network
-from advae_jax.settings import DataSettings
 from advae_jax.syntax.requests import CHOICES
 from advae_jax.syntax.roles import ROLES
 
@@ -37,12 +35,8 @@ def texts(sentences: Sentences, kind: str = "Sentence") -> list[str]:
     return result
 
 
-def as_sentences(given: Sentences, data: DataSettings) -> list[Sentence]:
-    """A `Sentence` is tokenised already."""
-    result = [
-        text if isinstance(text, Sentence) else Sentence(tokenize_as(text, data), text)
-        for text in texts(given)
-    ]
+def as_sentences(given: Sentences, network: Network) -> list[Sentence]:
+    result = network.sentences(texts(given))
     if "" in result:
         raise UserError(
             f"Sentence {result.index(Sentence('')) + 1} is empty. Give at least one word."
@@ -62,7 +56,7 @@ def why_unreadable(sentence: Sentence, network: Network) -> str:
 
 def readable(given: Sentences, network: Network) -> list[Sentence]:
     """The model never answers for a part of a sentence."""
-    result = as_sentences(given, network.settings.data)
+    result = as_sentences(given, network)
     for number, sentence in enumerate(result, 1):
         if problem := why_unreadable(sentence, network):
             raise UserError(f"Sentence {number} {problem}")

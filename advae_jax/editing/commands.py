@@ -15,6 +15,8 @@ from advae_jax.editing.run import Run
 from advae_jax.syntax.roles import ROLES
 from advae_jax.tables import Cell, Table, changes
 
+LONGEST_WORD = 50  # in `encode`, whose arrays pad every word to the longest
+
 
 class Output(NamedTuple):
     """Rows and records each name their owner: the place of the item that they answer."""
@@ -33,7 +35,7 @@ def _plain(value: Any) -> Any:
 
 def _of_edits(owned: Sequence[tuple[int, Edit]], faithful: bool) -> Output:
     kind = FaithfulEdit if faithful else Edit
-    fields = [field.name for field in dataclasses.fields(kind) if field.name != "row"]
+    fields = [field.name for field in dataclasses.fields(kind) if field.name not in ("row", "z")]
     records = [(owner, [_plain(getattr(edit, name)) for name in fields]) for owner, edit in owned]
     table = Edits(edit for _, edit in owned).table()
     return Output(table, [owner for owner, _ in owned], fields, records)
@@ -62,6 +64,8 @@ class Commands:
         for sentence in item.sentences:
             if why := checks.why_unreadable(sentence, self.run.network):
                 return f"{'One of the pair' if item.sentences[1:] else 'It'} {why}"
+        if self.args.command == "encode" and max(map(len, item.sentences[0].words)) > LONGEST_WORD:
+            return f"It has a word of over {LONGEST_WORD} characters."
         scored = item.sentences if self.args.command == "score" else ()
         return "".join(note for one in scored for note in studies.notes_on(self.run.network, one))
 

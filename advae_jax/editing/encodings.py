@@ -1,18 +1,23 @@
 """`perturb encode`: an .npz file with a row for each item of the input."""
 
 import io
+import json
+import logging
 import zipfile
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
+from pathlib import Path
 
 import numpy as np
 
-from advae_jax.data.vocabulary import END, MARKERS, PAD
+from advae_jax.data.vocabulary import END, MARKERS, PAD, UNKNOWN
 from advae_jax.editing.items import Item
+from advae_jax.editing.results import Posterior
 from advae_jax.editing.run import Run
 from advae_jax.errors import UserError
 from advae_jax.files import replacing
+
+log = logging.getLogger(__name__)
 
 _NO_ANSWER = {"U": "", "f": np.nan, "i": -1}
 
@@ -27,7 +32,8 @@ def _arrays(run: Run, items: Sequence[Item]) -> dict[str, np.ndarray]:
             -1, length
         ),
         "lengths": batch.lengths(),
-        **run.posterior(sentences)._asdict(),
+        "unknown": (batch.ids == UNKNOWN).sum(axis=1),
+        **Posterior(*network.posterior(batch))._asdict(),
     }
     if network.cutter:
         answers["phrases"] = np.where(np.isin(batch.ids, (END, PAD)), -1, batch.slots)
@@ -39,15 +45,7 @@ def _arrays(run: Run, items: Sequence[Item]) -> dict[str, np.ndarray]:
         shape = (len(items), *found.shape[1:])
         arrays[name] = np.full(shape, _NO_ANSWER[found.dtype.kind], found.dtype)
         arrays[name][arrays["problems"] == ""] = found
-    for name in items[0].origin:
-        cells = [item.origin.get(name) for item in items]
-        if name in ("row", "column"):
-            arrays[f"{name}s"] = np.array(cells)
-        else:
-            arrays[f"input_{name}"] = np.array(
-                ["" if cell is None else str(cell) for cell in cells]
-            )
-    return arrays
+    return arrays | {"rows": np.array([item.origin["row"] for item in items])}
 
 
 def write_encodings(run: Run, parts: Iterable[Sequence[Item]], path: Path) -> None:
@@ -55,12 +53,17 @@ def write_encodings(run: Run, parts: Iterable[Sequence[Item]], path: Path) -> No
     taken = UserError(f"{path} holds something else already. Remove it, or give another --output.")
     if path.exists() and not (path.is_file() and zipfile.is_zipfile(io.BytesIO(path.read_bytes()))):
         raise taken
-    found = [_arrays(run, part) for part in parts]
-    names = dict.fromkeys(name for part in found for name in part)
-    arrays: dict[str, Any] = {
-        name: np.concatenate([part.get(name, np.full(len(part["rows"]), "")) for part in found])
-        for name in names
-    }
+    found = []
+    inputs: list[Mapping[str, Any]] = []
+    for part in parts:
+        found.append(_arrays(run, part))
+        inputs += (item.origin for item in part)
+    arrays: dict[str, Any] = {name: np.concatenate([part[name] for part in found]) for name in found[0]}
+    arrays["inputs"] = np.array(json.dumps(inputs))  # one string, so that no cell is padded
+    if len(unknown := arrays["rows"][arrays["unknown"] > 0]):
+        log.warning(
+            f"{len(unknown):,} rows have unknown words, read as <unk>: first, row {unknown[0]}."
+        )
     buffer = io.BytesIO()
     np.savez_compressed(buffer, **arrays)  # strings are padded to the longest
     if path.exists() and path.read_bytes() != buffer.getvalue():

@@ -8,18 +8,12 @@ import numpy as np
 from advae_jax.data.sentence import Sentence
 from advae_jax.editing import candidates, draws
 from advae_jax.editing.draws import Generators
-from advae_jax.editing.results import Edit, Edits
+from advae_jax.editing.results import Edit, Edits, negation
 from advae_jax.editing.roles import Choice
 from advae_jax.editing.studies import means, notes_on
 from advae_jax.inference.network import HostLatents, Network
 
 Decoding = Mapping[str, Any]
-_NEGATIONS = {"not", "n't", "never", "cannot"}
-
-
-def _negation(before: str, after: str) -> str | None:
-    was, now = (not _NEGATIONS.isdisjoint(text.split()) for text in (before, after))
-    return None if was == now else "added" if now else "removed"
 
 
 def _edits(
@@ -48,8 +42,8 @@ def _edits(
                 other=other and str(other),
                 notes=tuple(dict.fromkeys([*notes, *choice.notes])),
                 changed=texts[row] != plain[row],
-                negation=_negation(plain[row], texts[row]),
-                code=edited[row],
+                negation=negation(plain[row], texts[row]),
+                z=edited[row],
             )
         )
     return edits

@@ -1,15 +1,19 @@
 """What edits return."""
 
 import itertools
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import KW_ONLY, InitVar, dataclass, replace
-from functools import cached_property
-from typing import NamedTuple
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float
 
 from advae_jax.tables import Cell, Mark, Marked, Table, changes, to_html, to_text
+
+_NEGATIVE = re.compile(
+    r"n['’]t\b|\b(not|never|cannot|no|nobody|nothing|none|neither)\b", re.IGNORECASE
+)
 
 
 class Shown:
@@ -32,6 +36,25 @@ class Posterior(NamedTuple):
     std: Float[np.ndarray, "sentences variables size"]
 
 
+class _Lazy:
+    """A field that may be given as a function, which is called when it is first read."""
+
+    def __set__(self, edit: object, value: Any) -> None:
+        vars(edit)["z"] = value
+
+    def __get__(self, edit: object, owner: type) -> Any:
+        if edit is None:
+            return self
+        if callable(value := vars(edit)["z"]):
+            value = vars(edit)["z"] = value()
+        return value
+
+
+def negation(before: str, after: str) -> str | None:
+    was, now = (bool(_NEGATIVE.search(text)) for text in (before, after))
+    return None if was == now else "added" if now else "removed"
+
+
 @dataclass(frozen=True, repr=False)
 class Edit(Shown):
     """One edit. It prints as a table."""
@@ -48,16 +71,11 @@ class Edit(Shown):
     _: KW_ONLY
     warnings: tuple[str, ...] = ()  # why a text edit was declined; `text` is then the input
     row: int | None = None  # of a resample: its sentence's place in the list, from 0
-    code: InitVar[np.ndarray | Callable[[], np.ndarray]]
+    # What `text` was decoded from. Of a text edit, its encoding; NaN if the model can't read it.
+    z: Float[np.ndarray, "variables size"] = field(default=_Lazy(), compare=False)  # type: ignore[arg-type]
 
-    def __post_init__(self, code: np.ndarray | Callable[[], np.ndarray]) -> None:
-        vars(self)["_code"] = code
-
-    @cached_property
-    def z(self) -> Float[np.ndarray, "variables size"]:
-        """What `text` was decoded from. A text edit's result is encoded when this is asked for."""
-        code = vars(self)["_code"]
-        return np.asarray(code() if callable(code) else code)
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"z": self.z}  # not the network that would work it out
 
     def marked(self) -> Marked:
         return changes(self.reconstruction, self.text)
@@ -134,7 +152,7 @@ class Edits(Shown, list[Edit]):
     @classmethod
     def of_rows(cls, groups: Iterable[Iterable[Edit]]) -> "Edits":
         numbered = ((row, edit) for row, group in enumerate(groups) for edit in group)
-        return cls(replace(edit, row=row, code=vars(edit)["_code"]) for row, edit in numbered)
+        return cls(replace(edit, row=row, z=vars(edit)["z"]) for row, edit in numbered)
 
     def table(self) -> Table:
         """A row an edit. Marked words differ from the reconstruction, so the edit caused them."""

@@ -29,7 +29,7 @@ class Choice(NamedTuple):
         return tuple(np.flatnonzero(self.mask).tolist())
 
 
-def _listed(variable: Variables) -> list[int | str]:
+def listed(variable: Variables) -> list[int | str]:
     alone = isinstance(variable, str) or not isinstance(variable, Iterable)
     return [variable] if alone else list(variable)  # type: ignore[list-item, arg-type]
 
@@ -71,7 +71,7 @@ class RoleMap:
     def as_roles(self, variable: Variables) -> list[str]:
         """For a text edit, which knows no variables: an index stands for its roles."""
         roles = []
-        for item in _listed(variable):
+        for item in listed(variable):
             if item in ROLES:
                 roles.append(item)
                 continue
@@ -92,7 +92,7 @@ class RoleMap:
             f"Give an index from 0 to {count - 1}, one of {', '.join(ROLES)}, or a list of them."
         )
         mask, labels, notes = np.zeros(count, bool), [], []
-        for item in _listed(variable):
+        for item in listed(variable):
             index: int | None
             if isinstance(item, str) and item in ROLES and by_place:
                 index = by_place[item]

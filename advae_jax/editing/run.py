@@ -15,12 +15,12 @@ from advae_jax.editing import candidates, checks, draws, latent, studies, text
 from advae_jax.editing.checks import Sentences
 from advae_jax.editing.draws import Draws
 from advae_jax.editing.results import Edits, Posterior
-from advae_jax.editing.roles import Choice, RoleMap, Variables
+from advae_jax.editing.roles import Choice, RoleMap, Variables, listed
 from advae_jax.errors import UserError, unknown_name
-from advae_jax.files import as_path
+from advae_jax.files import as_path, copy_folder
 from advae_jax.inference.network import HostLatents, Network
 from advae_jax.metrics import Scores
-from advae_jax.runs import exporting
+from advae_jax.runs import exporting, exports
 from advae_jax.runs.state import Learned
 from advae_jax.runs.workdir import Workdir
 from advae_jax.settings import MOST_SAMPLES
@@ -167,12 +167,12 @@ class Run:
         """
         given = {role: new for role, new in phrases.items() if new is not None}
         grammar = checks.grammar(given, tense=tense, negated=negated, number=number, voice=voice)
-        listed = [checks.texts(new, f"Phrase for {role}, number") for role, new in given.items()]
+        columns = [checks.texts(new, f"Phrase for {role}, number") for role, new in given.items()]
         arguments = [sentences, *given.values()]
         requests = [
             Request(one, dict(zip(given, map(NewPhrase, new), strict=True)), **grammar)
             for one, *new in zip(
-                *checks.paired(arguments, [self._written(sentences), *listed]), strict=True
+                *checks.paired(arguments, [self._written(sentences), *columns]), strict=True
             )
         ]
         change = "edit " + " + ".join([*given, *(f"{k}={v}" for k, v in grammar.items())])
@@ -202,9 +202,10 @@ class Run:
         The learned prior draws several times, and keeps a phrase with which the sentence reads
         well. It gives a phrase that is there another one, and may leave an absent one absent,
         unless you `fill` it. With `count`, the result is a list: up to that many distinct
-        candidates for each sentence in turn, likeliest first. Each has its sentence's `row`.
+        candidates for each sentence in turn, each with its sentence's `row`: likeliest first, of
+        those that the model can read.
         """
-        options, network = checks.decoding(**decoding), self.network
+        options, network, variable = checks.decoding(**decoding), self.network, listed(variable)
         if fill and prior != "learned":
             raise UserError('Only the learned prior can fill a phrase. Pass prior="learned".')
         if count is not None:
@@ -300,13 +301,16 @@ class Run:
         from advae_jax.editing.vetting import vetted  # late, as it brings in Optax
 
         exporting.check_free(target := as_path(folder))
+        if self.folder.info().get("vetted") and not (data or credit):  # an export already
+            copy_folder(self.folder.path, target, last=exports.INFO)
+            return target
         learned, contents = vetted(self._learned, self.network, str(data), allow_rare_words)
         return exporting.write(target, learned, contents, self._role_map.scores(), credit)
 
     # Shared by the above
 
     def _any_length(self, sentences: Sentences) -> list[Sentence]:
-        return checks.as_sentences(sentences, self.settings.data)
+        return checks.as_sentences(sentences, self.network)
 
     def _written(self, sentences: Sentences) -> list[str]:
         return [sentence.text for sentence in self._any_length(sentences)]

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 
 from advae_jax.data.detokenizer import detokenize
-from advae_jax.data.sentence import Sentence, tokenized
-from advae_jax.editing import candidates, checks, draws
-from advae_jax.editing.results import Change, Edits, FaithfulEdit
+from advae_jax.data.sentence import Sentence
+from advae_jax.editing import candidates, draws
+from advae_jax.editing.results import Change, Edits, FaithfulEdit, negation
 from advae_jax.editing.studies import means
 from advae_jax.inference.network import Chosen, HostLatents, Network
 from advae_jax.syntax.editor import Editor, NewPhrase, Outcome, Request
 from advae_jax.syntax.roles import ROLE_NAMES, ROLES
 
-_BE_AND_HAVE = {"am", "is", "are", "was", "were", "has", "have", "'m", "'s", "'re", "'ve"}
+_HELPERS = {"am", "is", "are", "was", "were", "has", "have", "do", "does", "'m", "'s", "'re", "'ve"}
 
 
 def _with_regular_verbs_left(outcome: Outcome) -> Outcome:
@@ -26,7 +26,7 @@ def _with_regular_verbs_left(outcome: Outcome) -> Outcome:
     text, replaced, mended = outcome.text, list(outcome.replaced), list(outcome.mended)
     for word in sorted(mended, key=lambda word: word.span, reverse=True):
         stem = word.old.lower().replace("’", "'").removesuffix("n't")
-        if word.role == "verb" and stem not in _BE_AND_HAVE:
+        if word.role == "verb" and stem not in _HELPERS:
             (start, end), growth = word.span, len(word.old) - len(word.new)
             text = text[:start] + word.old + text[end:]
             mended.remove(word)
@@ -38,7 +38,10 @@ def _with_regular_verbs_left(outcome: Outcome) -> Outcome:
 
 
 def _code(network: Network, text: str) -> HostLatents:
-    return means(network, checks.readable(text, network))[0]
+    (sentence,) = network.sentences([text])
+    if not network.can_read(sentence):
+        return np.full(network.settings.model.latent_shape, np.nan, np.float32)
+    return means(network, [sentence])[0]
 
 
 def result(
@@ -54,6 +57,7 @@ def result(
         tuple(Change(ROLES.index(c.role) if c.role in ROLES else -1, *c[1:]) for c in changes)
         for changes in (outcome.replaced, outcome.mended)
     )
+    old, new = (" ".join(side) for side in ((c.old for c in replaced), (c.new for c in replaced)))
     return FaithfulEdit(
         text=outcome.text,
         sentence=request.text,
@@ -63,8 +67,8 @@ def result(
         other=other,
         notes=(),
         changed=outcome.text != request.text,
-        negation=outcome.negation,
-        code=partial(_code, network, outcome.text),
+        negation=outcome.negation or negation(old, new),
+        z=partial(_code, network, outcome.text),  # type: ignore[arg-type]
         replaced=replaced,
         mended=mended,
         warnings=outcome.warnings,
@@ -105,9 +109,7 @@ def _declined(text: str, why: str) -> Outcome:
 
 def _clause(network: Network, text: str, found: Mapping[str, tuple[int, int]]) -> Sentence:
     """What a phrase is drawn for: the main clause's roles, each shortened if they don't fit."""
-    phrases = tokenized(
-        (text[slice(*found[r])] for r in ROLES if r in found), network.settings.data
-    )
+    phrases = network.sentences(text[slice(*found[role])] for role in ROLES if role in found)
     most = network.max_length - 1
     each = most if sum(len(phrase.words) for phrase in phrases) < most else max(1, most // 4)
     words = [word for phrase in phrases for word in phrase.words[:each]]
@@ -166,7 +168,7 @@ def resamples(
                 [result(network, requests[first], _declined(text, why[0]), change, inflect)]
             )
         if how.learned:
-            eases = candidates.ease(network, tokenized(good, network.settings.data))
+            eases = candidates.ease(network, network.sentences(good))
             rows = [rows[place] for place in np.argsort(-eases, kind="stable")]
             rows = rows if how.most else [int(rngs[index].choice(rows[: candidates.KEPT]))]
         kept = rows[: how.most or 1]

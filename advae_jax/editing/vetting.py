@@ -43,18 +43,18 @@ def vetted(
     learned: Learned, network: Network, data: str, allowed: bool
 ) -> tuple[Learned, Contents]:
     try:
-        text = _training_text(learned, data)
+        text = [] if data == "none" else _training_text(learned, data)
     except UserError as error:
-        if data or not allowed:
-            raise UserError(
-                f"An export is checked against the training text. {error} Name it with --data, or "
-                f"pass {_ALLOW} to export the vocabulary unchecked, and no learned prior."
-            ) from error
-        text = []
+        raise UserError(
+            f"An export is checked against the training text. {error} Name it with --data. If it "
+            "is gone, --data=none exports the vocabulary unchecked, and no learned prior."
+        ) from error
     sentences_with = Counter(word for sentence in text for word in set(sentence.words))
     common = {word for word, count in sentences_with.items() if count >= FEWEST_SENTENCES}
+    # Last come the words that aren't in this text at all: those of a model that was fine-tuned.
     rare = sorted(
-        {*network.vocabulary.words} - common - {*PLACEHOLDERS}, key=lambda w: (sentences_with[w], w)
+        {*network.vocabulary.words} - common - {*PLACEHOLDERS},
+        key=lambda word: (sentences_with[word] or FEWEST_SENTENCES, word),
     )
     if rare and not allowed:
         why = f"{len(rare):,} of its words are in under {FEWEST_SENTENCES} training sentences"
@@ -76,5 +76,5 @@ def vetted(
         prior = fit_prior(network, network.batch(text), FEWEST_SENTENCES)
         prior = prior if prior.shares.any(axis=0).all() else None
     if network.prior and not prior:
-        log.warning("The learned prior is left out: too few of its phrases are known to be common.")
+        log.warning("The learned prior is left out: the text shows too few common phrases.")
     return learned._replace(cutter=cutter, prior=prior), Contents(len(rare), checked, bool(prior))

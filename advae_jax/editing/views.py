@@ -14,7 +14,9 @@ def wide_table(columns: Sequence[Sequence[Edit]]) -> Table:
         for row in zip(*columns, strict=True)
     ]
     headers = ["sentence", "reconstruction", *(column[0].change for column in columns)]
-    return Table(headers, rows, notes_of(edit for column in columns for edit in column))
+    edits = [edit for column in columns for edit in column]
+    flips = [f"A negation was {e.negation} in: {e.text}" for e in edits if e.negation]
+    return Table(headers, rows, notes_of(edits) + flips)
 
 
 def attention_shading(item: Attention) -> str:

@@ -1,6 +1,6 @@
 """A trained model, behind NumPy functions that take any number of rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
@@ -11,6 +11,7 @@ from jaxtyping import Bool, Float, UInt32
 
 from advae_jax.cutting.interface import Cutter
 from advae_jax.data.batches import Batch, HostIds
+from advae_jax.data.conventions import words_for
 from advae_jax.data.sentence import Sentence
 from advae_jax.data.vocabulary import Vocabulary
 from advae_jax.inference.batching import BATCH_SIZE, in_batches
@@ -91,6 +92,13 @@ class Network:
     def untrained(self, seed: int) -> "Network":
         """As it was at step 0, when a cutter had been fitted already."""
         return replace(self, params=untrained_params(self.model, seed), prior=None)
+
+    def sentences(self, texts: Iterable[str]) -> list[Sentence]:
+        """A `Sentence` is tokenised already."""
+        data, known = self.settings.data, self.vocabulary
+        return [
+            t if isinstance(t, Sentence) else Sentence(words_for(t, data, known), t) for t in texts
+        ]
 
     def batch(self, sentences: Sequence[Sentence]) -> Batch:
         ids = self.vocabulary.encode(sentences, self.max_length)

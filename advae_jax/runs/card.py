@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from advae_jax.caveats import SUPERVISED
 from advae_jax.metrics import Metrics, Scores
+from advae_jax.runs.publishing import public_config
 from advae_jax.settings import Settings
 from advae_jax.syntax.roles import ROLES
 from advae_jax.tables import Table, number, to_markdown
@@ -80,7 +81,7 @@ def model_card(
 ) -> str:
     variables, size = settings.model.latent_shape
     facts = {
-        "config": settings.name,
+        "config": public_config(settings)["name"],
         "family": settings.model.family,
         "variables": f"{variables}, of {size} dimensions",
         "trained": f"{step:,} steps, with seed {settings.seed}",

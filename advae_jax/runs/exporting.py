@@ -57,6 +57,7 @@ def write(folder: Path, learned: Learned, contents: Contents, roles: Scores, cre
         "format": "advae_jax export",
         "format_version": EXPORT_VERSION,
         "step": learned.step,
+        "vetted": contents.checked,
         "data": data,
         "vocabulary_fingerprint": info["vocabulary_fingerprint"],
         "versions": info["versions"],

@@ -4,7 +4,7 @@ import copy
 import dataclasses
 import re
 from collections.abc import Mapping
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from advae_jax.settings import Settings
@@ -18,13 +18,16 @@ def last_part(path: str) -> str:
 
 def _judge_name(judge: str) -> str:
     """A name at Hugging Face has a slash too, and stays whole."""
-    return judge if re.fullmatch(r"\w[\w.-]*/[\w.-]+", judge) else last_part(judge)
+    is_name = re.fullmatch(r"\w[\w.-]*/[\w.-]+", judge) and not Path(judge).exists()
+    return judge if is_name else last_part(judge)
 
 
 def public_config(settings: Settings) -> dict[str, Any]:
     config = dataclasses.asdict(settings)
     for group, key in _PATH_KEYS:
         config[group][key] = last_part(config[group][key])
+    name, colon, argument = settings.name.partition(":")
+    config["name"] = name + colon + last_part(argument)
     config["eval"]["judge"] = _judge_name(settings.eval.judge)
     return config
 

@@ -25,6 +25,7 @@ from advae_jax.inference.network import Network
 from advae_jax.metrics import Context, Likelihood, Metrics, Scores
 from advae_jax.report.page import REPORT_FILES, Examples, add_history, gap_plot, write_report
 from advae_jax.report.summary import score_table, swap_rate_table
+from advae_jax.runs.exports import is_export
 from advae_jax.runs.folder import library_versions, metrics_in
 from advae_jax.scoring import measures
 from advae_jax.scoring.fluency import judge_or_reason, score_fluency
@@ -122,6 +123,10 @@ def evaluate_run(
     if not text.sentences:
         raise UserError(f"{text.name} has no sentence of under {run.network.max_length} words.")
     output = output or place_of_scores(run, text, ahead, options, importance_samples, redraw_below)
+    if is_export(output):
+        raise UserError(
+            f"Nothing is written into an export, as {output} is. Give another --output."
+        )
     is_ours = is_inside_evaluation(run, output) or bool(metrics_in(output, quietly=True))
     with staged(output, FILES, is_ours) as stage:
         metrics = _write(run, text, ahead, options, stage, importance_samples, redraw_below)

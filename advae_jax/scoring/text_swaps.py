@@ -3,9 +3,10 @@
 import dataclasses
 from collections.abc import Sequence
 from functools import cache
+from importlib.util import find_spec
 
 from advae_jax.cutting.interface import Cut
-from advae_jax.data.sentence import Sentence, tokenized
+from advae_jax.data.sentence import Sentence
 from advae_jax.editing.run import Run
 from advae_jax.editing.text import swap_requests
 from advae_jax.evaluation.model import Model
@@ -45,9 +46,10 @@ def with_text_swaps(model: Model, run: Run, sentences: Sequence[Sentence]) -> Mo
         a, b = ([by_words[words].text for words in side] for side in (firsts, seconds))
         requests = swap_requests(run.editor, a, b, [ROLES[slot]])
         outcomes = run.editor.edit(requests, check=False)  # the protocol parses them itself
-        return list(map(str, tokenized((one.text for one in outcomes), run.settings.data)))
+        return list(map(str, run.network.sentences(one.text for one in outcomes)))
 
     phrase_of = run.network.phrase_of
+    can_edit = phrase_of and find_spec("en_core_web_sm")  # another parser may be the scorer
     return dataclasses.replace(
-        model, faithful_swap=faithful if phrase_of else None, splice=splice, phrase_of=phrase_of
+        model, faithful_swap=faithful if can_edit else None, splice=splice, phrase_of=phrase_of
     )

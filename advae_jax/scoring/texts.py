@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from advae_jax.data.conventions import for_a_file
 from advae_jax.data.readers import read_rows
-from advae_jax.data.sentence import Sentence, tokenized
+from advae_jax.data.sentence import Sentence
 from advae_jax.editing.run import Run
 from advae_jax.errors import UserError
 from advae_jax.evaluation.parsers import GoldParser
@@ -39,7 +38,7 @@ def _readable(run: Run, name: str, sentences: Sequence[Sentence]) -> Text:
 
 def file_text(run: Run, path: Path, how: DataSettings) -> Text:
     texts = [text for row in read_rows(path, how) for text in row.texts if text]
-    return _readable(run, path.name, tokenized(texts, for_a_file(texts, run.settings.data)))
+    return _readable(run, path.name, run.network.sentences(texts))
 
 
 def gold_text(run: Run, path: Path) -> Text:

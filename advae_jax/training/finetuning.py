@@ -6,6 +6,8 @@ from pathlib import Path
 import jax
 import numpy as np
 
+from advae_jax.data.conventions import is_raw
+from advae_jax.data.corpus import Corpus
 from advae_jax.errors import UserError
 from advae_jax.files import as_path
 from advae_jax.models.interface import Params
@@ -49,6 +51,15 @@ def inherited(settings: Settings, workdir: Workdir) -> tuple[Settings, tuple[str
     if differences := [f"{key}={value}" for key, value in taken.items() if value != ours[key]]:
         log.warning(f"As in {name}, this run has {', '.join(differences)}.")
     return from_flat(ours | taken), source.vocabulary().words
+
+
+def check_tokenizer_fits(corpus: Corpus) -> None:
+    texts = [sentence.text for sentence in corpus.splits["train"]]
+    if corpus.settings.tokenizer == "spaces" and is_raw(texts):
+        raise UserError(
+            "train.init_from learned tokenised text, and this text isn't. Tokenise it alike, or "
+            "pass --config.data.tokenizer=penn."
+        )
 
 
 def starting_weights(name: str, fresh: Params) -> Params:

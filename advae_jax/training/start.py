@@ -43,9 +43,12 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
         with hosts.all_or_none():
             if workdir.is_claimed():
                 settings = as_decided(settings, workdir.settings())
+            was_left_open = settings.data.tokenizer == "detect"
             settings, first_words = finetuning.inherited(settings, workdir)
             first_words = first_words or (PLACEHOLDERS if settings.model.has_frame else ())
             corpus = _checked_corpus(settings, workdir, first_words)
+            if was_left_open:
+                finetuning.check_tokenizer_fits(corpus)
             settings = dataclasses.replace(settings, data=corpus.settings)
             model = build_model(settings.model, len(corpus.vocabulary), settings.train.precision)
             size = sum(leaf.size for leaf in jax.tree.leaves(param_shapes(model)))
