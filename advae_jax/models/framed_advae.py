@@ -6,18 +6,14 @@ The decoder writes the frame and, at a placeholder, that role's phrase and a sta
     <s> last week , <SUBJ> the council <s> <VERB> met <s> . </s>
 """
 
-from typing import NamedTuple
-
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array
 
 from advae_jax.data.vocabulary import END, MARKERS, PAD, PLACEHOLDERS, START
 from advae_jax.models.gaussian import Latents
-from advae_jax.models.interface import Cache, Encoding, Ids, Tokens
-from advae_jax.models.layers import States
+from advae_jax.models.interface import Encoding, Ids, Tokens
 from advae_jax.models.phrase_advae import PhraseADVAE
-from advae_jax.models.tokens import DecoderCache
 
 FRAME, FIRST_PLACEHOLDER = len(PLACEHOLDERS), len(MARKERS)  # a slot, and an id
 
@@ -48,12 +44,6 @@ def framed(tokens: Tokens) -> tuple[Tokens, Ids]:
     return Tokens(new_ids, places_in_slot(new_slots), visible, new_slots), places
 
 
-class FrameCache(NamedTuple):
-    tokens: DecoderCache
-    sources: Float[Array, "batch variables width"]
-    inputs: Ids  # so far
-
-
 class FramedADVAE(PhraseADVAE):
     def encode(self, tokens: Tokens, noise: Latents) -> Encoding:
         """The frame's attention to its placeholders, which are no words, counts for the end."""
@@ -73,17 +63,11 @@ class FramedADVAE(PhraseADVAE):
     def targets(self, tokens: Tokens) -> Ids:
         return framed(tokens)[0].ids
 
-    def start(self, z: Latents, length: int) -> Cache:
-        tokens = self.token_decoder.start(len(z), length, None)
-        return FrameCache(tokens, self.latent_encoder(z), jnp.full((len(z), length), PAD))
-
-    def read(self, cache: Cache, inputs: Ids, position: Array | int) -> tuple[States, Cache]:
+    def turns(self, inputs: Ids) -> tuple[Ids, Ids]:
         """The latest placeholder or start marker says whose turn it is."""
-        so_far = jax.lax.dynamic_update_slice_in_dim(cache.inputs, inputs, position, 1)
-        role = so_far - FIRST_PLACEHOLDER
-        turns = jnp.where(so_far == START, FRAME, role)
-        is_turn = (so_far == START) | ((role >= 0) & (role < FRAME))
-        latest = jax.lax.cummax(jnp.where(is_turn, jnp.arange(so_far.shape[1]), 0), axis=1)
+        role = inputs - FIRST_PLACEHOLDER
+        turns = jnp.where(inputs == START, FRAME, role)
+        is_turn = (inputs == START) | ((role >= 0) & (role < FRAME))
+        latest = jax.lax.cummax(jnp.where(is_turn, jnp.arange(inputs.shape[1]), 0), axis=1)
         slots = jnp.take_along_axis(turns, latest, axis=1)
-        x, tokens = self.write_by_slot(cache, inputs, position, slots, places_in_slot(slots))
-        return x, FrameCache(tokens, cache.sources, so_far)
+        return slots, places_in_slot(slots)

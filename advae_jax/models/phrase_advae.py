@@ -15,7 +15,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from advae_jax.data.vocabulary import START
+from advae_jax.data.vocabulary import PAD, START
 from advae_jax.models.advae import ADVAE
 from advae_jax.models.gaussian import Latents
 from advae_jax.models.interface import Cache, Encoding, Ids, Tokens
@@ -42,7 +42,7 @@ def readable(
 class PhraseCache(NamedTuple):
     tokens: DecoderCache
     sources: Float[Array, "batch variables width"]
-    opens: Bool[Array, "batch length"]  # where the inputs so far have a start marker
+    inputs: Ids  # so far
 
 
 class PhraseADVAE(ADVAE):
@@ -74,24 +74,24 @@ class PhraseADVAE(ADVAE):
         if not self.settings.write_phrases:
             return super().start(z, length)
         tokens = self.token_decoder.start(len(z), length, None)
-        return PhraseCache(tokens, self.latent_encoder(z), jnp.zeros((len(z), length), bool))
+        no_inputs = jnp.full((len(z), length), PAD, jnp.int32)
+        return PhraseCache(tokens, self.latent_encoder(z), no_inputs)
+
+    def turns(self, inputs: Ids) -> tuple[Ids, Ids]:
+        """Whose turn it is at each of the decoder's inputs, and the input's place in that slot."""
+        phrases = jnp.clip((inputs == START).cumsum(axis=1) - 1, 0, self.breaks)
+        return phrases, places_in_phrase(phrases)
 
     def read(self, cache: Cache, inputs: Ids, position: Array | int) -> tuple[States, Cache]:
         """In place of cross-attention, each input has its own phrase's variable added to it."""
         if not self.settings.write_phrases:
             return super().read(cache, inputs, position)
-        opens = jax.lax.dynamic_update_slice_in_dim(cache.opens, inputs == START, position, 1)
-        phrases = jnp.clip(opens.cumsum(axis=1) - 1, 0, self.breaks)
-        x, tokens = self.write_by_slot(cache, inputs, position, phrases, places_in_phrase(phrases))
-        return x, PhraseCache(tokens, cache.sources, opens)
-
-    def write_by_slot(
-        self, cache: Cache, inputs: Ids, position: Array | int, slots: Ids, places: Ids
-    ) -> tuple[States, DecoderCache]:
-        """`slots` and `places` are those of all the decoder's positions."""
+        so_far = jax.lax.dynamic_update_slice_in_dim(cache.inputs, inputs, position, 1)
         slots, places = (
-            jax.lax.dynamic_slice_in_dim(x, position, inputs.shape[1], 1) for x in (slots, places)
+            jax.lax.dynamic_slice_in_dim(x, position, inputs.shape[1], 1)
+            for x in self.turns(so_far)
         )
         x = self.token_decoder.input(self.embedding.with_word_dropout(inputs))
         x += jnp.take_along_axis(cache.sources, slots[..., None], 1)
-        return self.token_decoder.through_layers(cache.tokens, x, places, position)
+        x, tokens = self.token_decoder.through_layers(cache.tokens, x, places, position)
+        return x, PhraseCache(tokens, cache.sources, so_far)
