@@ -38,7 +38,7 @@ def _ours(runs: Sequence[Result]) -> list[str]:
 def _published(run: Result) -> list[str]:
     """As `scores` has ours: only D keeps its deviation."""
     figures = dict.fromkeys(SCORES, "") | published_figures(run.settings)
-    return [text if name[0] == "D" else text.partition(" ")[0] for name, text in figures.items()]
+    return [figures[name] if name[0] == "D" else figures[name].partition(" ")[0] for name in SCORES]
 
 
 def systems() -> Table:

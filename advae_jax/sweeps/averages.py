@@ -137,7 +137,7 @@ def average(results: Sequence[Result], columns: str, with_published: bool) -> Ta
                 *(mean_and_sd([r.value(place) for r in group]) for place in scores.values()),
             ]
         )
-        figures = published.all_published_figures(first.settings) if with_published else {}
+        figures = published.published_figures(first.settings) if with_published else {}
         if figures.keys() & scores.keys():
             cells = (figures.get(name, "") for name in scores)
             blanks = [""] * (len(keys) + len(texts) - 1)

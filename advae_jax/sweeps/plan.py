@@ -17,7 +17,7 @@ from advae_jax.files import as_path, in_bucket
 from advae_jax.runs.claiming import check_usable
 from advae_jax.runs.workdir import Workdir
 from advae_jax.scoring.places import answers
-from advae_jax.settings import Settings, as_decided
+from advae_jax.settings import Settings, as_decided, flatten
 
 
 class Job(NamedTuple):
@@ -57,14 +57,6 @@ def check_data(jobs: Sequence[Job]) -> None:
         find_splits(as_path(path))
 
 
-def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
-    for key, value in table.items():
-        if isinstance(value, dict):
-            yield from _dotted(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value if isinstance(value, list) else [value]
-
-
 def _grids(path: Path) -> Iterator[dict[str, list[Any]]]:
     try:
         sweep = tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -79,7 +71,8 @@ def _grids(path: Path) -> Iterator[dict[str, list[Any]]]:
             f"{path} must hold `seeds = [...]`, then [[grid]] tables, and nothing else."
         )
     for grid in grids:
-        axes = dict(_dotted({"config": "advae", "seed": seeds, **grid}))
+        given = flatten({"config": "advae", "seed": seeds, **grid})
+        axes = {key: value if isinstance(value, list) else [value] for key, value in given.items()}
         if empty := [key for key, values in axes.items() if not values]:
             raise UserError(f"{path}: {empty[0]} has no values. Give it some, or remove it.")
         yield axes

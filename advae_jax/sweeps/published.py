@@ -57,22 +57,12 @@ _PERPLEXITY = {
 }
 
 
-def _key(settings: Settings) -> tuple[str, int, float]:
-    """The paper reports a baseline's best size only."""
+def published_figures(settings: Settings) -> dict[str, str]:
+    """By column; empty if the paper has no such model. It reports a baseline's best size only."""
     model = settings.model
     size = {"advae": model.num_variables, "hierarchical": model.levels}.get(model.family, 0)
-    return model.family, size, settings.train.beta
-
-
-def published_figures(settings: Settings) -> dict[str, str]:
-    """By column; empty if the paper has no such model."""
-    row = _ROWS.get(_key(settings))
-    return dict(zip(COLUMNS, row.split("|"), strict=False)) if row else {}
-
-
-def all_published_figures(settings: Settings) -> dict[str, str]:
-    """Those, and the gaps and perplexity of the appendices."""
-    key, figures = _key(settings), published_figures(settings)
+    key = model.family, size, settings.train.beta
+    figures = dict(zip(COLUMNS, _ROWS[key].split("|"), strict=False)) if key in _ROWS else {}
     for side, rows in _GAPS.items():
         if key in rows:
             figures |= zip((f"{role}_{side}" for role in ROLES), rows[key].split("|"), strict=True)

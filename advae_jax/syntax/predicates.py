@@ -4,24 +4,20 @@ The forerunner took these from an OpenIE model that is no longer kept. These rul
 it; docs/evaluation.md gives their precision and recall against PropBank labels.
 """
 
+from advae_jax.syntax.lexicon import word_set
 from advae_jax.syntax.parses import ROOT, Parse, Spans
 
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_MODALS = _words("can could may might must shall should will would 'll 'd ca wo")
-_NEGATIONS = _words("not n't never")
-_FORMS_OF_BE = _words("be is are was were am been being 's 're 'm")
+_MODALS = word_set("can could may might must shall should will would 'll 'd ca wo")
+_NEGATIONS = word_set("not n't never")
+_FORMS_OF_BE = word_set("be is are was were am been being 's 're 'm")
 # Verbs whose subject undergoes the event, unless they have an object.
-_UNDERGONE = _words(
+_UNDERGONE = word_set(
     "come comes came coming fall falls fell falling sit sits sat sitting stand stands stood "
     "standing lie lies lying stay stays stayed staying remain remains remained seem seems seemed "
     "become becomes became appear appears appeared happen happens happened die dies died "
     "arrive arrives arrived"
 )
-_TIMES = _words(
+_TIMES = word_set(
     "now then today yesterday tomorrow tonight again always often soon still already recently "
     "currently sometimes ever day days night morning evening afternoon week weeks month months "
     "year years time times hour hours minute minutes monday tuesday wednesday thursday friday "
