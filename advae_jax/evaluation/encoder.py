@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Int
 
 from advae_jax.errors import UserError
-from advae_jax.evaluation.influence import attention_peaks, encoder_counts, median_positions
+from advae_jax.evaluation.influence import encoder_counts
 from advae_jax.evaluation.scores import score
 from advae_jax.metrics import Scores
 from advae_jax.syntax.parses import Spans
@@ -15,14 +15,16 @@ from advae_jax.syntax.roles import ROLES
 
 
 def peaks_of(attention: Any, sentences: int) -> Int[np.ndarray, "views sentences variables"]:
-    """Checks an attention array, with or without a layer axis, and finds its peaks."""
+    """Each variable's most attended position: in the mean over layers, then in each layer."""
     attention = np.asarray(attention)
     if attention.ndim not in (3, 4) or len(attention) != sentences or np.isnan(attention).any():
         raise UserError(
             f"Attention must be ({sentences}, variables, positions) or ({sentences}, layers, "
             f"variables, positions), without NaN; it has shape {attention.shape}."
         )
-    return attention_peaks(attention[:, None] if attention.ndim == 3 else attention)
+    layers = attention[:, None] if attention.ndim == 3 else attention
+    views = np.concatenate([layers.mean(axis=1, keepdims=True), layers], axis=1)
+    return np.asarray(views.argmax(axis=-1).swapaxes(0, 1))
 
 
 def score_peaks(
@@ -35,8 +37,9 @@ def score_peaks(
 
 
 def position_baseline(spans: Sequence[Spans], seed: int = 0) -> Scores:
-    """One pseudo-variable a role, which always looks at that role's median position."""
-    positions = median_positions(spans, ROLES)
+    """One pseudo-variable a role, which always looks at the median of all its tokens' positions."""
+    pooled = {role: [p for found in spans for p in found.get(role, ())] for role in ROLES}
+    positions = {role: int(np.median(found)) for role, found in pooled.items() if found}
     peaks = np.tile(np.array(list(positions.values()), int), (len(spans), 1))
     return score_peaks(peaks, spans, seed=seed) | {"positions": positions}
 

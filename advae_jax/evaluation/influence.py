@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Int
 
 from advae_jax.syntax.parses import Spans
 
@@ -35,12 +35,6 @@ def encoder_counts(
             counts[label].hits[row] = [position in span for position in positions]
             counts[label].cases[row] = 1
     return dict(counts)
-
-
-def median_positions(spans: Sequence[Spans], labels: Sequence[str]) -> dict[str, int]:
-    """The position baseline: each role that occurs, at the median of all its tokens' positions."""
-    positions = {label: [p for found in spans for p in found.get(label, ())] for label in labels}
-    return {label: int(np.median(found)) for label, found in positions.items() if found}
 
 
 class PairCounts:
@@ -75,11 +69,3 @@ class PairCounts:
     def appearances(self) -> dict[str, Counts]:
         """Appendix C: it is in exactly one of the two sentences, of all pairs."""
         return self._rows(lambda label: Counts(self._in_one[label], self._pairs))
-
-
-def attention_peaks(
-    attention: Float[np.ndarray, "sentences layers variables length"],
-) -> Int[np.ndarray, "views sentences variables"]:
-    """Each variable's most attended position: in the mean over layers, then in each layer."""
-    views = np.concatenate([attention.mean(axis=1, keepdims=True), attention], axis=1)
-    return np.asarray(views.argmax(axis=-1).swapaxes(0, 1))
