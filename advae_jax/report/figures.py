@@ -3,7 +3,7 @@
 import io
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Final
 
 import matplotlib
 import numpy as np
@@ -17,6 +17,7 @@ from advae_jax.runs.records import LogRecord
 from advae_jax.syntax.roles import ROLE_NAMES
 
 _COLORS = matplotlib.colormaps["Blues"].with_extremes(bad="#e4e4e4")
+_BY_LABEL: Final = ("root_dep_appear", "dep_appear", "dep_alter")
 
 
 def rendered(figure: Figure, kind: str) -> bytes:
@@ -34,7 +35,7 @@ def _typeset(text: str) -> str:
 
 def _grid(
     values: np.ndarray, rows: Sequence[str], columns: Sequence[str], title: str, scale: str
-) -> Axes:
+) -> tuple[Figure, Axes]:
     """The figure grows with the matrix, so that cells and labels keep their size."""
     cell = 0.6 if max(values.shape) <= 16 else 0.36
     width, height = cell * len(columns), 0.75 * cell * len(rows)
@@ -49,20 +50,14 @@ def _grid(
     axes.set_yticks(range(len(rows)), rows, parse_math=False)
     axes.set_title(_typeset(title), fontsize=11)
     axes.tick_params(length=0, labelsize=9)
-    return axes
-
-
-def _figure_of(axes: Axes) -> Figure:
-    figure = axes.get_figure(root=True)
-    assert figure
-    return figure
+    return figure, axes
 
 
 def heatmap(matrix: Matrix) -> Figure:
     influence = matrix.scores["influence"]
     values = np.array(list(influence.values()), float)
     rows = [ROLE_NAMES[label] if matrix.down == "role" else label for label in influence]
-    axes = _grid(values, rows, matrix.columns, matrix.title, "share of cases")
+    figure, axes = _grid(values, rows, matrix.columns, matrix.title, "share of cases")
     axes.set(xlabel=matrix.across, ylabel=matrix.down)
     for (row, column), value in np.ndenumerate(values):
         text = "n/a" if np.isnan(value) else f"{value:.2f}"
@@ -71,7 +66,7 @@ def heatmap(matrix: Matrix) -> Figure:
         axes.text(
             column, row, text, ha="center", va="center", color=color, size=size, in_layout=False
         )
-    return _figure_of(axes)
+    return figure
 
 
 def attention_map(attention: Attention, variables: Sequence[int]) -> Figure:
@@ -83,9 +78,9 @@ def attention_map(attention: Attention, variables: Sequence[int]) -> Figure:
     layers = range(len(weights))
     rows = [f"{attention.names[v]}, layer {layer + 1}" for v in variables for layer in layers]
     values = np.array([weights[layer, v] for v in variables for layer in layers])
-    axes = _grid(values, rows, columns, "Attention", "weight")
+    figure, axes = _grid(values, rows, columns, "Attention", "weight")
     axes.set(xlabel="token", ylabel="latent variable")
-    return _figure_of(axes)
+    return figure
 
 
 def strongest_variables(metrics: Metrics) -> Figure:
@@ -93,13 +88,8 @@ def strongest_variables(metrics: Metrics) -> Figure:
     labels = sorted(metrics["dep_appear"]["influence"])
     figure = Figure(figsize=(2 + 0.65 * len(labels), 4.5))
     axes = figure.subplots()
-    measures = {
-        "root_dep_appear": metrics["root_dep_appear"],
-        "dep_appear": metrics["dep_appear"],
-        "dep_alter": metrics["dep_alter"],
-    }
-    for index, (name, scores) in enumerate(measures.items()):
-        color = f"C{index}"
+    for index, name in enumerate(_BY_LABEL):
+        scores, color = metrics[name], f"C{index}"
         axes.scatter([], [], color=color, s=14, label=TITLES[name][0])
         for label, variable in scores["variable"].items():
             if variable is not None:
