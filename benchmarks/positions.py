@@ -16,8 +16,10 @@ from jaxtyping import Int
 
 import advae_jax
 from advae_jax import cli
-from advae_jax.data.readers import read_file
+from advae_jax.data.readers import read_rows
+from advae_jax.data.sentence import tokenized
 from advae_jax.evaluation.parsers import load_parser
+from advae_jax.settings import DataSettings
 from advae_jax.syntax.parses import Span
 from advae_jax.syntax.roles import core_roles
 from advae_jax.tables import Table, to_markdown
@@ -63,7 +65,8 @@ def _cells(found: Habit) -> list[str]:
 def main() -> None:
     if len(sys.argv) < 3:
         sys.exit(__doc__)
-    sentences, rows = read_file(Path(sys.argv[1])), []
+    texts = [text for row in read_rows(Path(sys.argv[1]), DataSettings()) for text in row.texts]
+    sentences, rows = tokenized(filter(None, texts), DataSettings()), []
     roles = [core_roles(parse) for parse in load_parser("en_core_web_sm").parse(sentences)]
     for path in sys.argv[2:]:
         run = advae_jax.load(path)
