@@ -1,47 +1,85 @@
-"""Our train step and decoding against the same network in plain PyTorch, on the CPU.
+"""Times our train step and decoding. The last line is JSON. Leave the machine idle.
 
     pip install -e ".[benchmark]" && python benchmarks/speed.py
+    python benchmarks/speed.py --long_text
 
-The contenders take turns on the same real batches, and each one's median round counts. The last
-line is JSON. Leave the machine idle.
+The first races the same network in plain PyTorch, on the CPU. The contenders take turns on the
+same real batches, and each one's median round counts.
+
+The second gives the default's time for each token, and its peak memory, with longer sentences and
+more words. The words are random, and as frequent as Zipf's law says.
 """
 
 import argparse
 import dataclasses
+import itertools
 import json
+import multiprocessing
+import resource
 import statistics
 import sys
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import jax
 import numpy as np
-import torch
-from timing import DECODED, our_steps, race
-from torch_advae import TorchADVAE
 
 from advae_jax import cli
 from advae_jax.config import load_config, to_settings, with_overrides
 from advae_jax.data.batches import Batch
 from advae_jax.data.corpus import Corpus, load_corpus
-from advae_jax.data.vocabulary import END, PAD
+from advae_jax.data.vocabulary import END, MARKERS, Vocabulary
 from advae_jax.inference.network import Network
 from advae_jax.models import build_model
-from advae_jax.models.interface import untrained_params, whole_sentences
+from advae_jax.models.interface import untrained_params
 from advae_jax.runtime import prepare_process
+from advae_jax.settings import Settings
 from advae_jax.tables import Table, to_markdown
-from advae_jax.training.damage import draw_shift, shifted
+from advae_jax.training import hosts
 from advae_jax.training.loop import make_batches
+from advae_jax.training.optimizers import make_optimizer
 from advae_jax.training.start import fit_cutter
+from advae_jax.training.step import Moment, TrainState, as_step_output, make_train_steps
 
 BATCHES = {"advae": 16, "damaged": 16, "paper": 8, "released": 2}  # in a round
 LOCAL_SNLI = Path(__file__).resolve().parents[2] / "shared" / "data" / "snli"
+LENGTHS, VOCABULARIES = (15, 64), (5000, 50_000)  # of --long_text
+ROUNDS = 5
+DECODED = 256  # sentences at once
+
+
+def race(contenders: Mapping[str, Callable[[], object]], rounds: int = ROUNDS) -> dict[str, float]:
+    """Median seconds of each. A first, untimed round compiles."""
+    times: dict[str, list[float]] = {name: [] for name in contenders}
+    for _, (name, function) in itertools.product(range(rounds + 1), contenders.items()):
+        start = time.perf_counter()
+        function()
+        times[name].append(time.perf_counter() - start)
+    return {name: statistics.median(seconds[1:]) for name, seconds in times.items()}
+
+
+def our_steps(network: Network, settings: Settings, batches: list[Batch]) -> Callable[[], None]:
+    steps = make_train_steps(network.model, settings)
+    optimizer = make_optimizer(settings.train).init(network.params)
+    state = as_step_output(hosts.on_each_device(TrainState(network.params, optimizer)))
+    now = Moment._make([np.int32(10_000), np.int32(0), np.float32(0.3)])
+    scalars = hosts.on_each_device((now, np.int32(0)))
+
+    def run() -> None:
+        nonlocal state
+        for batch in batches:
+            state, _, _ = steps(state, hosts.local_share(batch), *scalars)
+        jax.block_until_ready(state)
+
+    return run
 
 
 def matrix_product_rate(size: int = 2048) -> float:
     """FLOP/s of a large float32 product, in whichever framework is faster."""
+    import torch
+
     matrix = np.random.default_rng(0).standard_normal((size, size), np.float32)
     ours, theirs, product = (
         jax.device_put(matrix),
@@ -84,51 +122,11 @@ def sample_batches(network: Network, corpus: Corpus, count: int) -> list[Batch]:
     return [epoch[int((index + 0.5) * len(epoch) / count)] for index in range(count)]
 
 
-def torch_steps(
-    model: TorchADVAE, forward: Any, network: Network, batches: list[Batch], buckets: bool
-) -> Callable[[], None]:
-    """Without our `buckets`, it pads to the limit. Its damage is worked out beforehand, free."""
-    settings = network.settings
-    length, train = settings.data.max_length, settings.train
-    inputs = []
-    for index, batch in enumerate(batches):
-        more = ((0, 0), (0, 0 if buckets else length - batch.ids.shape[-1]))
-        ids = jax.numpy.pad(batch.ids[0], more, constant_values=PAD)
-        phrases = jax.numpy.pad(batch.slots[0], more, mode="edge")
-        keys = jax.random.split(jax.random.key(index), len(ids))
-        shift = jax.vmap(partial(draw_shift, rate=train.damage, max_length=length))(keys)
-        tokens = shifted(Batch(ids, phrases), shift, length, settings.model.mask_padding)
-        arrays = (
-            *tokens[:3],
-            phrases,
-            network.model.targets(whole_sentences(Batch(ids, phrases), True)),
-        )
-        tensors = (torch.from_numpy(np.array(array)) for array in arrays)
-        inputs.append([x if x.dtype == torch.bool else x.long() for x in tensors])
-    named = dict(model.named_parameters())
-    kernels = [
-        named.pop(name)
-        for name in list(named)
-        if train.optimizer == "muon" and name.endswith("weight") and named[name].ndim == 2
-        if name != "embedding.weight"
-    ]
-    optimizers: list[Any] = [torch.optim.Adam(named.values(), 1e-4, (train.adam_b1, train.adam_b2))]
-    if kernels:
-        optimizers.append(torch.optim.Muon(kernels, 1e-4, 0.0, adjust_lr_fn="match_rms_adamw"))
+def against_pytorch(name: str, data: str) -> dict[str, float]:
+    # Imported late: --long_text needs no PyTorch, which would count in its peak memory.
+    import torch
+    from torch_advae import TorchADVAE, torch_steps
 
-    def run() -> None:
-        model.train()
-        for arguments in inputs:
-            model.zero_grad()
-            forward(*arguments).backward()
-            torch.nn.utils.clip_grad_norm_(model.parameters(), train.clip_norm)
-            for optimizer in optimizers:
-                optimizer.step()
-
-    return run
-
-
-def measure(name: str, data: str) -> dict[str, float]:
     settings = to_settings(with_overrides(load_config(name), {"data.path": data}))
     corpus = load_corpus(settings.data)
     settings, length = (
@@ -187,6 +185,32 @@ def measure(name: str, data: str) -> dict[str, float]:
     }
 
 
+def long_text(length: int, words: int) -> dict[str, float]:
+    prepare_process()
+    settings = to_settings(with_overrides(load_config("advae"), {"data.max_length": length + 1}))
+    vocabulary, rng = Vocabulary([f"w{n}" for n in range(words)]), np.random.default_rng(0)
+    params = untrained_params(build_model(settings.model, len(vocabulary)), 0)
+    network, zipf = Network(settings, vocabulary, None, params), 1 / np.arange(1, words + 1)
+
+    shape = (1, settings.train.batch_size, length + 1)
+    ids = len(MARKERS) + rng.choice(words, shape, p=zipf / zipf.sum())
+    ids[..., -1] = END
+    phrases = np.broadcast_to(np.arange(length + 1) * 4 // length, shape)
+    batch = Batch(ids.astype(np.int32), phrases.astype(np.int32))
+    z = rng.standard_normal((DECODED, *settings.model.latent_shape), np.float32)
+    written = network.write(z)  # untrained, it writes every position
+    seconds = race(
+        {"step": our_steps(network, settings, [batch]), "decode": lambda: network.write(z)}
+    )
+    return {
+        "words": length,
+        "vocabulary": words,
+        "step_microseconds_a_token": round(1e6 * seconds["step"] / ids.size),
+        "decode_microseconds_a_token": round(1e6 * seconds["decode"] / (written != END).sum()),
+        "peak_gb": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9, 2),
+    }
+
+
 def main() -> None:
     flags = argparse.ArgumentParser(description=__doc__)
     default = str(LOCAL_SNLI) if LOCAL_SNLI.is_dir() else ""
@@ -194,13 +218,18 @@ def main() -> None:
     flags.add_argument(
         "--configs", nargs="+", choices=BATCHES, default=["advae", "paper", "released"]
     )
+    flags.add_argument("--long_text", action="store_true", help="time longer text instead")
     args = flags.parse_args()
+    if args.long_text:  # each case has a process of its own
+        with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+            print(json.dumps(pool.starmap(long_text, itertools.product(LENGTHS, VOCABULARIES), 1)))
+        return
     jax.config.update("jax_platforms", "cpu")
     prepare_process()  # its allocator settings serve PyTorch too
     results = {}
     for name in args.configs:
         print(f"Measuring {name}...", file=sys.stderr)
-        results[name] = measure(name, args.data)
+        results[name] = against_pytorch(name, args.data)
     by_measure = {
         key: {name: round(found[key], 3) for name, found in results.items()}
         for key in results[args.configs[0]]

@@ -4,15 +4,22 @@ It is written as a careful researcher would write it, and not tuned: decoding ru
 prefix again for each word. It has no phrase cutter: it is handed each token's phrase.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import jax
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from advae_jax.data.batches import Batch
 from advae_jax.data.vocabulary import END, PAD, START, UNKNOWN
+from advae_jax.inference.network import Network
+from advae_jax.models.interface import whole_sentences
 from advae_jax.settings import ModelSettings
+from advae_jax.training.damage import draw_shift, shifted
 
 
 def _layers(kind: Any, count: int, s: ModelSettings, width: int, factor: int = 1) -> nn.ModuleList:
@@ -182,3 +189,47 @@ class TorchADVAE(nn.Module):
             logits = self.logits(states[:, -1:] if last_only else states)[:, -1]
             ids = torch.cat([ids, logits.argmax(dim=-1, keepdim=True)], dim=1)
         return ids[:, 1:]
+
+
+def torch_steps(
+    model: TorchADVAE, forward: Any, network: Network, batches: list[Batch], buckets: bool
+) -> Callable[[], None]:
+    """Without our `buckets`, it pads to the limit. Its damage is worked out beforehand, free."""
+    settings = network.settings
+    length, train = settings.data.max_length, settings.train
+    inputs = []
+    for index, batch in enumerate(batches):
+        more = ((0, 0), (0, 0 if buckets else length - batch.ids.shape[-1]))
+        ids = jax.numpy.pad(batch.ids[0], more, constant_values=PAD)
+        phrases = jax.numpy.pad(batch.slots[0], more, mode="edge")
+        keys = jax.random.split(jax.random.key(index), len(ids))
+        shift = jax.vmap(partial(draw_shift, rate=train.damage, max_length=length))(keys)
+        tokens = shifted(Batch(ids, phrases), shift, length, settings.model.mask_padding)
+        arrays = (
+            *tokens[:3],
+            phrases,
+            network.model.targets(whole_sentences(Batch(ids, phrases), True)),
+        )
+        tensors = (torch.from_numpy(np.array(array)) for array in arrays)
+        inputs.append([x if x.dtype == torch.bool else x.long() for x in tensors])
+    named = dict(model.named_parameters())
+    kernels = [
+        named.pop(name)
+        for name in list(named)
+        if train.optimizer == "muon" and name.endswith("weight") and named[name].ndim == 2
+        if name != "embedding.weight"
+    ]
+    optimizers: list[Any] = [torch.optim.Adam(named.values(), 1e-4, (train.adam_b1, train.adam_b2))]
+    if kernels:
+        optimizers.append(torch.optim.Muon(kernels, 1e-4, 0.0, adjust_lr_fn="match_rms_adamw"))
+
+    def run() -> None:
+        model.train()
+        for arguments in inputs:
+            model.zero_grad()
+            forward(*arguments).backward()
+            torch.nn.utils.clip_grad_norm_(model.parameters(), train.clip_norm)
+            for optimizer in optimizers:
+                optimizer.step()
+
+    return run
