@@ -3,7 +3,7 @@
 import io
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any, Final
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -17,7 +17,6 @@ from advae_jax.runs.records import LogRecord
 from advae_jax.syntax.roles import ROLE_NAMES
 
 _COLORS = matplotlib.colormaps["Blues"].with_extremes(bad="#e4e4e4")
-_BY_LABEL: Final = ("root_dep_appear", "dep_appear", "dep_alter")
 
 
 def rendered(figure: Figure, kind: str) -> bytes:
@@ -88,8 +87,13 @@ def strongest_variables(metrics: Metrics) -> Figure:
     labels = sorted(metrics["dep_appear"]["influence"])
     figure = Figure(figsize=(2 + 0.65 * len(labels), 4.5))
     axes = figure.subplots()
-    for index, name in enumerate(_BY_LABEL):
-        scores, color = metrics[name], f"C{index}"
+    measures = {
+        "root_dep_appear": metrics["root_dep_appear"],
+        "dep_appear": metrics["dep_appear"],
+        "dep_alter": metrics["dep_alter"],
+    }
+    for index, (name, scores) in enumerate(measures.items()):
+        color = f"C{index}"
         axes.scatter([], [], color=color, s=14, label=TITLES[name][0])
         for label, variable in scores["variable"].items():
             if variable is not None:
