@@ -38,9 +38,7 @@ from advae_jax.runtime import prepare_process
 from advae_jax.settings import Settings
 from advae_jax.tables import Table, to_markdown
 from advae_jax.training import hosts
-from advae_jax.training.loop import make_batches
 from advae_jax.training.optimizers import make_optimizer
-from advae_jax.training.start import fit_cutter
 from advae_jax.training.step import Moment, TrainState, as_step_output, make_train_steps
 
 BATCHES = {"advae": 16, "damaged": 16, "paper": 8, "released": 2}  # in a round
@@ -78,6 +76,8 @@ def our_steps(network: Network, settings: Settings, batches: list[Batch]) -> Cal
 
 def sample_batches(network: Network, corpus: Corpus, count: int) -> list[Batch]:
     """Batches of one epoch, evenly spaced by length, so that a few stand for all of it."""
+    from advae_jax.training.loop import make_batches  # late: its tensorboardX imports PyTorch
+
     batches = make_batches(network.settings, network.batch(corpus.splits["train"]))
     epoch = [batches.take(step, 1) for step in range(batches.steps_per_epoch)]
     epoch.sort(key=lambda batch: batch.lengths().sum())
@@ -88,6 +88,8 @@ def against_pytorch(name: str, data: str) -> dict[str, float]:
     # Imported late: --long_text needs no PyTorch, which would count in its peak memory.
     import torch
     from torch_advae import TorchADVAE, torch_steps
+
+    from advae_jax.training.start import fit_cutter
 
     settings = to_settings(with_overrides(load_config(name), {"data.path": data}))
     corpus = load_corpus(settings.data)
