@@ -34,7 +34,7 @@ def _typeset(text: str) -> str:
 
 def _grid(
     values: np.ndarray, rows: Sequence[str], columns: Sequence[str], title: str, scale: str
-) -> Axes:
+) -> tuple[Figure, Axes]:
     """The figure grows with the matrix, so that cells and labels keep their size."""
     cell = 0.6 if max(values.shape) <= 16 else 0.36
     width, height = cell * len(columns), 0.75 * cell * len(rows)
@@ -49,20 +49,14 @@ def _grid(
     axes.set_yticks(range(len(rows)), rows, parse_math=False)
     axes.set_title(_typeset(title), fontsize=11)
     axes.tick_params(length=0, labelsize=9)
-    return axes
-
-
-def _figure_of(axes: Axes) -> Figure:
-    figure = axes.get_figure(root=True)
-    assert figure
-    return figure
+    return figure, axes
 
 
 def heatmap(matrix: Matrix) -> Figure:
     influence = matrix.scores["influence"]
     values = np.array(list(influence.values()), float)
     rows = [ROLE_NAMES[label] if matrix.down == "role" else label for label in influence]
-    axes = _grid(values, rows, matrix.columns, matrix.title, "share of cases")
+    figure, axes = _grid(values, rows, matrix.columns, matrix.title, "share of cases")
     axes.set(xlabel=matrix.across, ylabel=matrix.down)
     for (row, column), value in np.ndenumerate(values):
         text = "n/a" if np.isnan(value) else f"{value:.2f}"
@@ -71,7 +65,7 @@ def heatmap(matrix: Matrix) -> Figure:
         axes.text(
             column, row, text, ha="center", va="center", color=color, size=size, in_layout=False
         )
-    return _figure_of(axes)
+    return figure
 
 
 def attention_map(attention: Attention, variables: Sequence[int]) -> Figure:
@@ -83,9 +77,9 @@ def attention_map(attention: Attention, variables: Sequence[int]) -> Figure:
     layers = range(len(weights))
     rows = [f"{attention.names[v]}, layer {layer + 1}" for v in variables for layer in layers]
     values = np.array([weights[layer, v] for v in variables for layer in layers])
-    axes = _grid(values, rows, columns, "Attention", "weight")
+    figure, axes = _grid(values, rows, columns, "Attention", "weight")
     axes.set(xlabel="token", ylabel="latent variable")
-    return _figure_of(axes)
+    return figure
 
 
 def strongest_variables(metrics: Metrics) -> Figure:
