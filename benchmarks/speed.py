@@ -74,6 +74,44 @@ def our_steps(network: Network, settings: Settings, batches: list[Batch]) -> Cal
     return run
 
 
+def matrix_product_rate(size: int = 2048) -> float:
+    """FLOP/s of a large float32 product, in whichever framework is faster."""
+    import torch
+
+    matrix = np.random.default_rng(0).standard_normal((size, size), np.float32)
+    ours, theirs, product = (
+        jax.device_put(matrix),
+        torch.from_numpy(matrix),
+        jax.jit(jax.numpy.matmul),
+    )
+    seconds = race(
+        {"jax": lambda: product(ours, ours).block_until_ready(), "torch": lambda: theirs @ theirs},
+        15,
+    )
+    return 2 * size**3 / min(seconds.values())
+
+
+def useful_flops(network: Network, tokens: float, rare: float) -> float:
+    """Of a step's dense layers, forward and back, over its real tokens: 6 for each weight used."""
+    settings, params = network.settings, network.params
+    latents = settings.train.batch_size * settings.model.latent_shape[0]
+    written = tokens + settings.train.batch_size * network.model.breaks
+    total, rare_share = 0.0, rare / written
+    for path, weights in jax.tree.leaves_with_path(params):
+        name = jax.tree_util.keystr(path, simple=True, separator="/")
+        if name.endswith(("kernel", "table")):
+            # A cross-attention's keys and values are made from the other side's rows.
+            crosses = "cross_attention/key" in name or "cross_attention/value" in name
+            rows = written if name.startswith(("token_decoder", "embedding")) else tokens
+            used = weights.size
+            if name.endswith("table") and (frequent := settings.model.frequent_words):
+                used = frequent * weights.shape[1] + rare_share * (
+                    used - frequent * weights.shape[1]
+                )
+            total += 6 * used * (latents if name.startswith("latent") != crosses else rows)
+    return total
+
+
 def sample_batches(network: Network, corpus: Corpus, count: int) -> list[Batch]:
     """Batches of one epoch, evenly spaced by length, so that a few stand for all of it."""
     from advae_jax.training.loop import make_batches  # late: its tensorboardX imports PyTorch
@@ -133,6 +171,9 @@ def against_pytorch(name: str, data: str) -> dict[str, float]:
     rounds = race(contenders)
     bucketed = min(rounds["step_eager_buckets"], rounds["step_compiled_buckets"])
     steps = {key: seconds / len(batches) for key, seconds in rounds.items()}
+    tokens = statistics.fmean(int(batch.lengths().sum()) for batch in batches)
+    rare = statistics.fmean(int((b.ids >= settings.model.frequent_words).sum()) for b in batches)
+    flops = useful_flops(network, tokens, rare)
     return {
         **steps,
         **decoding,
@@ -140,6 +181,9 @@ def against_pytorch(name: str, data: str) -> dict[str, float]:
         "train_step_ratio_buckets": bucketed / rounds["step_ours"],
         "decode_ratio": decoding["decode_torch"] / decoding["decode_ours"],
         "decode_ratio_last_only": decoding["decode_torch_last_only"] / decoding["decode_ours"],
+        "useful_gflop_a_step": flops / 1e9,
+        "share_of_matrix_rate": flops / steps["step_ours"] / (rate := matrix_product_rate()),
+        "matrix_gflop_per_s": rate / 1e9,
     }
 
 
