@@ -29,8 +29,8 @@ def texts(sentences: Sentences, kind: str = "Sentence") -> list[str]:
             raise UserError(f"{kind} {number} is {text!r:.40}, not text. Give strings.")
         if len(text) > MOST_CHARACTERS:
             raise UserError(
-                f"{kind} {number} has {len(text):,} characters, and the limit is {MOST_CHARACTERS:,}. "
-                "Give one sentence at a time."
+                f"{kind} {number} has {len(text):,} characters, and the limit is "
+                f"{MOST_CHARACTERS:,}. Give one sentence at a time."
             )
     return result
 

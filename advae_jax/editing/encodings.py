@@ -5,8 +5,8 @@ import json
 import logging
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from typing import Any, NotRequired, TypedDict
 
-from advae_jax.data.sentence import Sentence, tokenized
+from advae_jax.data.sentence import Sentence
 from advae_jax.editing.items import MOST_CHARACTERS
 from advae_jax.editing.page import parts
 from advae_jax.editing.page.form import SLIDER_STEPS, Form
@@ -123,7 +123,7 @@ class Actions:
         return text
 
     def _tokenized(self, text: str) -> Sentence:
-        return tokenized([text], self.run.settings.data)[0]
+        return self.run.network.sentences([text])[0]
 
     def _too_long(self, sentence: Sentence) -> str:
         if self.run.network.can_read(sentence):
