@@ -1,8 +1,11 @@
 """Text edits: the parser's roles, and the grammar that follows an edit."""
 
 import json
+import runpy
+import sys
 
 import pytest
+from helpers import ROOT
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -93,6 +96,13 @@ We taught ourselves Greek. | subj=The king | The king taught himself Greek.
 a man is n't holding a box . | subj=two men | two men are n't holding a box .
 he 's holding a box . | subj=two men | two men are holding a box .
 A MAN IS HOLDING A BOX. | subj=TWO MEN | TWO MEN ARE HOLDING A BOX.
+A man holds a box in Oslo. | pobj=in Rome | A man holds a box in Rome.
+Today the dog is here. | subj=Engineers | Today engineers are here.
+Today the dog is here. | subj=Bill | Today Bill is here.
+He sings, dances and plays the flute. | subj=They | They sing, dance and play the flute.
+Is the cook baking a pie? | subj=the cooks | Are the cooks baking a pie?
+The views expressed here are mine. | subj=This view | This view is mine.
+He read "Emma." | dobj=a novel | He read a novel.
 A boy sleeps. A girl reads. | pobj=on a sofa | A boy sleeps on a sofa. A girl reads.
 A man walks a dog. | subj=two men; verb=is feeding; typed=False | Two men are feeding a dog.
 A man walks a dog. | dobj=a old horse; typed=False | A man walks an old horse.
@@ -107,6 +117,10 @@ She will sing and dance. | tense=present | She sings and dances.
 He often walks home. | tense=future | He will often walk home.
 They won't come. | tense=past | They didn't come.
 I'm tired. | tense=past | I was tired.
+It's raining. | tense=past | It was raining.
+Is there a problem? | number=plural | Are there problems?
+The man gave the girl a book. | voice=passive | The girl was given a book by the man.
+She said it to herself. | voice=passive | It was said by her to herself.
 We have eaten. | tense=past | We had eaten.
 She can swim. | tense=past | She could swim.
 You should call her. | tense=past | You should have called her.
@@ -165,6 +179,8 @@ He hasn't come yet. | negated=False | needs the negation
 The boys like each other. | subj=The boy | needs a plural subject
 A man washes himself. | subj=Xiu | a he, a she or an it
 He is late, isn't he? | subj=They | short question
+A man holds a box. | dobj=happy; typed=False | wouldn't read as meant
+A man holds a box. | verb=is dressed; typed=False | can't stand before
 What does she like? | dobj=tea | before the verb
 """
 
@@ -226,6 +242,21 @@ def test_an_unchecked_draft_is_not_parsed_back(editor):
 def test_unknown_names_are_refused(editor, asked):
     with pytest.raises(UserError, match="Choose from"):
         editor.edit([asked])
+
+
+def test_a_missing_parser_is_named_with_its_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "spacy", None)
+    with pytest.raises(UserError, match="install_parser"):
+        Editor()
+
+
+def test_the_benchmark_on_a_treebank(shared):
+    script = runpy.run_path(str(ROOT / "benchmarks" / "text_edits.py"))
+    golds = list(script["read"](shared / "data" / "treebanks" / "en_ewt-ud-dev.conllu"))[::10]
+    results = script["measure"](golds)
+    for name in ("gold subject", "subject replaced", "tense and back", "negated and back"):
+        verdicts = [verdict for verdict, *_ in results[name]]
+        assert verdicts.count("right") > 0.75 * len(verdicts) > 50, name
 
 
 WORDS = "A man|The DOG|they|is|isn't|'s|will|not|does|holding|likes|held|by|a box|himself|there|and"

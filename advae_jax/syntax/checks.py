@@ -9,7 +9,6 @@ from advae_jax.syntax.verbs import LINKING
 from advae_jax.syntax.words import Reader, Reading, Span, Word
 
 _PREPOSITIONS = ("IN", "TO", "RB", "RP")
-_AFTER_VERB = ("dobj", "dative", "npadvmod", "attr")
 
 
 class Intended(NamedTuple):
@@ -29,16 +28,14 @@ def _fits(clause: Clause, role: str, span: Span) -> bool:
         return clause.verb in inside
     if role == "subj" and not clause.there:
         return found == inside
-    own = [word.dep for word in inside if word.head is clause.verb]
+    on_verb = [word for word in inside if word.head is clause.verb]
     if role == "pobj":  # it may well hang on the object, and read the same
-        others = [other.head for name, other in clause.phrases.items() if name != role]
-        return not set(others) & set(inside) and bool(
-            own or inside[0].tag.startswith(_PREPOSITIONS)
-        )
-    head = phrase.head if phrase and inside[0] in found else None
-    if head and head.tag == "JJ" and not head.child("det"):  # not "holds happy"
-        return clause.group.chain[-1].lemma in LINKING
-    return bool(head) or any(dep in _AFTER_VERB for dep in own)
+        is_other = any(p.head in inside for name, p in clause.phrases.items() if name != role)
+        return not is_other and bool(on_verb or inside[0].tag.startswith(_PREPOSITIONS))
+    if not phrase or inside[0] not in found:
+        return any(word.tag.startswith(("NN", "PRP", "CD")) for word in on_verb)
+    is_adjective = phrase.head.tag == "JJ" and not phrase.head.child("det")
+    return not is_adjective or clause.group.chain[-1].lemma in LINKING  # not "holds happy"
 
 
 def _fault(text: str, spans: Mapping[str, Span], words: list[Word]) -> str | None:
@@ -49,14 +46,13 @@ def _fault(text: str, spans: Mapping[str, Span], words: list[Word]) -> str | Non
 def _simplified(intended: Intended, words: list[Word]) -> Reading:
     """The result with a pronoun for its subject and a plain verb, which the parser reads better."""
     text, spans, pronoun = intended
-    subject = _inside(words, spans.get("subj", (0, 0)))
-    verbs = [word for word in _inside(words, spans["verb"]) if word not in subject]
-    plain = stand_in(verbs[0]) if len(verbs) == 1 else {}
-    if pronoun and subject and (start := spans["subj"][0]) + len(pronoun) <= spans["subj"][1]:
-        end = spans["subj"][1]
+    start, end = spans.get("subj", (0, 0))
+    verbs = [word for word in _inside(words, spans["verb"]) if not start <= word.start < end]
+    is_simple = len(verbs) == 1 or (verbs and verbs[0].lower in ("do", "does", "did"))
+    if pronoun and len(pronoun) <= end - start:
         pronoun = pronoun.capitalize() if start == 0 and not text.islower() else pronoun
         text = text[:start] + pronoun.ljust(end - start) + text[end:]
-    return Reading(text, plain)
+    return Reading(text, stand_in(verbs[-1]) if is_simple else {})
 
 
 def faults(reader: Reader, results: Sequence[Intended]) -> list[str | None]:
@@ -64,12 +60,7 @@ def faults(reader: Reader, results: Sequence[Intended]) -> list[str | None]:
     texts = list(dict.fromkeys(result.text for result in results))
     parses = dict(zip(texts, reader.parse([Reading(text) for text in texts]), strict=True))
     found = [_fault(text, spans, parses[text]) for text, spans, _ in results]
-    again = {}
-    for index, result in enumerate(results):
-        if found[index] and (reading := _simplified(result, parses[result.text])) != Reading(
-            result.text
-        ):
-            again[index] = reading
+    again = {i: _simplified(r, parses[r.text]) for i, r in enumerate(results) if found[i]}
     for (index, reading), words in zip(again.items(), reader.parse([*again.values()]), strict=True):
         found[index] = _fault(reading.text, results[index].spans, words)
     return found

@@ -180,9 +180,11 @@ def main_clause(text: str, sentence: list[Word]) -> Clause | None:
     add("pobj", [word for word in later if word.child("pobj", "pcomp", "prep")])
     # The parser often gives a noun the verb's place: "is holding a box in Oslo".
     role = "subj" if there else "dobj"
-    if "pobj" not in phrases and role in phrases and (there or verb.tag == "VBG"):
+    if "pobj" not in phrases and role in phrases and (there or phrases[role].head.dep == "dobj"):
         _, head, words = phrases[role]
-        if places := [w for w in head.all("prep") if w.lower in _PLACES and w in words[1:]]:
+        places = [w for w in head.all("prep") if w.lower in _PLACES and w in words[1:]]
+        is_short_end = places and len(sentence) - places[0].index <= 6
+        if places and (there or is_short_end or verb.tag == "VBG"):
             before = set(words) - set(sentence[places[0].index :])
             phrases[role] = phrase_of(text, sentence, head, set(sentence) - before)
             add("pobj", places)
@@ -197,22 +199,27 @@ def _follows_and(verb: Word, sentence: list[Word]) -> bool:
     return False
 
 
+def _is_joined(word: Word, found: list[Word], sentence: list[Word]) -> bool:
+    """Whether it is one more verb after those `found`, however the parser attached it."""
+    if not word.head or word.child(*SUBJECTS, "expl") or not _follows_and(word, sentence):
+        return False
+    is_alike = bool(verb_tags(word.lower) & verb_tags(found[0].lower))
+    if word.dep not in ("conj", "dep"):  # the "dances" of "sings, dances and plays"
+        return is_alike and word.dep == "dobj" and sentence[word.index - 2] in found
+    if word.head in found:
+        return _is_verb(word) or is_alike
+    # It hangs on an object or an infinitive.
+    has_tense = is_finite(word) and not (word.tag == "VBP" and word.head.tag == "VB")
+    has_object = any(w.tag in ("DT", "PRP", "PRP$") for w in sentence[word.index + 1 :][:1])
+    is_verb = has_tense or (has_object and is_alike and not _is_verb(word.head))
+    return is_verb and owner(word.head) in found and word.head.tag != "VBN"
+
+
 def joined_verbs(clause: Clause) -> list[Word]:
     """The other verbs of the same subject, as in "sings and dances"."""
     found = [clause.verb]
     for word in clause.words[clause.verb.index + 1 :]:
-        if word.dep not in ("conj", "dep") or not word.head or word.child(*SUBJECTS, "expl"):
-            continue
-        after = clause.words[word.index + 1 : word.index + 2]
-        has_object = bool(after) and after[0].tag in ("DT", "PRP", "PRP$")
-        is_alike = bool(verb_tags(word.lower) & verb_tags(clause.verb.lower))
-        if word.head in found:
-            is_joined = _is_verb(word) or is_alike
-        else:  # the parser may have joined it to an object or an infinitive
-            has_tense = is_finite(word) and not (word.tag == "VBP" and word.head.tag == "VB")
-            is_joined = has_tense or (has_object and is_alike and not _is_verb(word.head))
-            is_joined &= owner(word.head) in found and word.head.tag != "VBN"
-        if is_joined and _follows_and(word, clause.words):
+        if _is_joined(word, found, clause.words):
             found.append(word)
     return found[1:]
 

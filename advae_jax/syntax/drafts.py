@@ -42,6 +42,8 @@ def _refuse_the_impossible(clause: Clause, request: Request) -> None:
     changes_verb = needs_tense or request.negated is not None
     if changes_verb and not (clause.is_finite or is_command):
         raise Declined(f"“{clause.verb.text}” isn't a verb with a subject and a tense here.")
+    if changes_verb and is_command and clause.verb.lower == "let":
+        raise Declined("A sentence that opens with “let” can't be changed in that way.")
     has_tag = _TAG_QUESTION.search(clause.text, 0, clause.words[-1].end)
     if has_tag and (changes_subject or changes_verb):
         raise Declined("The short question at the end of the sentence would no longer fit.")

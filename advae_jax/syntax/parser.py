@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Sequence
 from functools import cache
+from importlib import import_module
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
@@ -19,17 +20,23 @@ def interned(strings: Iterable[str]) -> tuple[str, ...]:
 
 
 @cache
-def load_pipeline(pipeline: str) -> "Language":
+def _load(pipeline: str) -> "Language":
     """One copy for the whole process: the protocol and text edits share it."""
+    import spacy
+
+    return spacy.load(pipeline, exclude=["ner", "lemmatizer"])
+
+
+def load_pipeline(pipeline: str) -> "Language":
     try:
-        import spacy
+        import_module("spacy")
     except ImportError as error:
         raise UserError(
             f"The parser {pipeline} needs spaCy, which can't be imported. Run `pip install "
             "spacy`, then `python -m advae_jax.install_parser`."
         ) from error
     try:
-        nlp = spacy.load(pipeline, exclude=["ner", "lemmatizer"])
+        nlp = _load(pipeline)
     except (OSError, ValueError, AttributeError) as error:
         how = "advae_jax.install_parser"
         how = how if pipeline == "en_core_web_sm" else f"spacy download {pipeline}"

@@ -15,7 +15,7 @@ from advae_jax.syntax.words import SUBJECTS, Phrase, Reader, Reading, Word
 
 PREDICATE = " should be ashamed."  # it shows no number
 STAND_INS = {"VBZ": "brings", "VB": "bring", "VBD": "took"}  # never taken for nouns
-SECOND_PARSES = 3  # at most, for one sentence
+SECOND_PARSES, SECOND_WORDS = 3, 36  # at most, for one sentence: a long one gets one try
 _ENDS_SUBJECT = ("NN", "PRP", "RB", "CD", "VB", "JJ", "RP")
 _OPENS_OBJECT = ("DT", "PRP", "NNP", "CD", "IN", "TO", "RP", "RB", "W", "CC")
 _RELATIVES = ("who", "that", "which")
@@ -39,6 +39,8 @@ def _possible_verbs(words: list[Word], clause: Clause | None) -> list[Word]:
         return []
     if clause and is_command and clause.verb.index < 2:
         return []
+    if clause and clause.is_finite and clause.group.words[0].lower in AUXILIARIES:
+        return []  # it disagrees with its subject, but is surely a verb
     found = []
     for before, word, after in zip(words, words[1:], words[2:], strict=False):
         is_auxiliary = word.lower in AUXILIARIES and word.tag in ("VBZ", "VBP", "VBD", "MD")
@@ -56,7 +58,8 @@ def _possible_verbs(words: list[Word], clause: Clause | None) -> list[Word]:
                 found.append((not is_auxiliary, not opens_object, word.index))
         if word.text in ",;:" and found and not is_auxiliary:
             break
-    return [words[index] for *_, index in sorted(found)[:SECOND_PARSES]]
+    most = max(1, min(SECOND_PARSES, SECOND_WORDS // max(len(words), 1)))
+    return [words[index] for *_, index in sorted(found)[:most]]
 
 
 def _halves(text: str, verb: Word) -> tuple[Reading, Reading]:

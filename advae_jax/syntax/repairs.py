@@ -1,6 +1,6 @@
 """Finds the main verb, and mends the parser's commonest mistakes around it."""
 
-from advae_jax.syntax.lexicon import lemmas, word_set
+from advae_jax.syntax.lexicon import lemmas, verb_tags, word_set
 from advae_jax.syntax.words import SUBJECTS, Phrase, Word
 
 _FINITE_TAGS = ("VBZ", "VBP", "VBD", "MD")
@@ -31,7 +31,7 @@ def _promote(verb: Word, root: Word, dep: str, subject: Word) -> Word:
     """Makes `verb` the root, with `subject` as its subject and the old root as its `dep`."""
     hang(verb, None, "ROOT")
     for word in list(root.children):
-        if word.index > verb.index or (root is not subject and word.index < subject.index):
+        if word.index > verb.index or word.index < subject.index or word.dep == "neg":
             hang(word, verb, word.dep)
     hang(root, subject if dep == "acl" else verb, dep)
     hang(subject, verb, "nsubj")
@@ -48,6 +48,22 @@ def _repaired(root: Word) -> Word:
         for verb in subject.all("acl"):
             if is_question and verb.tag in ("VBG", "VBN"):
                 return _promote(verb, root, "aux" if verb.tag == "VBG" else "auxpass", subject)
+    # In "It's raining" and "He is teaching Java", the word in -ing is the verb.
+    for noun in root.all("attr"):
+        verb = min(noun.subtree(), key=lambda word: word.index)
+        is_verb = verb.tag == "VBG" if verb is noun else noun.tag == "NNP"
+        is_next = all(w.dep == "neg" for w in root.children if root.index < w.index < verb.index)
+        if (
+            subject
+            and is_verb
+            and is_next
+            and subject.index < root.index < verb.index
+            and "VBG" in verb_tags(verb.lower)
+        ):
+            _promote(verb, root, "aux", subject)
+            if noun is not verb:
+                hang(noun, verb, "dobj")
+            return verb
     # In "The opinions expressed here are mine", "expressed" belongs to the subject.
     if subject and root.tag in ("VBD", "VBN") and not root.child("aux", "auxpass"):
         for verb in root.all("ccomp", "conj", "dep", "advcl"):
@@ -65,17 +81,10 @@ def _repaired(root: Word) -> Word:
 
 def _stands_alone(verb: Word) -> bool:
     """Whether it heads a full clause that nothing makes subordinate."""
-    opens = any(word.tag[:1] == "W" or word.dep == "mark" for word in _opening(verb))
-    return is_finite(verb) and bool(verb.child(*SUBJECTS, "expl")) and not opens
-
-
-def _opening(verb: Word) -> list[Word]:
-    return [
-        w
-        for child in verb.children
-        if child.index < verb.index
-        for w in (child, *child.all("advmod", "det"))
-    ]
+    before = [word for word in verb.children if word.index < verb.index]
+    before += [word for child in before for word in child.all("advmod", "det")]  # "how long"
+    is_subordinate = any(word.tag.startswith("W") or word.dep == "mark" for word in before)
+    return is_finite(verb) and bool(verb.child(*SUBJECTS, "expl")) and not is_subordinate
 
 
 def main_verb(root: Word) -> Word:
@@ -107,14 +116,14 @@ def is_misread(subject: Phrase, verb: Word, sentence: list[Word]) -> bool:
     """Signs that the subject has words of another role, or lacks some of its own."""
     first, last = subject.words[0], subject.words[-1]
     if first.index > verb.index:  # in "Was the tea the best?" it may take all
-        return verb.index == 0 and all(w.tag == "." for w in sentence[last.index + 1 :])
+        is_all = first.index == 1 and all(w.tag == "." for w in sentence[last.index + 1 :])
+        return is_all and verb.lower in ("is", "are", "was", "were")
     before = [word.lower for word in sentence[: first.index]]
     after = [word.lower for word in sentence[last.index + 1 : verb.index]]
     has_opener = first.dep == "mark" and first.lower not in ("that", "whether", "for")
     has_opener |= first.dep == "prep" and first is not subject.head
-    lost_start = (
-        0 < len(before) < 4 and before[0] in _DETERMINERS and not {",", *_TIMES} & {*before}
-    )
+    is_opener = "," in before or _TIMES.intersection(before)  # "That day we left"
+    lost_start = 0 < len(before) < 4 and before[0] in _DETERMINERS and not is_opener
     lost_end = after[:1] in (["who"], ["that"], ["which"])
     took_verb = last.tag == "POS" and not is_finite(verb)  # "The food's okay"
     is_headline = sum(word.text.istitle() for word in sentence) > len(sentence) / 2
