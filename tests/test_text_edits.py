@@ -98,6 +98,7 @@ he 's holding a box . | subj=two men | two men are holding a box .
 A MAN IS HOLDING A BOX. | subj=TWO MEN | TWO MEN ARE HOLDING A BOX.
 A man holds a box in Oslo. | pobj=in Rome | A man holds a box in Rome.
 Today the dog is here. | subj=Engineers | Today engineers are here.
+Robert isn't alarming Gloria. | subj=The twins | The twins aren't alarming Gloria.
 Today the dog is here. | subj=Bill | Today Bill is here.
 He sings, dances and plays the flute. | subj=They | They sing, dance and play the flute.
 Is the cook baking a pie? | subj=the cooks | Are the cooks baking a pie?

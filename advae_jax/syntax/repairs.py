@@ -1,6 +1,6 @@
 """Finds the main verb, and mends the parser's commonest mistakes around it."""
 
-from advae_jax.syntax.lexicon import lemmas, verb_tags, word_set
+from advae_jax.syntax.lexicon import lemmas, word_set
 from advae_jax.syntax.words import SUBJECTS, Phrase, Word
 
 _FINITE_TAGS = ("VBZ", "VBP", "VBD", "MD")
@@ -48,22 +48,10 @@ def _repaired(root: Word) -> Word:
         for verb in subject.all("acl"):
             if is_question and verb.tag in ("VBG", "VBN"):
                 return _promote(verb, root, "aux" if verb.tag == "VBG" else "auxpass", subject)
-    # In "It's raining" and "He is teaching Java", the word in -ing is the verb.
-    for noun in root.all("attr"):
-        verb = min(noun.subtree(), key=lambda word: word.index)
-        is_verb = verb.tag == "VBG" if verb is noun else noun.tag == "NNP"
-        is_next = all(w.dep == "neg" for w in root.children if root.index < w.index < verb.index)
-        if (
-            subject
-            and is_verb
-            and is_next
-            and subject.index < root.index < verb.index
-            and "VBG" in verb_tags(verb.lower)
-        ):
-            _promote(verb, root, "aux", subject)
-            if noun is not verb:
-                hang(noun, verb, "dobj")
-            return verb
+    # In "It's raining", "raining" is no noun.
+    for verb in root.all("attr"):
+        if subject and verb.tag == "VBG" and subject.index < root.index == verb.index - 1:
+            return _promote(verb, root, "aux", subject)
     # In "The opinions expressed here are mine", "expressed" belongs to the subject.
     if subject and root.tag in ("VBD", "VBN") and not root.child("aux", "auxpass"):
         for verb in root.all("ccomp", "conj", "dep", "advcl"):
@@ -76,6 +64,10 @@ def _repaired(root: Word) -> Word:
         late = verb.child("attr", "nsubj", "nsubjpass") or subject
         if late and root.index < verb.index < late.index:
             return _promote(verb, root, "dep", late)
+    # An auxiliary's subject is its verb's.
+    for auxiliary in root.all("aux", "auxpass"):
+        for word in auxiliary.all(*SUBJECTS, "expl", "neg"):
+            hang(word, root, word.dep)
     return root
 
 

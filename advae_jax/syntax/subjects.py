@@ -72,7 +72,9 @@ def renumbered(clause: Clause, subject: Subject, number: str) -> Subject:
         return subject
     if word not in pronouns.PERSONAL:
         return Subject(phrase, _renumbered_noun(phrase, number), number)
-    if word == "it" and clause.verb.child("acomp", "attr") and clause.verb.child("ccomp", "xcomp"):
+    is_weather = any(lemmas(w.lower, "VERB") in (("rain",), ("snow",)) for w in clause.words)
+    points_ahead = clause.verb.child("acomp", "attr") and clause.verb.child("ccomp", "xcomp")
+    if word == "it" and (is_weather or points_ahead):  # "It is good to go"
         raise Declined("This “it” stands for nothing, so it has no plural.")
     word = pronouns.OTHER_NUMBER.get(word) or _singular_of_they(clause)
     text = pronouns.in_case(word, is_subject=True, cased=not clause.text.islower())

@@ -59,7 +59,7 @@ def chain_of(words: list[Word], subject: str | None, in_past: bool = False) -> C
     for word, text in zip(words, in_full(words), strict=True):
         if text in _BE:
             chain.append(Verb("be", _BE[text]))
-        elif text in _MODALS and not chain and (len(words) > 1 or word.tag == MODAL):
+        elif text in _MODALS | {"need", "dare"} and not chain and (words[1:] or word.tag == MODAL):
             chain.append(Verb(text, MODAL))
         else:
             if not chain:
