@@ -172,6 +172,7 @@ A man is sleeping. | subj= | needs its subject
 A woman is talking. | subj=A man is running and | wouldn't read as meant
 A man is sleeping. | voice=passive | needs a direct object
 She has a car. | voice=passive | no passive
+We didn't find any shells. | voice=passive | before the negation
 The car was stolen. | voice=active | needs a doer
 Maria is sleeping. | number=plural | no plural
 You must go. | tense=future | no future

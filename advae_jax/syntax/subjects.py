@@ -73,7 +73,8 @@ def renumbered(clause: Clause, subject: Subject, number: str) -> Subject:
     if word not in pronouns.PERSONAL:
         return Subject(phrase, _renumbered_noun(phrase, number), number)
     is_weather = any(lemmas(w.lower, "VERB") in (("rain",), ("snow",)) for w in clause.words)
-    points_ahead = clause.verb.child("acomp", "attr") and clause.verb.child("ccomp", "xcomp")
+    is_link = clause.group.chain[-1].lemma in verbs.LINKING
+    points_ahead = is_link and clause.verb.child("ccomp", "xcomp")
     if word == "it" and (is_weather or points_ahead):  # "It is good to go"
         raise Declined("This “it” stands for nothing, so it has no plural.")
     word = pronouns.OTHER_NUMBER.get(word) or _singular_of_they(clause)

@@ -5,8 +5,9 @@ from advae_jax.syntax.lexicon import word_set
 from advae_jax.syntax.pronouns import PERSONAL, REFLEXIVES, in_case
 from advae_jax.syntax.requests import NewPhrase
 from advae_jax.syntax.splices import Splice, removal
-from advae_jax.syntax.words import Declined, Phrase, Word
+from advae_jax.syntax.words import SUBJECTS, Declined, Phrase, Word
 
+_MORE_OF_A_NOUN = word_set("dobj appos amod acl acomp conj dep nummod relcl")
 _NO_PASSIVE = word_set("have be become lack resemble cost weigh last suit fit seem let")
 
 
@@ -32,28 +33,55 @@ def _undergoer(clause: Clause) -> Word:
         raise Declined("The passive voice needs a direct object, and the verb has none.")
     chain = clause.group.chain
     has_got = lemma == "get" and chain[0].lemma == "have" and len(chain) == 2
-    if lemma in _NO_PASSIVE or has_got:
+    is_wish = any(word.lower in ("rather", "better") for word in clause.verb_words)
+    if lemma in _NO_PASSIVE or has_got or is_wish or verb.tag == "MD":
         raise Declined(f"“{clause.verb.text}” has no passive here.")
     return heads[0]
 
 
-def promoted(clause: Clause, voice: str) -> tuple[str, Phrase]:
-    """The phrase that becomes the subject in `voice`, and the role that it had, if any."""
-    verb, subject = clause.verb, clause.phrases["subj"].head
-    head = _doer(clause) if voice == "active" else _undergoer(clause)
-    if not subject.index < verb.index < head.index or subject.tag.startswith("W"):
-        raise Declined("The voice can't be changed with the words in this order.")
-    if head.lower in REFLEXIVES or (head.lower in ("other", "another") and head.children):
-        raise Declined("An object that refers back to the subject can't become the subject.")
-    if joined_verbs(clause):
-        raise Declined("The voice can't be changed, since another verb shares the subject.")
+def _comes_away_whole(moved: Phrase, clause: Clause) -> bool:
+    """Whether what follows a phrase plainly isn't more of it, which would be left behind."""
+    if any(word not in moved.words for word in moved.head.subtree() if word.dep == "relcl"):
+        return False
+    later = [word for word in clause.words[moved.words[-1].index + 1 :] if word.tag != ","]
+    if not later:
+        return True
+    top = later[0]
+    while top.head and top.head is not clause.verb and top.head not in moved.words:
+        top = top.head
+    if later[0].tag == "CC":  # it must open a clause
+        return any(word.child(*SUBJECTS, "expl") for word in clause.verb.all("conj"))
+    is_second_object = top.dep == "dobj" and moved.head.dep == "dative"
+    return is_second_object or top.dep not in _MORE_OF_A_NOUN
+
+
+def _with_role(head: Word, clause: Clause) -> tuple[str, Phrase]:
     if "dobj" in clause.phrases and clause.phrases["dobj"].head is head:
         return "dobj", clause.phrases["dobj"]
     # In "by someone in the park", the park is the verb's.
     is_pronoun = head.tag == "PRP" or head.lower.endswith(("one", "body"))
     places = [word for word in head.all("prep") if is_pronoun and word.lower != "of"]
     is_pobj = "pobj" in clause.phrases and clause.phrases["pobj"].head is head.head
-    return "pobj" * is_pobj, phrase_of(clause.text, clause.words, head, {verb, *places})
+    return "pobj" * is_pobj, phrase_of(clause.text, clause.words, head, {clause.verb, *places})
+
+
+def promoted(clause: Clause, voice: str) -> tuple[str, Phrase]:
+    """The phrase that becomes the subject in `voice`, and the role that it had, if any."""
+    verb, subject = clause.verb, clause.phrases["subj"].head
+    head = _doer(clause) if voice == "active" else _undergoer(clause)
+    is_asked_for = any(w.tag in ("WP", "WDT") for w in clause.words[: verb.index] if w.head is verb)
+    if not subject.index < verb.index < head.index or is_asked_for:
+        raise Declined("The voice can't be changed with the words in this order.")
+    if head.lower in REFLEXIVES or (head.lower in ("other", "another") and head.children):
+        raise Declined("An object that refers back to the subject can't become the subject.")
+    if joined_verbs(clause):
+        raise Declined("The voice can't be changed, since another verb shares the subject.")
+    role, moved = _with_role(head, clause)
+    if not _comes_away_whole(moved, clause):
+        raise Declined(f"It isn't clear where the phrase “{moved.text}” ends.")
+    if clause.group.negation and moved.words[0].lower.startswith("any"):
+        raise Declined(f"“{moved.text}” can't stand before the negation.")
+    return role, moved
 
 
 def demoted(clause: Clause, moved: Phrase, subject: str, voice: str, asked: bool) -> list[Splice]:
