@@ -35,11 +35,11 @@ def cases(table):
 
 ROLES_OF = """
 Maria is reading a book in Lisbon. | Maria | is reading | a book | in Lisbon
-Last week, the council of Tromsø approved two new ferries because the old ones leak. | the council of Tromsø | approved | two new ferries |
+Last year, the mayor of Malmö ordered three new buses because the old ones broke. | the mayor of Malmö | ordered | three new buses |
 A man in a red shirt is sleeping. | A man in a red shirt | is sleeping | |
 A lot of people don't like the plan. | A lot of people | don't like | the plan |
 There is a cat on the roof. | a cat | is | | on the roof
-Does she like it? | she | like | it |
+Does she want it? | she | want | it |
 "We won," the captain said. | the captain | said | |
 The bridge was built by the army. | The bridge | was built | | by the army
 A boy sings and dances. | A boy | sings | |
@@ -75,8 +75,8 @@ a man is holding a box | subj=The dog | the dog is holding a box
 A man is holding a box. | verb=are holding | A man are holding a box.
 Yesterday the committee rejected our proposal. | dobj=the budget | Yesterday the committee rejected the budget.
 Yesterday, a man read a book. | subj=Two women | Yesterday, two women read a book.
-Paula references Robert. | subj=Two engineers | Two engineers reference Robert.
-The sketch of those trucks hasn't hurt Alan. | subj=The sketches | The sketches haven't hurt Alan.
+Nina questions Homer. | subj=Two engineers | Two engineers question Homer.
+The photo of those goats hasn't upset Ivan. | subj=The photos | The photos haven't upset Ivan.
 The guest likes the soup. | subj=A lot of guests | A lot of guests like the soup.
 The rivers are rising. | subj=A lot of water | A lot of water is rising.
 The plant needs light. | subj=The cacti | The cacti need light.
@@ -84,10 +84,10 @@ The cow pulls a cart. | subj=The oxen | The oxen pull a cart.
 The results are good. | subj=The news | The news is good.
 The boys are coming. | subj=Either Ann or Bob | Either Ann or Bob is coming.
 The boy hurt his knee. | subj=The boys | The boys hurt his knee.
-She's reading an old map. | subj=The twins | The twins are reading an old map.
+She's folding a red scarf. | subj=The twins | The twins are folding a red scarf.
 They’ve sold the house. | subj=She | She’s sold the house.
 She isn't coming. | subj=I | I am not coming.
-Does she like it? | subj=the twins | Do the twins like it?
+Does she want it? | subj=the twins | Do the twins want it?
 There's a fly in my soup. | subj=two flies | There are two flies in my soup.
 He opens the door and is greeted by a dog. | subj=We | We open the door and are greeted by a dog.
 Ann, my aunt, sells hats. | subj=The twins | The twins sell hats.
@@ -107,7 +107,7 @@ He read "Emma." | dobj=a novel | He read a novel.
 A boy sleeps. A girl reads. | pobj=on a sofa | A boy sleeps on a sofa. A girl reads.
 A man walks a dog. | subj=two men; verb=is feeding; typed=False | Two men are feeding a dog.
 A man walks a dog. | dobj=a old horse; typed=False | A man walks an old horse.
-Does she like it? | verb=is eating; typed=False | Does she eat it?
+Does she want it? | verb=is eating; typed=False | Does she eat it?
 She's reading a map. | verb=folds | She folds a map.
 """  # noqa: E501
 GRAMMAR = """
@@ -135,7 +135,7 @@ I can't swim. | negated=False | I can swim.
 I can swim. | negated=True | I cannot swim.
 He never lies. | negated=False | He lies.
 We didn't buy any milk. | negated=False | We bought some milk.
-Does she like it? | negated=True | Doesn't she like it?
+Does she want it? | negated=True | Doesn't she want it?
 Close the door. | negated=True | Do not close the door.
 Don't close the door. | negated=False | Close the door.
 a man is n't holding a box . | negated=False | a man is holding a box .

@@ -40,7 +40,7 @@ def _promote(verb: Word, root: Word, dep: str, subject: Word) -> Word:
 
 def _repaired(root: Word) -> Word:
     subject = root.child("nsubj", "nsubjpass")
-    # "Is the man reading a book?" is not about "the man reading a book".
+    # "Is the cook baking a pie?" is not about "the cook baking a pie".
     asks = subject and subject.index > root.index and "be" in lemmas(root.lower, "VERB")
     complements = [word for word in root.all(*_COMPLEMENTS, "prep") if word.index > root.index]
     if subject and asks and not complements and not root.child("expl", "aux"):
@@ -117,7 +117,7 @@ def is_misread(subject: Phrase, verb: Word, sentence: list[Word]) -> bool:
     is_opener = "," in before or _TIMES.intersection(before)  # "That day we left"
     lost_start = 0 < len(before) < 4 and before[0] in _DETERMINERS and not is_opener
     lost_end = after[:1] in (["who"], ["that"], ["which"])
-    took_verb = last.tag == "POS" and not is_finite(verb)  # "The food's okay"
+    took_verb = last.tag == "POS" and not is_finite(verb)  # "The soup's cold"
     is_headline = sum(word.text.istitle() for word in sentence) > len(sentence) / 2
     is_name = verb.text.istitle() and not is_headline
     signs = has_opener, lost_start, lost_end, took_verb, is_name
