@@ -1,8 +1,11 @@
 """Text edits: the parser's roles, and the grammar that follows an edit."""
 
 import json
+import runpy
+import sys
 
 import pytest
+from helpers import ROOT
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -32,11 +35,11 @@ def cases(table):
 
 ROLES_OF = """
 Maria is reading a book in Lisbon. | Maria | is reading | a book | in Lisbon
-Last week, the council of Tromsø approved two new ferries because the old ones leak. | the council of Tromsø | approved | two new ferries |
+Last year, the mayor of Malmö ordered three new buses because the old ones broke. | the mayor of Malmö | ordered | three new buses |
 A man in a red shirt is sleeping. | A man in a red shirt | is sleeping | |
 A lot of people don't like the plan. | A lot of people | don't like | the plan |
 There is a cat on the roof. | a cat | is | | on the roof
-Does she like it? | she | like | it |
+Does she want it? | she | want | it |
 "We won," the captain said. | the captain | said | |
 The bridge was built by the army. | The bridge | was built | | by the army
 A boy sings and dances. | A boy | sings | |
@@ -72,8 +75,8 @@ a man is holding a box | subj=The dog | the dog is holding a box
 A man is holding a box. | verb=are holding | A man are holding a box.
 Yesterday the committee rejected our proposal. | dobj=the budget | Yesterday the committee rejected the budget.
 Yesterday, a man read a book. | subj=Two women | Yesterday, two women read a book.
-Paula references Robert. | subj=Two engineers | Two engineers reference Robert.
-The sketch of those trucks hasn't hurt Alan. | subj=The sketches | The sketches haven't hurt Alan.
+Nina questions Homer. | subj=Two engineers | Two engineers question Homer.
+The photo of those goats hasn't upset Ivan. | subj=The photos | The photos haven't upset Ivan.
 The guest likes the soup. | subj=A lot of guests | A lot of guests like the soup.
 The rivers are rising. | subj=A lot of water | A lot of water is rising.
 The plant needs light. | subj=The cacti | The cacti need light.
@@ -81,10 +84,10 @@ The cow pulls a cart. | subj=The oxen | The oxen pull a cart.
 The results are good. | subj=The news | The news is good.
 The boys are coming. | subj=Either Ann or Bob | Either Ann or Bob is coming.
 The boy hurt his knee. | subj=The boys | The boys hurt his knee.
-She's reading an old map. | subj=The twins | The twins are reading an old map.
+She's folding a red scarf. | subj=The twins | The twins are folding a red scarf.
 They’ve sold the house. | subj=She | She’s sold the house.
 She isn't coming. | subj=I | I am not coming.
-Does she like it? | subj=the twins | Do the twins like it?
+Does she want it? | subj=the twins | Do the twins want it?
 There's a fly in my soup. | subj=two flies | There are two flies in my soup.
 He opens the door and is greeted by a dog. | subj=We | We open the door and are greeted by a dog.
 Ann, my aunt, sells hats. | subj=The twins | The twins sell hats.
@@ -93,10 +96,18 @@ We taught ourselves Greek. | subj=The king | The king taught himself Greek.
 a man is n't holding a box . | subj=two men | two men are n't holding a box .
 he 's holding a box . | subj=two men | two men are holding a box .
 A MAN IS HOLDING A BOX. | subj=TWO MEN | TWO MEN ARE HOLDING A BOX.
+A man holds a box in Oslo. | pobj=in Rome | A man holds a box in Rome.
+Today the dog is here. | subj=Engineers | Today engineers are here.
+Robert isn't alarming Gloria. | subj=The twins | The twins aren't alarming Gloria.
+Today the dog is here. | subj=Bill | Today Bill is here.
+He sings, dances and plays the flute. | subj=They | They sing, dance and play the flute.
+Is the cook baking a pie? | subj=the cooks | Are the cooks baking a pie?
+The views expressed here are mine. | subj=This view | This view is mine.
+He read "Emma." | dobj=a novel | He read a novel.
 A boy sleeps. A girl reads. | pobj=on a sofa | A boy sleeps on a sofa. A girl reads.
 A man walks a dog. | subj=two men; verb=is feeding; typed=False | Two men are feeding a dog.
 A man walks a dog. | dobj=a old horse; typed=False | A man walks an old horse.
-Does she like it? | verb=is eating; typed=False | Does she eat it?
+Does she want it? | verb=is eating; typed=False | Does she eat it?
 She's reading a map. | verb=folds | She folds a map.
 """  # noqa: E501
 GRAMMAR = """
@@ -107,6 +118,10 @@ She will sing and dance. | tense=present | She sings and dances.
 He often walks home. | tense=future | He will often walk home.
 They won't come. | tense=past | They didn't come.
 I'm tired. | tense=past | I was tired.
+It's raining. | tense=past | It was raining.
+Is there a problem? | number=plural | Are there problems?
+The man gave the girl a book. | voice=passive | The girl was given a book by the man.
+She said it to herself. | voice=passive | It was said by her to herself.
 We have eaten. | tense=past | We had eaten.
 She can swim. | tense=past | She could swim.
 You should call her. | tense=past | You should have called her.
@@ -120,7 +135,7 @@ I can't swim. | negated=False | I can swim.
 I can swim. | negated=True | I cannot swim.
 He never lies. | negated=False | He lies.
 We didn't buy any milk. | negated=False | We bought some milk.
-Does she like it? | negated=True | Doesn't she like it?
+Does she want it? | negated=True | Doesn't she want it?
 Close the door. | negated=True | Do not close the door.
 Don't close the door. | negated=False | Close the door.
 a man is n't holding a box . | negated=False | a man is holding a box .
@@ -157,6 +172,7 @@ A man is sleeping. | subj= | needs its subject
 A woman is talking. | subj=A man is running and | wouldn't read as meant
 A man is sleeping. | voice=passive | needs a direct object
 She has a car. | voice=passive | no passive
+We didn't find any shells. | voice=passive | before the negation
 The car was stolen. | voice=active | needs a doer
 Maria is sleeping. | number=plural | no plural
 You must go. | tense=future | no future
@@ -165,6 +181,8 @@ He hasn't come yet. | negated=False | needs the negation
 The boys like each other. | subj=The boy | needs a plural subject
 A man washes himself. | subj=Xiu | a he, a she or an it
 He is late, isn't he? | subj=They | short question
+A man holds a box. | dobj=happy; typed=False | wouldn't read as meant
+A man holds a box. | verb=is dressed; typed=False | can't stand before
 What does she like? | dobj=tea | before the verb
 """
 
@@ -226,6 +244,21 @@ def test_an_unchecked_draft_is_not_parsed_back(editor):
 def test_unknown_names_are_refused(editor, asked):
     with pytest.raises(UserError, match="Choose from"):
         editor.edit([asked])
+
+
+def test_a_missing_parser_is_named_with_its_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "spacy", None)
+    with pytest.raises(UserError, match="install_parser"):
+        Editor()
+
+
+def test_the_benchmark_on_a_treebank(shared):
+    script = runpy.run_path(str(ROOT / "benchmarks" / "text_edits.py"))
+    golds = list(script["read"](shared / "data" / "treebanks" / "en_ewt-ud-dev.conllu"))[::10]
+    results = script["measure"](golds)
+    for name in ("gold subject", "subject replaced", "tense and back", "negated and back"):
+        verdicts = [verdict for verdict, *_ in results[name]]
+        assert verdicts.count("right") > 0.75 * len(verdicts) > 50, name
 
 
 WORDS = "A man|The DOG|they|is|isn't|'s|will|not|does|holding|likes|held|by|a box|himself|there|and"
