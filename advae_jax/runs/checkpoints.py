@@ -141,6 +141,7 @@ def _write_to_bucket(folder: Any, checkpoint: Checkpoint, kept: list[int]) -> No
     earlier, name = saved_steps(folder), str(checkpoint.step)
     with tempfile.TemporaryDirectory() as scratch:
         _write(Path(scratch), checkpoint, kept)
+        (Path(scratch) / name / COMMITTED).touch()  # not every Orbax leaves it on a disk
         if (folder / name).exists():  # the remains of an upload that was cut off
             (folder / name).rmdir(recursive=True)
         copy_folder(Path(scratch) / name, folder / name, last=COMMITTED)
