@@ -18,8 +18,8 @@ def P(name, default):
 
 Table = Float[np.ndarray, "entries kinds"]
 FORMS = "finite", "base", "gerund", "participle"
-NOMINAL = {"modifier", "noun", "plural", "name", "adjective", "number"}
-OPEN = NOMINAL | {"adverb", "opener"}
+NOMINAL = {"modifier", "noun", "plural", "name", "adjective", "number", "doer", "doers"}
+OPEN = NOMINAL | {"adverb", "opener", "closer", "any"}
 MARK_KINDS = {COMMA: "comma", BREAK: "break", ASKS: "asks"}
 SIGN_KINDS = {NAME: "name", NUMBER: "number"} | MARK_KINDS
 
@@ -27,10 +27,10 @@ SIGN_KINDS = {NAME: "name", NUMBER: "number"} | MARK_KINDS
 def family(kind: str) -> str:
     if kind.split()[0] in FORMS:
         return "verb"
-    return "nominal" if kind in NOMINAL else {"noun link": "link", "opener": "adverb", "degree": "adverb"}.get(kind, kind)
+    return "nominal" if kind in NOMINAL else {"noun link": "link", "opener": "adverb", "degree": "adverb", "closer": "adverb"}.get(kind, kind)
 
 
-def first_guess(usage: Usage, lexicon: Lexicon) -> dict[str, PerEntry]:
+def first_guess(usage: Usage, lexicon: Lexicon, seeds=None) -> dict[str, PerEntry]:
     old = usage.first_guess()
     def only(*signs):
         return np.isin(np.arange(len(lexicon)), [SIGNS.index(s) for s in signs]).astype(float)
@@ -40,7 +40,6 @@ def first_guess(usage: Usage, lexicon: Lexicon) -> dict[str, PerEntry]:
     begins = usage.first / (usage.uses + 1)
     final = usage.last / (usage.uses + 1) + nxt(only(COMMA, BREAK))
     nominal, determiner = old["modifier"], old["determiner"]
-    determiner = determiner * (1 - ramp(nxt(determiner), 0.02, 0.1))
     function = common * (1 - nominal)
     leads = ramp(nxt(np.maximum(determiner, nominal)), 0.2, 0.5)
     pronoun = function * ramp(begins, 0.03, 0.2) * (1 - leads) * (1 - ramp(before(determiner), 0.02, 0.1))
@@ -65,6 +64,7 @@ def first_guess(usage: Usage, lexicon: Lexicon) -> dict[str, PerEntry]:
         "lone": function * (1 - finite) * ramp(final, 0.03, 0.2) * ramp(before(link), 0.03, 0.2),
         "pronoun": pronoun, "modal": modal, "be": be, "have": be * 0.3 + helper * 0.1,
         "being": base * common, "adverb": plain * ramp(before(helper), 0.1, 0.4) * (1 - link),
+        "closer": word * (1 - nominal) * (1 - finite) * ramp(final, 0.15, 0.5) * (1 - ramp(before(link), 0.05, 0.2)), "any": 0 * word,
         "degree": plain * ramp(before(be), 0.05, 0.3) * leads,
         "opener": (1 - nominal) * ramp(begins, 0.05, 0.3) * ramp(nxt(only(COMMA) + pronoun), 0.1, 0.4),
         "adjective": helped * ramp(final, 0.05, 0.3) + 0.1 * nominal * ramp(before(be), 0.02, 0.1),
@@ -77,6 +77,7 @@ def first_guess(usage: Usage, lexicon: Lexicon) -> dict[str, PerEntry]:
         "asking": function * (1 - finite) * ramp(before(only(ASKS)), 0.01, 0.1),
     }
     forms = {"finite": finite * (1 - common), "base": base * (1 - common), "gerund": helped * (1 - finite) + 0.3 * verbal * (1-finite) * (1-base) * ramp(before(link), 0.05, 0.2), "participle": helped}
+    guess["doer"], guess["doers"] = guess["modifier"], guess["modifier"] + guess["plural"]
     takes = ramp(nxt(determiner), 0.05, 0.3)
     uses = {"transitive": takes + 0.05, "intransitive": 1.05 - takes, "saying": ramp(nxt(pronoun + guess["relative"]), 0.05, 0.3) + 0.01}
     guess |= {f"{f} {u}": (a + 0.03 * verbal) * b for f, a in forms.items() for u, b in uses.items()}
@@ -87,7 +88,7 @@ def first_guess(usage: Usage, lexicon: Lexicon) -> dict[str, PerEntry]:
 
 
 @one_thread
-def fit_automaton(rows: Sequence[Sequence[int]], lexicon: Lexicon, usage=None) -> Automaton:
+def fit_automaton(rows: Sequence[Sequence[int]], lexicon: Lexicon, usage=None, seeds=None) -> Automaton:
     grammar = role_moves()
     states = sorted({state for move in grammar for state in move} - {EDGE})
     nodes = {state: at for at, state in enumerate([*states, EDGE])}
@@ -101,6 +102,10 @@ def fit_automaton(rows: Sequence[Sequence[int]], lexicon: Lexicon, usage=None) -
     guess = first_guess(usage, lexicon)
     suits = np.column_stack([guess[kind] + P("FLOOR", 0.003) for kind in kinds])
     limits = np.column_stack([usage.limit("finite transitive" if family(k) == "verb" else "noun" if k in OPEN else "link") for k in kinds])
+    limits[:, kinds.index("name")] = (1 - usage.common) ** P("NAMEP", 10)
+    limits[:, [family(k) == "verb" for k in kinds]] **= P("VERBP", 1)
+    limits[:, kinds.index("opener")] *= (1 - ramp(guess["determiner"], 0, 0.5) * P("OPD", 1)) + 1e-4
+    limits[:, kinds.index("pronoun")] *= 1 - 0.999 * ramp(guess["modifier"] + guess["noun"], 0.2, 0.8) * P("PRN", 0)
     limits[:, [kinds.index(k) for k in MARK_KINDS.values()]] = 1e-6
     for sign, kind in SIGN_KINDS.items():
         limits[SIGNS.index(sign)] = 1e-6
@@ -123,6 +128,8 @@ def fit_automaton(rows: Sequence[Sequence[int]], lexicon: Lexicon, usage=None) -
     moves, words = 0, 0
     for step in range(int(P("STEPS", 40))):
         m, w = expected_counts(automaton, grouped(rows[step % parts :: parts]))
+        if "any" in kinds:
+            w[:, kinds.index("any")] = 0
         keep = min(P("KEEP", 0.95), step / (step + P("FORGET", 4)))
         moves, words = keep * moves + m, keep * words + w.astype(np.float32)
         seen = words.sum(1, keepdims=True)
@@ -130,10 +137,12 @@ def fit_automaton(rows: Sequence[Sequence[int]], lexicon: Lexicon, usage=None) -
         by_ending = shares(types + shares(types.sum(0), 0), 1)[ending]
         mix = words + P("END", 1) * by_ending * limits + P("PRIOR", 1) * prior + P("STICK", 0) * seen * prior
         mix = shares(mix, 1)
-        mix = shares(mix * (mix @ related + 1e-6) ** P("LEAN", 0.3), 1)
+        mix = shares(mix * (mix @ related + 1e-6) ** P("LEAN", 0.6), 1)
         automaton = automaton._replace(
             moves=(1 - P("FIX", 0.1)) * shares(moves + P("MS", 5) * first_moves, 1) + P("FIX", 0.1) * first_moves,
             words=shares(mix * uses, 0) * limits + 1e-12,
         )
+        if "any" in kinds:
+            automaton.words[:, kinds.index("any")] = shares(uses[:, 0], 0) * P("ANY", 0.3)
     fit_automaton.__dict__.update(); global LAST; LAST = (kinds, states, mix * uses, moves)
     return automaton

@@ -3,6 +3,7 @@
 As in `grammar.py`, a state is a kind of word in one place, and which words a kind holds is learned.
 """
 
+import os
 from typing import NamedTuple
 
 from advae_jax.cutting.grammar import EDGE, Moves, State, States
@@ -14,10 +15,18 @@ SUBJECT, VERB, OBJECT, PHRASE, FRAME, SAME, SPEAKER, SAYS = range(8)
 Starts = dict[State, float]  # the ways into a part of the sentence; the weights sum to about 1
 
 
+def on(name):
+    return name not in os.environ.get("OFF", "").split(",")
+
+
 class Nouns(NamedTuple):
     start: Starts
     end: States
     heads: States  # the ends to which more can be added: not "him"
+
+
+def AFTER():
+    return "closer" if on("closer") else "adverb"
 
 
 class Verbs(NamedTuple):
@@ -60,9 +69,19 @@ class _Builder:
         self.go([noun], {noun: 0.08, plural: 0.08, name: 0.01, possessive: 0.01})
         self.go([name], {name: 0.4, noun: 0.08, plural: 0.04, number: 0.02, possessive: 0.05})
         self.go([number], {modifier: 0.1, noun: 0.2, plural: 0.4, name: 0.05, number: 0.02})
+        if on("degree"):
+            degree = self.word([determiner], label, place, "degree", 0.02)
+            self.go(degree, {modifier: 1})
         alone = 0.8 if pronoun == "pronoun" else 0.1
         start = {determiner: 0.45, modifier: 0.12, noun: 0.08, plural: 0.08, name: 0.12}
         heads = [noun, plural, name, number]
+        if on("doer") and label == SUBJECT and place == "subject":
+            doer, doers = State(label, place, "doer"), State(label, place, "doers")
+            self.go([determiner, modifier, possessive], {doer: 0.2, doers: 0.1})
+            self.go([number, noun], {doers: 0.1})
+            self.go([doer], {noun: 0.03, possessive: 0.02})
+            start[doers] = 0.03
+            heads += [doer, doers]
         return Nouns(start | {number: 0.04, lone: alone}, [*heads, lone], heads)
 
     def extend(self, heads: States, more: Nouns, label: int, place: str, links: float) -> None:
@@ -125,7 +144,7 @@ class _Builder:
         """Verbs and all that follows them, in a clause that has no roles; and where it can end."""
         verbs, nouns = self.verbs(label, place), self.nouns(label, place)
         whole = nouns.end + verbs.intransitive + self.complement(verbs, nouns, label, place)
-        whole += self.word(whole, label, f"{place} after", "adverb", 0.03)
+        whole += self.word(whole, label, f"{place} after", AFTER(), 0.05)
         self.extend(nouns.heads, nouns, label, place, 0)
         link = self.word(whole + verbs.linking, label, place, "link", 0.25)
         self.go(link, nouns.start | {link[0]: 0.03})
@@ -154,7 +173,6 @@ def _openers(build: _Builder) -> tuple[States, States]:
     starts = [EDGE, *comma]
     starts += word([EDGE], FRAME, "opener", "coordinator", 0.06)
     adverb = word(starts, FRAME, "opener", "opener", 0.08)
-    starts += adverb
 
     nouns = build.nouns(FRAME, "front")
     go(word(starts, FRAME, "front", "link", 0.12), nouns.start)
@@ -173,7 +191,19 @@ def _openers(build: _Builder) -> tuple[States, States]:
     go([EDGE], label.start, 0.01)
     go(label.end, {comma[0]: 0.2})
     starts += word(label.end + adverb, FRAME, "opener", "break", 0.1)
-    return starts, nouns.end + whole
+    if on("fragment"):  # GREAT PLACE AND the staff is kind
+        build.extend(label.heads, label, FRAME, "label", 0.1)
+        word(label.end, FRAME, "opener", "coordinator", 0.05)
+    word(comma, FRAME, "opener", "coordinator", 0.02)
+    go(adverb, {State(FRAME, "front", "link"): 0.05, subordinator[0]: 0.05})
+    if on("opener2"):
+        word(adverb, FRAME, "opener", "opener", 0.05)
+        go(word(starts + adverb, FRAME, "opener", "noun link", 0.01), nouns.start)
+        go(whole, {State(FRAME, "first and", "coordinator"): 0.03})
+        go([State(FRAME, "first and", "coordinator")], verbs.finite | {s: w / 3 for s, w in subject.items()})
+        go(nouns.heads, {State(FRAME, "first", "relative"): 0.02})
+        go(nouns.heads + subordinator, verbs.participle, 0.02)
+    return starts, adverb, nouns.end + whole
 
 
 def _subject(build: _Builder) -> tuple[Starts, States, States]:
@@ -196,6 +226,16 @@ def _subject(build: _Builder) -> tuple[Starts, States, States]:
     go(comma, aside.start | {relative[0]: 0.3, State(SUBJECT, "aside more", "coordinator"): 0.1})
     go(comma, verbs.participle, 0.1)
     build.extend(aside.heads, aside, SUBJECT, "aside", 0.1)
+    if on("list"):
+        listed = build.nouns(SUBJECT, "listed")
+        go(word(comma + aside.heads, SUBJECT, "listed", "coordinator", 0.1), listed.start)
+        whole = whole + listed.end
+    if on("pied"):
+        go([State(SUBJECT, "subject more", "link"), State(SUBJECT, "subject more", "noun link")], {relative[0]: 0.02})
+        go(relative, {State(SUBJECT, "more", "determiner"): 0.0001})
+        inner = build.nouns(SUBJECT, "relative subject")
+        go(relative, inner.start, 0.2)
+        go(inner.end, verbs.finite)
     closed = word(aside.end + whole, FRAME, "after subject", "comma", 0.3)
     return first.start, first.end + more.end + whole + closed, first.heads
 
@@ -216,7 +256,16 @@ def _tail(build: _Builder, whole: States, heads: States, saying: States) -> Stat
     go(said.end, verbs.finite, 0.7)
     go(said.heads, {State(SAME, "tail subject more", "noun link"): 0.1})
 
-    ends = whole + ends + word(whole, FRAME, "tail", "adverb", 0.05)
+    ends = whole + ends + word(whole, FRAME, "tail", AFTER(), 0.08)
+    if on("small"):  # let me KNOW
+        go([s for s in whole if s.phrase == OBJECT and s.kind == "lone"], {State(FRAME, "small", "base intransitive"): 0.05})
+        ends += [State(FRAME, "small", "base intransitive")]
+    if on("pied"):
+        go([State(SAME, "tail", "link"), State(FRAME, "tail", "link"), State(PHRASE, "phrase", "link")], {relative[0]: 0.02})
+    if on("junk"):
+        junk = word(ends, FRAME, "tail", "any", 0.003)
+        go(junk, subject | verbs.finite | nouns.start | {junk[0]: 0.5}, 0.3)
+        ends += junk
     comma = word(ends + saying, FRAME, "tail", "comma", 0.15)
     pause = comma + word(ends + saying, FRAME, "tail", "break", 0.03)
     coordinator = word(ends, FRAME, "tail", "coordinator", 0.05)
@@ -258,15 +307,29 @@ def _speaker(build: _Builder, pause: States) -> None:
 def role_moves() -> Moves:
     build = _Builder()
     go, word = build.go, build.word
-    starts, unpaused = _openers(build)
+    starts, adverb, unpaused = _openers(build)
     subject, subjects, first_nouns = _subject(build)
     go(starts, subject, 0.5)
+    plain = {s: w for s, w in subject.items() if s.kind in ("determiner", "pronoun", "name")}
     go(unpaused, subject, 0.05)
+    go(adverb, plain if on("plain") else subject, 0.5)
+    starts = starts + adverb
 
     verbs = build.verbs(VERB, "verb")
     go(subjects, verbs.finite, 0.7)
     go(starts, verbs.base, 0.03)  # SIT on the chair
     go(first_nouns, {EDGE: 0.02})
+    if on("verbless"):
+        go([s for s in subjects if s.place in ("more", "listed")and s.kind != "lone"], {EDGE: 0.02})
+        bare = word(starts, FRAME, "bare", "adjective", 0.005)
+        go(word(starts, FRAME, "bare", "degree", 0.005), {bare[0]: 1})
+        go(bare, {EDGE: 0.3, State(FRAME, "opener", "comma"): 0.2, State(FRAME, "opener", "coordinator"): 0.2, State(FRAME, "front", "link"): 0.2})
+        go([s for s in unpaused if s.place == "front"], {EDGE: 0.01})
+        go(first_nouns, {State(OBJECT, "object", "degree"): 0.003, State(OBJECT, "object", "adjective"): 0.003})
+    if on("caption"):
+        go(subjects, verbs.gerund, 0.01)
+    if on("nosubject"):
+        go(starts, {s: w for s, w in verbs.finite.items() if s.kind.startswith("finite")}, 0.01)
 
     asks = word([EDGE], FRAME, "question", "asks", 0.05)
     go(asks, {s: w for (a, s), w in list(build.moves.items()) if a == EDGE and s not in asks}, 0.2)
@@ -291,7 +354,7 @@ def role_moves() -> Moves:
     whole = objects.end + more.end + adjective + verbs.intransitive
 
     phrase = build.nouns(PHRASE, "phrase")
-    between = word(whole, FRAME, "before phrase", "adverb", 0.02)
+    between = word(whole, FRAME, "before phrase", AFTER(), 0.03)
     link = word(whole + verbs.linking + between, PHRASE, "phrase", "link", 0.3)
     go(link, phrase.start | {link[0]: 0.03})
     go(link, {State(SAME, "tail", "gerund transitive"): 0.03})

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain
 from typing import ClassVar, Self
 
 import numpy as np
@@ -13,19 +14,25 @@ from advae_jax.cutting.hmm import likeliest_labels, one_thread
 from advae_jax.cutting.interface import Cut
 from advae_jax.cutting.lexicon import Lexicon
 from advae_jax.cutting.role_fit import fit_automaton
-from advae_jax.cutting.role_grammar import FRAME, SAME, SAYS, SPEAKER, SUBJECT, VERB
+from advae_jax.cutting.role_grammar import FRAME, OBJECT, SAME, SAYS, SPEAKER, SUBJECT, VERB
 from advae_jax.cutting.spelling import CLOSE, MARKS, NAME, OPEN, SIGNS, Spelling, sign_of, spell
 from advae_jax.settings import Settings
 
 MOST_WORDS = 16_000
 
 
-def _lexicon(spellings: Iterable[Spelling]) -> Lexicon:
-    uses = Counter(token for spelling in spellings for token in spelling.tokens)
-    plain = Counter({word: count for word, count in uses.items() if word == word.lower()})
-    for word, count in uses.items():
-        if word not in SIGNS and word != word.lower() and word.lower() in plain:
-            plain[word.lower()] += count
+def _lexicon(sentences: Sequence[str], spellings: Sequence[Spelling]) -> Lexicon:
+    """Of the words that aren't nearly always names."""
+    uses = Counter(chain.from_iterable(spelling.tokens for spelling in spellings))
+    names: Counter[str] = Counter()
+    for sentence, (tokens, positions) in zip(sentences, spellings, strict=True):
+        if NAME in tokens:
+            words = sentence.split()
+            names.update(words[at] for token, at in zip(tokens, positions, strict=True) if token == NAME)
+    plain: Counter[str] = Counter()
+    for token, count in uses.items():
+        if token not in SIGNS and names[word := token.lower()] <= 5 * uses[word]:
+            plain[word] += count
     found = Lexicon.from_uses(plain, with_endings=True, most=MOST_WORDS)
     return Lexicon([*SIGNS, *sorted(found.words)], found.endings, [])
 
@@ -43,7 +50,7 @@ def _encode(spellings: Iterable[Spelling], lexicon: Lexicon) -> list[list[int]]:
     return [list(map(entry, spelling.tokens)) for spelling in spellings]
 
 
-def _slots(labels: list[int], positions: list[int], words: list[str]) -> list[int]:
+def _slots(labels: list[int], positions: list[int], words: list[str], dummies) -> list[int]:
     """Each role is the first run of its label, with all that stands inside it."""
     if SAYS in labels:
         labels = [{SPEAKER: SUBJECT, SAYS: VERB}.get(label, FRAME) for label in labels]
@@ -54,8 +61,12 @@ def _slots(labels: list[int], positions: list[int], words: list[str]) -> list[in
             current = label if label < FRAME and label not in spans and at >= 0 else FRAME
         if current != FRAME:
             spans.setdefault(current, [at, at])[1] = at
+    if OBJECT in spans and SUBJECT in spans and " ".join(words[spans[SUBJECT][0] : spans[SUBJECT][1] + 1]) in dummies:
+        spans[SUBJECT] = spans.pop(OBJECT)
     slots = [FRAME] * len(words)
     for slot, (first, last) in spans.items():
+        if slot != VERB and words[last + 1 : last + 2] == ["("] and ")" in words[last:]:
+            last = words.index(")", last)
         slots[first : last + 1] = [slot] * (last + 1 - first)
     return slots
 
@@ -66,11 +77,12 @@ class RoleCutter:
     has_frame: ClassVar[bool] = True
     lexicon: Lexicon
     automaton: Automaton
+    dummies: Sequence[str] = ()
 
     @classmethod
     def fit(cls, sentences: Sequence[str], settings: Settings) -> Self:
         spellings = list(map(spell, sentences))
-        lexicon = _lexicon(spellings)
+        lexicon = _lexicon(sentences, spellings)
         return cls(lexicon, fit_automaton(_encode(spellings, lexicon), lexicon))
 
     @one_thread
@@ -81,7 +93,7 @@ class RoleCutter:
             found = likeliest_labels(*self.automaton.weights(entries), self.automaton.phrases)
             labels.update(zip(rows, found.T.tolist(), strict=True))
         return [
-            _slots(labels.get(row, []), spelling.positions, sentence.split())
+            _slots(labels.get(row, []), spelling.positions, sentence.split(), self.dummies)
             for row, (sentence, spelling) in enumerate(zip(sentences, spellings, strict=True))
         ]
 
