@@ -67,7 +67,7 @@ def first_guess(usage: Usage, lexicon: Lexicon, seeds=None) -> dict[str, PerEntr
         "closer": word * (1 - nominal) * (1 - finite) * ramp(final, 0.15, 0.5) * (1 - ramp(before(link), 0.05, 0.2)), "any": 0 * word,
         "degree": plain * ramp(before(be), 0.05, 0.3) * leads,
         "opener": (1 - nominal) * ramp(begins, 0.05, 0.3) * ramp(nxt(only(COMMA) + pronoun), 0.1, 0.4),
-        "adjective": helped * ramp(final, 0.05, 0.3) + 0.1 * nominal * ramp(before(be), 0.02, 0.1),
+        "adjective": P("ADJ", 0) * helped * ramp(final, 0.05, 0.3) + 0.1 * nominal * ramp(before(be), 0.02, 0.1),
         "particle": plain * ramp(final, 0.03, 0.2) * ramp(nxt(link), 0.05, 0.2),
         "link": link, "noun link": link * ramp(before(nominal), 0.6, 0.85),
         "infinitive": plain * unfinal * ramp(nxt(base), 0.1, 0.3),
@@ -98,6 +98,8 @@ def fit_automaton(rows: Sequence[Sequence[int]], lexicon: Lexicon, usage=None, s
     first_moves = shares(first_moves, 1)
     kinds = sorted({state.kind for state in states})
     related = np.array([[family(a) == family(b) for a in kinds] for b in kinds], np.float32)
+    form = lambda k: k.split()[0] if family(k) == "verb" else "nominal" if k in NOMINAL - {"adjective"} else k
+    same_form = np.array([[form(a) == form(b) for a in kinds] for b in kinds], np.float32)
     usage = usage or Usage(rows, lexicon)
     guess = first_guess(usage, lexicon)
     suits = np.column_stack([guess[kind] + P("FLOOR", 0.003) for kind in kinds])
@@ -106,6 +108,13 @@ def fit_automaton(rows: Sequence[Sequence[int]], lexicon: Lexicon, usage=None, s
     limits[:, [family(k) == "verb" for k in kinds]] **= P("VERBP", 1)
     limits[:, kinds.index("opener")] *= (1 - ramp(guess["determiner"], 0, 0.5) * P("OPD", 1)) + 1e-4
     limits[:, kinds.index("pronoun")] *= 1 - 0.999 * ramp(guess["modifier"] + guess["noun"], 0.2, 0.8) * P("PRN", 0)
+    after_be = usage.word_before(ramp(guess["be"] * usage.common, 0, 0.1 ))
+    after_pronoun = usage.word_before(guess["pronoun"])
+    odds = ((after_pronoun + 0.002) / (after_be + 0.002)).clip(0, 1)
+    limits[:, [k.startswith("finite") for k in kinds]] *= odds[:, None] ** P("FIN", 0)
+    limits[:, kinds.index("finite saying")] *= (0.05 + ramp(usage.next_word(guess["pronoun"] + guess["relative"]), 0.02, 0.2)) ** P("SAY", 1)
+    limits[:, kinds.index("adjective")] *= (1.01 - ramp(usage.next_word(guess["determiner"]), 0.02, 0.1)) ** P("ADJD", 1)
+    limits[:, kinds.index("adjective")] *= (0.05 + ramp(usage.word_before(guess["determiner"]), 0.0, 0.2)) ** P("ADJN", 1)
     limits[:, [kinds.index(k) for k in MARK_KINDS.values()]] = 1e-6
     for sign, kind in SIGN_KINDS.items():
         limits[SIGNS.index(sign)] = 1e-6
@@ -137,6 +146,8 @@ def fit_automaton(rows: Sequence[Sequence[int]], lexicon: Lexicon, usage=None, s
         by_ending = shares(types + shares(types.sum(0), 0), 1)[ending]
         mix = words + P("END", 1) * by_ending * limits + P("PRIOR", 1) * prior + P("STICK", 0) * seen * prior
         mix = shares(mix, 1)
+        mix = shares(mix * ((by_ending @ same_form + 1e-6) ** (P("ENDP", 0) * (1 - usage.common[:, None]) ** 2)).astype(np.float32), 1)
+        mix = shares(mix * (mix @ same_form + 1e-6) ** P("FORMP", 0), 1)
         mix = shares(mix * (mix @ related + 1e-6) ** P("LEAN", 0.6), 1)
         automaton = automaton._replace(
             moves=(1 - P("FIX", 0.1)) * shares(moves + P("MS", 5) * first_moves, 1) + P("FIX", 0.1) * first_moves,

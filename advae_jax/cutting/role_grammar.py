@@ -69,19 +69,9 @@ class _Builder:
         self.go([noun], {noun: 0.08, plural: 0.08, name: 0.01, possessive: 0.01})
         self.go([name], {name: 0.4, noun: 0.08, plural: 0.04, number: 0.02, possessive: 0.05})
         self.go([number], {modifier: 0.1, noun: 0.2, plural: 0.4, name: 0.05, number: 0.02})
-        if on("degree"):
-            degree = self.word([determiner], label, place, "degree", 0.02)
-            self.go(degree, {modifier: 1})
         alone = 0.8 if pronoun == "pronoun" else 0.1
         start = {determiner: 0.45, modifier: 0.12, noun: 0.08, plural: 0.08, name: 0.12}
         heads = [noun, plural, name, number]
-        if on("doer") and label == SUBJECT and place == "subject":
-            doer, doers = State(label, place, "doer"), State(label, place, "doers")
-            self.go([determiner, modifier, possessive], {doer: 0.2, doers: 0.1})
-            self.go([number, noun], {doers: 0.1})
-            self.go([doer], {noun: 0.03, possessive: 0.02})
-            start[doers] = 0.03
-            heads += [doer, doers]
         return Nouns(start | {number: 0.04, lone: alone}, [*heads, lone], heads)
 
     def extend(self, heads: States, more: Nouns, label: int, place: str, links: float) -> None:
@@ -195,6 +185,9 @@ def _openers(build: _Builder) -> tuple[States, States]:
         build.extend(label.heads, label, FRAME, "label", 0.1)
         word(label.end, FRAME, "opener", "coordinator", 0.05)
     word(comma, FRAME, "opener", "coordinator", 0.02)
+    if on("labelpron"):
+        word(label.heads + word(label.heads, FRAME, "label", "closer", 0.05), SUBJECT, "subject", "pronoun", 0.05)
+        go([State(FRAME, "label", "closer")], {comma[0]: 0.1})
     go(adverb, {State(FRAME, "front", "link"): 0.05, subordinator[0]: 0.05})
     if on("opener2"):
         word(adverb, FRAME, "opener", "opener", 0.05)
@@ -212,6 +205,8 @@ def _subject(build: _Builder) -> tuple[Starts, States, States]:
     first, more = build.nouns(SUBJECT, "subject", "pronoun"), build.nouns(SUBJECT, "more")
     heads = first.heads + more.heads
     build.extend(heads, more, SUBJECT, "subject", 0.08)
+    if on("andi"):
+        word([State(SUBJECT, "subject more", "coordinator")], SUBJECT, "subject", "pronoun", 0.05)
 
     verbs, _, whole = build.predicate(SUBJECT, "relative")
     relative = word(heads, SUBJECT, "subject", "relative", 0.03)
@@ -219,7 +214,7 @@ def _subject(build: _Builder) -> tuple[Starts, States, States]:
     go(word(relative, SUBJECT, "relative", "pronoun", 0.2), verbs.finite)
     word(heads, SUBJECT, "relative", "pronoun", 0.005)
     go(heads, verbs.participle, 0.02)
-    go(heads, verbs.gerund, 0.02)
+    go(heads, verbs.gerund, float(os.environ.get("RED", 0.02)))
 
     aside = build.nouns(SUBJECT, "aside")
     comma = word(heads + aside.heads, SUBJECT, "aside", "comma", 0.05)
@@ -232,10 +227,6 @@ def _subject(build: _Builder) -> tuple[Starts, States, States]:
         whole = whole + listed.end
     if on("pied"):
         go([State(SUBJECT, "subject more", "link"), State(SUBJECT, "subject more", "noun link")], {relative[0]: 0.02})
-        go(relative, {State(SUBJECT, "more", "determiner"): 0.0001})
-        inner = build.nouns(SUBJECT, "relative subject")
-        go(relative, inner.start, 0.2)
-        go(inner.end, verbs.finite)
     closed = word(aside.end + whole, FRAME, "after subject", "comma", 0.3)
     return first.start, first.end + more.end + whole + closed, first.heads
 
@@ -297,7 +288,14 @@ def _speaker(build: _Builder, pause: States) -> None:
     go, word = build.go, build.word
     before, after = build.nouns(SPEAKER, "speaker", "pronoun"), build.nouns(SPEAKER, "inverted speaker")
     go(pause, before.start, 0.03)
-    go(word(before.end, SAYS, "speaker", "finite saying", 0.7), {EDGE: 1})
+    says = word(before.end, SAYS, "speaker", "finite saying", 0.7)
+    go(says, {EDGE: 1})
+    if on("saidin"):
+        build.extend(before.heads, before, SPEAKER, "speaker", 0.05)
+        rest = build.nouns(FRAME, "spoken")
+        go(word(says + rest.end, FRAME, "spoken", "link", 0.1), rest.start)
+        go(says, {State(FRAME, "spoken", "name"): 0.03})
+        go(rest.end, {EDGE: 0.5})
     go(word(pause, SAYS, "inverted speaker", "finite saying", 0.02), after.start)
     build.extend(after.heads, after, SPEAKER, "inverted speaker", 0.05)
     go(word(after.heads, SPEAKER, "inverted speaker", "comma", 0.1), after.start)
@@ -325,9 +323,8 @@ def role_moves() -> Moves:
         go(word(starts, FRAME, "bare", "degree", 0.005), {bare[0]: 1})
         go(bare, {EDGE: 0.3, State(FRAME, "opener", "comma"): 0.2, State(FRAME, "opener", "coordinator"): 0.2, State(FRAME, "front", "link"): 0.2})
         go([s for s in unpaused if s.place == "front"], {EDGE: 0.01})
-        go(first_nouns, {State(OBJECT, "object", "degree"): 0.003, State(OBJECT, "object", "adjective"): 0.003})
     if on("caption"):
-        go(subjects, verbs.gerund, 0.01)
+        go(subjects, verbs.gerund, float(os.environ.get("CAP", 0.01)))
     if on("nosubject"):
         go(starts, {s: w for s, w in verbs.finite.items() if s.kind.startswith("finite")}, 0.01)
 
