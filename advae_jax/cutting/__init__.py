@@ -4,6 +4,7 @@ from advae_jax.cutting.automaton import AutomatonCutter
 from advae_jax.cutting.chain import ChainCutter
 from advae_jax.cutting.interface import Cutter
 from advae_jax.cutting.parsed import ParsedCutter
+from advae_jax.cutting.parsed_roles import ParsedRoleCutter
 from advae_jax.cutting.roles import RoleCutter
 from advae_jax.errors import unknown_name
 
@@ -13,6 +14,7 @@ CUTTERS: dict[str, type[Cutter]] = {
     "chain": ChainCutter,
     "parser": ParsedCutter,
     "roles": RoleCutter,
+    "parsed_roles": ParsedRoleCutter,
 }
 
 

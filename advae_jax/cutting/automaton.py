@@ -13,7 +13,7 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from advae_jax.cutting.grammar import EDGE, PHRASES, REST, Assumptions, sentence_moves
+from advae_jax.cutting.grammar import EDGE, PHRASES, REST, Assumptions, Moves, States, sentence_moves
 from advae_jax.cutting.hmm import Lattice, forward_backward, one_thread
 from advae_jax.cutting.interface import Cut
 from advae_jax.cutting.lexicon import FAMILIES, Lexicon, Usage
@@ -76,6 +76,20 @@ def shares(counts: np.ndarray, axis: int) -> np.ndarray:
     return np.asarray(counts / counts.sum(axis=axis, keepdims=True))
 
 
+def move_table(grammar: Moves) -> tuple[States, Float[np.ndarray, "states+1 states+1"]]:
+    states = sorted({state for move in grammar for state in move} - {EDGE})
+    nodes = [*states, EDGE]
+    return states, np.array([[grammar.get((a, b), 0) for b in nodes] for a in nodes])
+
+
+def related_kinds(
+    kinds: Sequence[str], families: Sequence[set[str]]
+) -> Bool[np.ndarray, "kinds kinds"]:
+    return np.array(
+        [[a == b or any({a, b} <= family for family in families) for a in kinds] for b in kinds]
+    )
+
+
 def expected_counts(
     automaton: Automaton, groups: Sequence[Group]
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -92,16 +106,11 @@ def expected_counts(
 
 @one_thread
 def _fit(rows: Sequence[Sequence[int]], usage: Usage, assume: Assumptions) -> Automaton:
-    grammar = sentence_moves(assume)
-    states = sorted({state for move in grammar for state in move} - {EDGE})
-    nodes = [*states, EDGE]
-    first_moves = np.array([[grammar.get((a, b), 0) for b in nodes] for a in nodes])
+    states, first_moves = move_table(sentence_moves(assume))
     names = [state.kind for state in states]
     kinds = sorted(set(names)) if assume.shared_words else names
     kind_of_state = list(map(kinds.index, names)) if assume.shared_words else range(len(names))
-    related = np.array(
-        [[a == b or any({a, b} <= family for family in FAMILIES) for a in kinds] for b in kinds]
-    )
+    related = related_kinds(kinds, FAMILIES)
     guess = usage.first_guess()
     suits = np.column_stack([guess[kind] + GUESS_FLOOR for kind in kinds]) ** assume.first_guess
     limits = np.column_stack([usage.limit(kind) for kind in kinds]) ** assume.closed_kinds

@@ -1,10 +1,10 @@
-"""The role cutter: a slot for each word, from an automaton that is fitted to plain text."""
+"""The role cutter: a slot for each word, from an automaton that is fitted to plain text.
 
-from collections import Counter
-from collections.abc import Container, Iterable, Mapping, Sequence
+`spelling.py` says what it reads, `role_grammar.py` has its states and `role_fit.py` fits them.
+"""
+
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
-from itertools import chain
 from typing import ClassVar, Self
 
 import numpy as np
@@ -15,59 +15,39 @@ from advae_jax.cutting.interface import Cut
 from advae_jax.cutting.lexicon import Lexicon
 from advae_jax.cutting.role_fit import fit_automaton
 from advae_jax.cutting.role_grammar import FRAME, OBJECT, SAME, SAYS, SPEAKER, SUBJECT, VERB
-from advae_jax.cutting.spelling import CLOSE, MARKS, NAME, OPEN, SIGNS, Spelling, sign_of, spell
+from advae_jax.cutting.spelling import SIGNS, encode, lexicon_of, past_aside, spell
 from advae_jax.settings import Settings
 
-MOST_WORDS = 16_000
+Spans = dict[int, tuple[int, int]]  # by role, its first word and the one after its last
+
+MOST_TOKENS = 2_000_000  # counted, for the lexicon and the first guess
 
 
-def _lexicon(sentences: Sequence[str], spellings: Sequence[Spelling]) -> Lexicon:
-    """Of the words that aren't nearly always names."""
-    uses = Counter(chain.from_iterable(spelling.tokens for spelling in spellings))
-    names: Counter[str] = Counter()
-    for sentence, (tokens, positions) in zip(sentences, spellings, strict=True):
-        if NAME in tokens:
-            words = sentence.split()
-            names.update(words[at] for token, at in zip(tokens, positions, strict=True) if token == NAME)
-    plain: Counter[str] = Counter()
-    for token, count in uses.items():
-        if token not in SIGNS and names[word := token.lower()] <= 5 * uses[word]:
-            plain[word] += count
-    found = Lexicon.from_uses(plain, with_endings=True, most=MOST_WORDS)
-    return Lexicon([*SIGNS, *sorted(found.words)], found.endings, [])
-
-
-def _encode(spellings: Iterable[Spelling], lexicon: Lexicon) -> list[list[int]]:
-    index = lexicon.index()
-
-    @cache
-    def entry(token: str) -> int:
-        if token in SIGNS or token == token.lower():
-            return index(token)
-        found = index(token.lower())  # an opening capital makes a name of an unknown word only
-        return found if found < len(lexicon.words) else index(NAME)
-
-    return [list(map(entry, spelling.tokens)) for spelling in spellings]
-
-
-def _slots(labels: list[int], positions: list[int], words: list[str], dummies) -> list[int]:
-    """Each role is the first run of its label, with all that stands inside it."""
+def _spans(labels: Sequence[int], positions: Sequence[int]) -> Spans:
+    """Each role is the first run of its label, with the unread marks and asides inside it."""
     if SAYS in labels:
         labels = [{SPEAKER: SUBJECT, SAYS: VERB}.get(label, FRAME) for label in labels]
-    spans: dict[int, list[int]] = {}
-    current = FRAME
+    spans: Spans = {}
+    role = FRAME
     for label, at in zip(labels, positions, strict=True):
-        if label not in (SAME, current):
-            current = label if label < FRAME and label not in spans and at >= 0 else FRAME
-        if current != FRAME:
-            spans.setdefault(current, [at, at])[1] = at
-    if OBJECT in spans and SUBJECT in spans and " ".join(words[spans[SUBJECT][0] : spans[SUBJECT][1] + 1]) in dummies:
-        spans[SUBJECT] = spans.pop(OBJECT)
+        if label not in (SAME, role):
+            role = label if label < FRAME and label not in spans and at >= 0 else FRAME
+        if role != FRAME:
+            spans[role] = (spans[role][0] if role in spans else at), at + 1
+    return spans
+
+
+def _slots(spans: Spans, words: Sequence[str]) -> list[int]:
+    """A noun takes the aside that follows it, and any role the mate of its odd quotation mark."""
     slots = [FRAME] * len(words)
-    for slot, (first, last) in spans.items():
-        if slot != VERB and words[last + 1 : last + 2] == ["("] and ")" in words[last:]:
-            last = words.index(")", last)
-        slots[first : last + 1] = [slot] * (last + 1 - first)
+    for role, (start, end) in spans.items():
+        end = end if role == VERB else past_aside(words, end)
+        if words[start:end].count('"') % 2:
+            if end < len(words) and words[end] == '"':
+                end += 1
+            elif start and words[start - 1] == '"' and slots[start - 1] == FRAME:
+                start -= 1
+        slots[start:end] = [role] * (end - start)
     return slots
 
 
@@ -76,39 +56,48 @@ class RoleCutter:
     in_role_order: ClassVar[bool] = True
     has_frame: ClassVar[bool] = True
     lexicon: Lexicon
-    automaton: Automaton
-    dummies: Sequence[str] = ()
+    automaton: Automaton  # its `phrases` are the states' labels
+    dummies: Sequence[str]  # after these words, the subject follows the verb: "THERE is a way"
 
     @classmethod
     def fit(cls, sentences: Sequence[str], settings: Settings) -> Self:
-        spellings = list(map(spell, sentences))
-        lexicon = _lexicon(sentences, spellings)
-        return cls(lexicon, fit_automaton(_encode(spellings, lexicon), lexicon))
+        """It draws no random number."""
+        tokens = sum(sentence.count(" ") + 1 for sentence in sentences)
+        spellings = list(map(spell, sentences[:: 1 + tokens // MOST_TOKENS]))
+        lexicon = lexicon_of(spellings)
+        return cls(lexicon, *fit_automaton(encode(spellings, lexicon), lexicon))
 
     @one_thread
     def cut(self, sentences: Sequence[str]) -> list[Cut]:
         spellings = list(map(spell, sentences))
-        labels: dict[int, list[int]] = {}
-        for rows, entries in grouped(_encode(spellings, self.lexicon)):
+        cuts: list[Cut] = [[FRAME] * len(spelling.words) for spelling in spellings]
+        for rows, entries in grouped(encode(spellings, self.lexicon)):
             found = likeliest_labels(*self.automaton.weights(entries), self.automaton.phrases)
-            labels.update(zip(rows, found.T.tolist(), strict=True))
-        return [
-            _slots(labels.get(row, []), spelling.positions, sentence.split(), self.dummies)
-            for row, (sentence, spelling) in enumerate(zip(sentences, spellings, strict=True))
-        ]
+            for row, labels in zip(rows, found.T.tolist(), strict=True):
+                words, _, positions = spellings[row]
+                spans = _spans(labels, positions)
+                subject = " ".join(words[slice(*spans.get(SUBJECT, (0, 0)))])
+                if subject in self.dummies and OBJECT in spans:
+                    spans[SUBJECT] = spans.pop(OBJECT)
+                cuts[row] = _slots(spans, words)
+        return cuts
 
     def knowing_only(self, words: Container[str]) -> Self:
         """The cutter to which all other words are rare ones."""
         known = self.lexicon.words
-        kept = [at for at, word in enumerate(known) if word in SIGNS or word in words]
+        kept = [entry for entry, word in enumerate(known) if word in SIGNS or word in words]
         table = self.automaton.words[[*kept, *range(len(known), len(self.lexicon))]]
-        lexicon = replace(self.lexicon, words=[known[at] for at in kept])
-        return type(self)(lexicon, self.automaton._replace(words=table))
+        return type(self)(
+            replace(self.lexicon, words=[known[entry] for entry in kept]),
+            self.automaton._replace(words=table),
+            [word for word in self.dummies if word in words],
+        )
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return self.lexicon.arrays() | self.automaton._asdict()
+        dummies = np.array(" ".join(self.dummies))
+        return self.lexicon.arrays() | self.automaton._asdict() | {"dummies": dummies}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], settings: Settings) -> Self:
         automaton = Automaton(*(arrays[name] for name in Automaton._fields))
-        return cls(Lexicon.from_arrays(arrays), automaton)
+        return cls(Lexicon.from_arrays(arrays), automaton, arrays["dummies"].item().split())

@@ -1,76 +1,114 @@
 """A sentence as the role cutter reads it: what its capitals, digits and marks say of each word."""
 
 import unicodedata
-from functools import lru_cache
-from itertools import accumulate
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cache, lru_cache
+from itertools import accumulate, chain
 from typing import NamedTuple
 
+from advae_jax.cutting.lexicon import Lexicon
 from advae_jax.data.sentence import Sentence
 
-# Signs stand for whole classes of tokens. They are in capitals, which no word is.
-SIGNS = NAME, NUMBER, COMMA, BREAK, ASKS = "NAME", "NUMBER", "COMMA", "BREAK", "ASKS"
-QUOTE, OPEN, CLOSE = "QUOTE", "OPEN", "CLOSE"  # these are not read
-MARKS = {COMMA, BREAK, QUOTE, OPEN, CLOSE}
+# A sign stands for a whole class of tokens. It is in capitals, which no word is.
+SIGNS = ASKS, BREAK, COMMA, NAME, NUMBER = "ASKS", "BREAK", "COMMA", "NAME", "NUMBER"
+_QUOTE, _OPEN, _CLOSE = "QUOTE", "OPEN", "CLOSE"  # these are not read
+_MARKS = {COMMA, BREAK, _QUOTE, _OPEN, _CLOSE}
+_BY_CHARACTER = {",": COMMA} | dict.fromkeys(".!?;:-", BREAK) | dict.fromkeys("\"'`", _QUOTE)
+_BY_CATEGORY = {"Ps": _OPEN, "Pe": _CLOSE}
+MOST_WORDS = 16_000
 
 
 class Spelling(NamedTuple):
-    tokens: list[str]  # words and signs
-    positions: list[int]  # of each among the sentence's words; -1 for ASKS, which is put first
+    words: list[str]  # all of them
+    tokens: list[str]  # what is read: signs and words, with any capital that their place explains
+    positions: list[int]  # of each token among the words; -1 for ASKS, which is put first
 
 
 @lru_cache(2**16)
-def sign_of(word: str) -> str:
+def _sign(word: str) -> str:
     """The word itself, if it has no sign."""
     if any(map(str.isalpha, word)):
         return word
     if any(map(str.isdigit, word)):
         return NUMBER
-    if word[0] in "\"'`":
-        return QUOTE
-    if word[0] in ".!?;:-":
-        return BREAK
-    return COMMA if word == "," else {"Ps": OPEN, "Pe": CLOSE}.get(unicodedata.category(word[0]), word)
+    return _BY_CHARACTER.get(word[0]) or _BY_CATEGORY.get(unicodedata.category(word[0]), word)
 
 
 def _capitals(sentence: str, words: list[str]) -> list[bool]:
+    """Where every word begins with one, they say nothing."""
     if not isinstance(sentence, Sentence) or sentence.text.islower():
         return [False] * len(words)
     text, starts = "".join(sentence.text.split()), [0, *accumulate(map(len, words))]
-    if starts.pop() != len(text):  # `offsets` is always right, but takes longer than the cut
+    if starts.pop() != len(text):  # `offsets` is always right, but takes as long as the cut
         text, starts = sentence.text, [start for start, _ in sentence.offsets]
-    capitals = [text[start].isupper() for start in starts]
-    shouted = not any(text[start].islower() for start in starts)
-    return [False] * len(words) if shouted else capitals
+    initials = [text[start] for start in starts]
+    telling = any(map(str.islower, initials))
+    return list(map(str.isupper, initials)) if telling else [False] * len(words)
+
+
+def past_aside(words: Sequence[str], at: int) -> int:
+    """The position after the brackets that open at `at`; or `at`, if none do."""
+    if at < len(words) and _sign(words[at]) == _OPEN:
+        return next((i + 1 for i in range(at, len(words)) if _sign(words[i]) == _CLOSE), at)
+    return at
 
 
 def spell(sentence: str) -> Spelling:
-    """Without quotation marks, asides in brackets, and the marks at either end.
-
-    A capital makes a name, unless its place explains it. Such a word is given with its capital.
-    """
+    """Leaves out quotation marks, asides in brackets, and the marks at either end."""
     words = sentence.split()
-    signs = list(map(sign_of, words))
     tokens: list[str] = []
     positions: list[int] = []
     resume, opening = 0, True
-    for at, (sign, capital) in enumerate(zip(signs, _capitals(sentence, words), strict=True)):
+    for at, (token, capital) in enumerate(
+        zip(map(_sign, words), _capitals(sentence, words), strict=True)
+    ):
+        if token == _OPEN and tokens and at >= resume:
+            resume = past_aside(words, at)
         if at < resume:
             continue
-        if sign in MARKS:
-            if sign == OPEN and tokens and CLOSE in signs[at:]:
-                resume = signs.index(CLOSE, at) + 1
-                continue
-            opening = opening or sign != COMMA
-            if sign not in (COMMA, BREAK) or not tokens or tokens[-1] in MARKS:
+        if token in _MARKS:
+            opening = opening or token != COMMA
+            if token not in SIGNS or not tokens or tokens[-1] in _MARKS:
                 continue
         else:
-            if capital and len(sign) > 1:
-                sign = sign.capitalize() if opening else NAME
+            if capital and len(token) > 1:  # "I" is no name
+                token = token.capitalize() if opening else NAME
             opening = False
-        tokens.append(sign)
+        tokens.append(token)
         positions.append(at)
-    if tokens and tokens[-1] in MARKS:
+    if tokens and tokens[-1] in _MARKS:
         del tokens[-1], positions[-1]
-    if tokens and any("?" in word for word in words[positions[-1] + 1 :]):
-        return Spelling([ASKS, *tokens], [-1, *positions])
-    return Spelling(tokens, positions)
+    if tokens and "?" in words[positions[-1] + 1 :]:
+        return Spelling(words, [ASKS, *tokens], [-1, *positions])
+    return Spelling(words, tokens, positions)
+
+
+def lexicon_of(spellings: Sequence[Spelling]) -> Lexicon:
+    """The signs, then in alphabetical order the words that aren't nearly always names."""
+    tokens = Counter(chain.from_iterable(spelling.tokens for spelling in spellings))
+    names = Counter(
+        words[at]
+        for words, read, positions in spellings
+        for token, at in zip(read, positions, strict=True)
+        if token == NAME
+    )
+    uses: Counter[str] = Counter()
+    for token, count in tokens.items():
+        if token not in SIGNS and names[word := token.lower()] <= 5 * tokens[word]:
+            uses[word] += count
+    found = Lexicon.from_uses(uses, with_endings=True, most=MOST_WORDS)
+    return Lexicon([*SIGNS, *sorted(found.words)], sorted(found.endings), letters=[])
+
+
+def encode(spellings: Iterable[Spelling], lexicon: Lexicon) -> list[list[int]]:
+    index = lexicon.index()
+
+    @cache
+    def entry(token: str) -> int:
+        if token in SIGNS or token == token.lower():
+            return index(token)
+        found = index(token.lower())  # an opening capital makes a name only of an unknown word
+        return found if found < len(lexicon.words) else index(NAME)
+
+    return [list(map(entry, spelling.tokens)) for spelling in spellings]
