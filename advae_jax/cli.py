@@ -13,12 +13,17 @@ from typing import TYPE_CHECKING, NoReturn
 
 from tqdm import tqdm
 
-from advae_jax.errors import UserError, memory_advice, printable
+from advae_jax import load
+from advae_jax.errors import UserError, first_line, memory_advice, printable
 from advae_jax.files import as_path
 from advae_jax.runtime import prepare_process
+from advae_jax.settings import DataSettings
 
 if TYPE_CHECKING:
     from advae_jax.editing.run import Run
+
+# The modules of what gcsfs raises besides OSError. They are optional, and slow to import.
+_OF_BUCKETS = ("gcsfs.", "aiohttp.", "google.auth.", "google.api_core.")
 
 
 class ArgumentParser(argparse.ArgumentParser):
@@ -69,24 +74,40 @@ def add_run_flags(parser: argparse.ArgumentParser) -> None:
 def open_run(args: argparse.Namespace) -> "Run":
     """What `add_run_flags` names."""
     prepare_process(trains=False)
-    from advae_jax.editing.run import load_run
     from advae_jax.runs.exports import shipped
 
-    return load_run(
-        args.workdir if args.pretrained is None else shipped(args.pretrained), args.step
-    )
+    return load(args.workdir if args.pretrained is None else shipped(args.pretrained), args.step)
 
 
 def add_file_flags(parser: argparse.ArgumentParser, purpose: str) -> None:
     add = parser.add_argument
     add("--sentences", metavar="FILE", type=path, help=purpose)
     add("--column", default="", help="the column of FILE, if it is a table")
+    add(
+        "--header",
+        choices=("detect", "yes", "no"),
+        default="detect",
+        metavar="yes|no",
+        help="does the table have one?",
+    )
+    add("--split_sentences", action="store_true", help="FILE holds paragraphs")
     add("--encoding", default="", help="the encoding of FILE (default: detected)")
     add(
         "--file_format",
         choices=("detect", "text"),
         default="detect",
-        help="text: each line of FILE is a sentence, even if it looks like a table's",
+        help="text: each line of FILE is a sentence, as it stands",
+    )
+
+
+def how_to_read(args: argparse.Namespace, run: "Run") -> DataSettings:
+    """What `add_file_flags` says of the file."""
+    return DataSettings(
+        format=args.file_format,
+        column=args.column,
+        header=args.header,
+        encoding=args.encoding,
+        split_sentences=args.split_sentences or run.settings.data.split_sentences,
     )
 
 
@@ -120,4 +141,11 @@ def run_command(main: Callable[[], int | None]) -> NoReturn:
         message = f"{error}. {advice}, then run the same command again."
     except KeyboardInterrupt as stop:
         sys.exit(getattr(stop, "exit_code", 130))
+    except Exception as error:
+        if not type(error).__module__.startswith(_OF_BUCKETS):
+            raise
+        message = (
+            f"A request failed ({first_line(error)}). Check the network and, for a bucket, your "
+            "access (`gcloud auth application-default login`), then run the same command again."
+        )
     sys.exit(f"Error: {printable(message)}")

@@ -9,10 +9,11 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from advae_jax import cli
+from advae_jax import cli, load
 from advae_jax.config import load_config, to_settings, with_overrides
 from advae_jax.errors import first_line
-from advae_jax.runs.workdir import Workdir, library_versions
+from advae_jax.runs.folder import library_versions
+from advae_jax.runs.workdir import Workdir
 from advae_jax.runtime import prepare_process
 from advae_jax.settings import Settings
 
@@ -32,7 +33,7 @@ def _settings(devices: int) -> Settings:
     return to_settings(with_overrides(load_config("quickstart"), overrides))
 
 
-def _first_step_on_one_cpu(settings: Settings, run: Any) -> float:
+def _first_step_on_one_cpu(run: Any) -> float:
     """The loss of the first step, worked out again with the whole batch in one place."""
     import jax
     import numpy as np
@@ -42,6 +43,7 @@ def _first_step_on_one_cpu(settings: Settings, run: Any) -> float:
     from advae_jax.training.loop import make_batches
     from advae_jax.training.step import Moment, summed_loss
 
+    settings = run.settings
     sentences = run.network.batch(load_corpus(settings.data).splits["train"])
     batch = make_batches(settings, sentences).take(0, 1).take(0)
     now = Moment._make((np.int32(0), np.int32(settings.seed), np.float32(settings.train.beta)))
@@ -60,7 +62,6 @@ def checks(folder: str) -> Iterator[tuple[str, bool, str]]:
     import jax
     import numpy as np
 
-    from advae_jax.editing.run import load_run
     from advae_jax.training import hosts
     from advae_jax.training.start import train
 
@@ -73,11 +74,11 @@ def checks(folder: str) -> Iterator[tuple[str, bool, str]]:
     pace = 1000 * np.median([record["seconds_per_step"] for record in log])
     yield "training", last < 0.8 * first, f"NLL {first:.1f} → {last:.1f}, {pace:.1f} ms a step"
 
-    run = load_run(folder)
+    run = load(folder)
     same = jax.tree.map(np.array_equal, trained.trees["params"], run.network.params)
     yield "checkpoint", jax.tree.all(same), f"step {run.step} saved and restored"
 
-    on_cpu = _first_step_on_one_cpu(settings, run)
+    on_cpu = _first_step_on_one_cpu(run)
     found = f"first loss {first:.4f}, and {on_cpu:.4f} on one CPU device"
     yield "against a CPU", abs(first / on_cpu - 1) < TRAINING_TOLERANCE, found
 

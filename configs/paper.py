@@ -3,17 +3,15 @@
     python -m advae_jax.train --config=paper --config.model.num_variables=8 --workdir=runs/paper
 
 The 768 latent dimensions are shared out among any number of variables, rounded down.
-
-On SNLI: about 105 minutes on one CPU core. Expect D_enc 1.6 and D_dec 0.9, going by two seeds.
 """
 
 from ml_collections import ConfigDict
 
-from advae_jax.config import base_config
+from advae_jax.config import load_config
 
 
 def get_config() -> ConfigDict:
-    config = base_config()
+    config = load_config("damaged")
     config.data.min_count = 1
     config.model.update(
         variable_size=0,

@@ -1,6 +1,6 @@
 """The cutter of `guided`: phrases from spaCy's dependency parse. It is supervised."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Self
@@ -8,6 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from advae_jax.cutting.interface import Cut
+from advae_jax.data.sentence import Sentence
 from advae_jax.settings import Settings
 from advae_jax.syntax.parser import SpacyParser
 from advae_jax.syntax.parses import ROOT, Parse, ParseOnce
@@ -94,12 +95,15 @@ class ParsedCutter:
         return ParseOnce(SpacyParser(), most=MOST_REMEMBERED)
 
     @classmethod
-    def fit(cls, sentences: Sequence[str], settings: Settings) -> Self:
+    def fit(cls, sentences: Sequence[Sentence], settings: Settings) -> Self:
         """There is nothing to learn."""
         return cls(settings.model.num_variables)
 
-    def cut(self, sentences: Sequence[str]) -> list[Cut]:
+    def cut(self, sentences: Sequence[Sentence]) -> list[Cut]:
         return [phrases_of(p, self.count) if p.words else [] for p in self._parser.parse(sentences)]
+
+    def knowing_only(self, words: Container[str]) -> Self:
+        return self
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {}

@@ -1,19 +1,17 @@
 """Which variables an index, a role's name or a list of them stands for."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
+from advae_jax.caveats import role_caveats
 from advae_jax.errors import UserError
-from advae_jax.evaluation.caveats import role_caveats
-from advae_jax.evaluation.parsers import load_parser
-from advae_jax.evaluation.protocol import Options, score_decoder
 from advae_jax.inference.network import Chosen, Network
 from advae_jax.metrics import Scores
+from advae_jax.runs.exports import Export
 from advae_jax.runs.workdir import Workdir
-from advae_jax.scoring.measures import protocol_model
 from advae_jax.syntax.roles import ROLES
 
 log = logging.getLogger(__name__)
@@ -31,16 +29,27 @@ class Choice(NamedTuple):
         return tuple(np.flatnonzero(self.mask).tolist())
 
 
+def _listed(variable: Variables) -> list[int | str]:
+    alone = isinstance(variable, str) or not isinstance(variable, Iterable)
+    return [variable] if alone else list(variable)  # type: ignore[list-item, arg-type]
+
+
 class RoleMap:
     """A role's variable is the one with the largest Γ_dec at this step."""
 
-    def __init__(self, workdir: Workdir, step: int, network: Network) -> None:
-        self._workdir, self._step, self._network = workdir, step, network
+    def __init__(
+        self,
+        folder: Workdir | Export,
+        step: int,
+        network: Network,
+        measure: Callable[[Network], Scores],
+    ) -> None:
+        self._folder, self._step, self._network, self._measure = folder, step, network, measure
         self._scores: Scores | None = None
 
     def known_scores(self) -> Scores | None:
         """Γ_dec, if it has been saved or worked out."""
-        self._scores = self._scores or self._workdir.role_scores(self._step)
+        self._scores = self._scores or self._folder.role_scores(self._step)
         return self._scores
 
     def scores(self) -> Scores:
@@ -48,33 +57,42 @@ class RoleMap:
         return self._scores
 
     def _work_out(self) -> Scores:
-        step, config = self._step, self._network.settings.eval
-        command = f"python -m advae_jax.evaluate --workdir={self._workdir.path} --step={step}"
+        step = self._step
+        command = f"python -m advae_jax.evaluate --workdir={self._folder.path} --step={step}"
+        log.warning(f"Step {step} has no saved role map: working it out. `{command}` saves it.")
         try:
-            parser = load_parser(config.parser)
+            return self._measure(self._network)
         except UserError as error:
             raise UserError(
                 f"Step {step} has no role map. {error} Then run `{command}`; "
                 "or name variables by index."
             ) from error
-        log.warning(f"Step {step} has no saved role map: working it out. `{command}` saves it.")
-        model = protocol_model(self._network)
-        return score_decoder(model, parser, Options(config.samples))["decoder"]
 
-    def places(self) -> Mapping[str, int | None]:
-        """Each role's phrase, for faithful edits."""
-        return self._network.phrase_of or self.scores()["variable"]
+    def as_roles(self, variable: Variables) -> list[str]:
+        """For a text edit, which knows no variables: an index stands for its roles."""
+        roles = []
+        for item in _listed(variable):
+            if item in ROLES:
+                roles.append(item)
+                continue
+            (index,) = self.choose(item).variables
+            held = self._network.phrase_of or self.scores()["variable"]
+            if index not in held.values():
+                raise UserError(f"z{index} holds no role. Name one of {', '.join(ROLES)}.")
+            roles += [role for role in held if held[role] == index]
+        if not roles:
+            raise UserError(f"No variable was named. Name one of {', '.join(ROLES)}.")
+        return [role for role in ROLES if role in roles]
 
-    def choose(self, variable: Variables, faithful: bool = False) -> Choice:
-        """A faithful edit doesn't go through the decoder, so it takes the cutter's word."""
-        by_place = self._network.phrase_of if faithful else None
+    def choose(self, variable: Variables, by_cutter: bool = False) -> Choice:
+        """`by_cutter` takes its word for a role's variable, where it gives one."""
+        by_place = self._network.phrase_of if by_cutter else None
         count = self._network.settings.model.latent_shape[0]
         valid = (
             f"Give an index from 0 to {count - 1}, one of {', '.join(ROLES)}, or a list of them."
         )
-        alone = isinstance(variable, str) or not isinstance(variable, Iterable)
         mask, labels, notes = np.zeros(count, bool), [], []
-        for item in [variable] if alone else variable:  # type: ignore[union-attr]
+        for item in _listed(variable):
             index: int | None
             if isinstance(item, str) and item in ROLES and by_place:
                 index = by_place[item]
@@ -86,6 +104,9 @@ class RoleMap:
                     )
                 labels.append(f"{item} (z{index})")
                 notes += role_caveats(self.scores(), item)
+            elif item == "frame" and self._network.settings.model.has_frame:
+                index = len(ROLES)
+                labels.append(f"frame (z{index})")
             elif (digits := str(item).removeprefix("z")).isdecimal() and int(digits) < count:
                 index = int(digits)
                 labels.append(f"z{index}")

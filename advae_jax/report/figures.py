@@ -23,7 +23,8 @@ def rendered(figure: Figure, kind: str) -> bytes:
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the HTML report has every glyph
-        figure.savefig(buffer, format=kind, dpi=110, bbox_inches="tight")
+        undated = {"CreationDate": None} if kind == "pdf" else None  # so a repeat is the same file
+        figure.savefig(buffer, format=kind, dpi=110, bbox_inches="tight", metadata=undated)
     return buffer.getvalue()
 
 
@@ -60,11 +61,9 @@ def _figure_of(axes: Axes) -> Figure:
 def heatmap(matrix: Matrix) -> Figure:
     influence = matrix.scores["influence"]
     values = np.array(list(influence.values()), float)
-    of_roles = influence.keys() == ROLE_NAMES.keys()
-    rows = [ROLE_NAMES[label] if of_roles else label for label in influence]
+    rows = [ROLE_NAMES[label] if matrix.down == "role" else label for label in influence]
     axes = _grid(values, rows, matrix.columns, matrix.title, "share of cases")
-    across = "word position" if "positions" in matrix.scores else "latent variable"
-    axes.set(xlabel=across, ylabel="role" if of_roles else "label")
+    axes.set(xlabel=matrix.across, ylabel=matrix.down)
     for (row, column), value in np.ndenumerate(values):
         text = "n/a" if np.isnan(value) else f"{value:.2f}"
         color = "white" if value > 0.55 else "black"

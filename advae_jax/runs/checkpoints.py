@@ -29,6 +29,7 @@ from orbax.checkpoint import checkpoint_managers as policies
 
 from advae_jax.errors import UserError, first_line
 from advae_jax.files import copy_folder, in_bucket
+from advae_jax.runs import migrate
 from advae_jax.runs.workdir import COMMITTED, saved_steps
 
 log = logging.getLogger(__name__)
@@ -140,11 +141,12 @@ def _write_to_bucket(folder: Any, checkpoint: Checkpoint, kept: list[int]) -> No
     earlier, name = saved_steps(folder), str(checkpoint.step)
     with tempfile.TemporaryDirectory() as scratch:
         _write(Path(scratch), checkpoint, kept)
-        (folder / name).rmtree(missing_ok=True)  # the remains of an upload that was cut off
+        if (folder / name).exists():  # the remains of an upload that was cut off
+            (folder / name).rmdir(recursive=True)
         copy_folder(Path(scratch) / name, folder / name, last=COMMITTED)
     for step in set(earlier[: 1 - LATEST_KEPT]) - set(kept):
         (folder / str(step) / COMMITTED).unlink()
-        (folder / str(step)).rmtree()
+        (folder / str(step)).rmdir(recursive=True)
 
 
 def save(folder: Path, checkpoint: Checkpoint, keep: bool, best: int | None = None) -> None:
@@ -207,6 +209,7 @@ def _checked(path: Path, shapes: dict[str, Any]) -> tuple[dict[str, Any], Any]:
     try:
         _check_readable(path)
         saved = _read(path, shapes)
+        shapes = migrate.shapes_as_saved(shapes, saved["params"])
         trees = {name: _shaped_like(tree, saved[name]) for name, tree in shapes.items()}
         # Orbax doesn't check the bytes that it reads. Weights can be checked whatever their shapes.
         for name, tree in (trees | {"params": saved["params"]}).items():

@@ -1,7 +1,8 @@
 """A noun phrase's number, and the same phrase in the other number."""
 
+from advae_jax.syntax.capitals import like
 from advae_jax.syntax.lexicon import article, forms, lemma_of, lemmas, word_set
-from advae_jax.syntax.splices import Splice, like, removal, rewritten
+from advae_jax.syntax.splices import Splice, removal, rewritten
 from advae_jax.syntax.words import Declined, Phrase, Word
 
 # What a verb agrees with. "You" counts as plural, and "I" has verb forms of its own.
@@ -27,6 +28,7 @@ _PARTS = word_set(
     % most some all any none more enough"""
 )
 _SEVERAL = word_set("number couple handful dozen")
+_MANY = word_set("dozens hundreds thousands millions billions tons loads")
 _UNCOUNTABLE = word_set(
     """information advice equipment furniture luggage baggage evidence research knowledge music
     weather traffic homework money staff stuff feedback software progress data media"""
@@ -52,10 +54,17 @@ def _of_noun(head: Word) -> str:
     word = head.lower
     known = lemmas(word, "NOUN")
     if head.tag.startswith("NNP") and head.text[0].isupper():
-        alone = head.index == 0 and known and not head.children  # "Dogs" only looks like a name
-        if not alone and not (head.child("det") and word not in ("states", "nations", "times")):
-            is_plural = head.tag == "NNPS" and not head.child("compound", "det")
-            return PLURAL if is_plural else SINGULAR
+        is_bare = not head.child("det", "poss", "nummod", "amod")
+        if word in ("states", "nations", "times") or (is_bare and head.child("compound")):
+            return SINGULAR  # "the United States", "Tom Banks"
+        if is_bare and head.tag == "NNP" and word[:-1] in known:  # "Wales"
+            return SINGULAR
+        if is_bare and not known:  # "Jacques", but "Peruvians"
+            return (
+                PLURAL
+                if word.endswith(("ans", "ites", "ists")) and head.tag == "NNPS"
+                else SINGULAR
+            )
     if word in _SINGULAR_IN_S:
         return SINGULAR
     if known and word not in _SAME_IN_BOTH:
@@ -74,12 +83,14 @@ def _of_head(head: Word) -> str:
     modifiers = {modifier.lower for modifier in before}
     if word in ("i", "me"):
         return FIRST_PERSON
-    if word in _SINGULAR_WORDS or head.dep.startswith("csubj"):
+    if word in _SINGULAR_WORDS or head.text == "US" or head.dep.startswith("csubj"):
         return SINGULAR
     if word in _PLURAL_WORDS or (word in _SEVERAL and whole and "a" in modifiers):
         return PLURAL
     if word in _PARTS and whole:
         return PLURAL if whole.child("conj") or _of_head(whole) != SINGULAR else SINGULAR
+    if word == "all" and head.child("relcl"):  # "all you want"
+        return SINGULAR
     if word in ("some", "most", "all") or (head.tag == "CD" and not word[:4].isdigit()):
         return PLURAL
     if head.tag == "CD":
@@ -121,7 +132,7 @@ def _determiners(phrase: Phrase, number: str, noun: str) -> list[Splice]:
         for word in kept
         if word.head is head and word.lower in table
     ]
-    if number == SINGULAR and not any(w.dep in ("det", "poss") and w in kept for w in own):
+    if number == SINGULAR and not any(word.dep in ("det", "poss") for word in kept):
         first = kept[0] if kept else head
         if first.lower == "other":
             return [*splices, Splice(first.start, first.end, "another", "subj")]
@@ -144,7 +155,7 @@ def renumbered(phrase: Phrase, number: str, inner_verbs: list[Splice]) -> str:
         or is_name
         or is_mass
         or word in _UNCOUNTABLE | _SINGULAR_IN_S | _PLURAL_WORDS
-        or (word in _PARTS | _SEVERAL and _of(head))
+        or (word in _PARTS | _SEVERAL | _MANY and _of(head))
         or len(_conjuncts(phrase)) > 1
         or head.child("appos")
     ):

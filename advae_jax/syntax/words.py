@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from advae_jax.syntax.lexicon import FUNCTION_WORDS
 from advae_jax.syntax.parser import load_pipeline
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from spacy.tokens import Doc, Token
 
 Span = tuple[int, int]  # characters
+SUBJECTS = ("nsubj", "nsubjpass", "csubj", "csubjpass")
 BATCH_CHARACTERS = 20_000  # the parser's memory grows with the words in a batch
 
 # One character for one, so that offsets hold.
@@ -89,8 +90,9 @@ def _first_sentence(tokens: list["Token"], cased: bool) -> list["Token"]:
 class Reader:
     def __init__(self) -> None:
         self._nlp = load_pipeline("en_core_web_sm")
+        tokenizer: Any = self._nlp.tokenizer
         for clitic in ("'m", "'ve"):  # tokenised text has them apart
-            self._nlp.tokenizer.add_special_case(clitic, [{"ORTH": clitic}])
+            tokenizer.add_special_case(clitic, [{"ORTH": clitic}])
 
     def _prepared(self, reading: Reading) -> tuple["Doc", list[Word]]:
         from spacy.tokens import Doc
@@ -118,8 +120,8 @@ class Reader:
 
     def parse(self, readings: Sequence[Reading]) -> list[list[Word]]:
         sentences = []
-        for batch in _batches(readings):
-            docs, unparsed = zip(*map(self._prepared, batch), strict=True)
+        for part in parts([len(reading.text) for reading in readings], BATCH_CHARACTERS):
+            docs, unparsed = zip(*map(self._prepared, readings[part]), strict=True)
             parsed = self._nlp.pipe(docs, batch_size=len(docs), disable=["attribute_ruler"])
             for doc, words in zip(parsed, unparsed, strict=True):
                 for word, token in zip(words, doc, strict=True):
@@ -131,10 +133,11 @@ class Reader:
         return sentences
 
 
-def _batches(readings: Sequence[Reading]) -> Iterator[Sequence[Reading]]:
-    start = size = 0
-    for end, reading in enumerate(readings, 1):
-        size += len(reading.text)
-        if size >= BATCH_CHARACTERS or end == len(readings):
-            yield readings[start:end]
-            start, size = end, 0
+def parts(sizes: Sequence[int], most: int) -> Iterator[slice]:
+    """Cuts a list into runs. Each ends with the item that brings its size to `most`."""
+    start = total = 0
+    for end, size in enumerate(sizes, 1):
+        total += size
+        if total >= most or end == len(sizes):
+            yield slice(start, end)
+            start, total = end, 0
