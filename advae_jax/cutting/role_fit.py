@@ -17,16 +17,17 @@ from advae_jax.cutting.automaton import (
     shares,
 )
 from advae_jax.cutting.hmm import one_thread
-from advae_jax.cutting.lexicon import Lexicon, Usage
+from advae_jax.cutting.lexicon import Lexicon, PerEntry, Usage
 from advae_jax.cutting.role_grammar import role_moves
 from advae_jax.cutting.role_kinds import FAMILIES, ByKind, first_guess, limits, P
+from advae_jax.cutting.spelling import SIGNS
 
 Table = Float[np.ndarray, "entries kinds"]
 Rows = Sequence[Sequence[int]]
 
 STEPS, TOKENS_A_STEP = 40, 25_000
 GUESS_FLOOR = 0.003
-LEANING = 0.6  # the power of its family's share by which a word's share in a kind is multiplied
+LEANING = 0.5  # the power of its family's share by which a word's share in a kind is multiplied
 MOVE_SMOOTHING, GRAMMAR_SHARE = 5, 0.2  # the first weights, as counts and as a share of the result
 ANY_WORD = 0.3  # the kind "any" has every word, at this share of its frequency
 LEAST_MOVE, LEAST_WORD = 1e-9, 1e-12  # products of smaller numbers underflow, which is slow
@@ -66,18 +67,21 @@ def _word_model(
     return weights(prior), from_counts
 
 
-def _dummies(rows: Rows, be: Float[np.ndarray, " entries"]) -> list[int]:
-    """The openers that, like "there", precede each of the three commonest forms of "be".
+def _dummies(rows: Rows, lexicon: Lexicon, be: PerEntry) -> list[str]:
+    """The opener, if any, that like "there" precedes each of the three commonest forms of "be".
 
     A real subject agrees with only some of them.
     """
     firsts, seconds = np.array([row[:2] for row in rows if len(row) > 1], int).reshape(-1, 2).T
     opens = np.bincount(firsts, minlength=len(be)) + 50
-    match = [
+    whole = [entry for entry, word in enumerate(lexicon.words) if word.isalpha()]  # not "'s"
+    matches = [
         np.bincount(firsts[seconds == form], minlength=len(be)) / opens / be[form]
-        for form in np.argsort(-be, kind="stable")[:3]
+        for form in sorted(whole, key=lambda entry: -be[entry])[:3]
     ]
-    return list(np.flatnonzero(np.min(match, axis=0) > DUMMY_MATCH))
+    match = np.min(matches, axis=0)[: len(lexicon.words)]
+    best = lexicon.words[match.argmax()]
+    return [best] if match.max() > DUMMY_MATCH and best not in SIGNS else []
 
 
 @one_thread
@@ -106,6 +110,6 @@ def fit_automaton(rows: Rows, lexicon: Lexicon, usage=None) -> tuple[Automaton, 
             moves=(1 - GRAMMAR_SHARE) * learned + GRAMMAR_SHARE * grammar + LEAST_MOVE,
             words=from_counts(seen),
         )
-    dummies = _dummies(rows, automaton.words[:, kinds.index("be")])
+    dummies = _dummies(rows, lexicon, automaton.words[:, kinds.index("be")])
     global LAST; LAST = kinds, states, seen, moved
-    return automaton, [word for entry, word in enumerate(lexicon.words) if entry in dummies]
+    return automaton, dummies

@@ -312,11 +312,11 @@ def _tail(
     return pause
 
 
-def _speaker(build: _Builder, pause: States) -> None:
+def _speaker(build: _Builder, pause: States, subject: Starts) -> None:
     """It rains, SHE SAID IN A LETTER; it rains, SAID THE MAYOR."""
     go, word = build.go, build.word
     before = build.long_nouns(SPEAKER, "speaker", 0.05, "pronoun")
-    go(pause, before.start, 0.03)
+    go(pause, before.start, 0.1)
     says = word(before.end, SAYS, "speaker", "finite saying", 0.7)
     rest = build.nouns(FRAME, "spoken")
     go(word(says + rest.end, FRAME, "spoken", "link", 0.1), rest.start)
@@ -324,6 +324,11 @@ def _speaker(build: _Builder, pause: States) -> None:
 
     after = build.long_nouns(SPEAKER, "inverted", 0.05)
     go(word(pause, SAYS, "inverted", "finite saying", 0.02), after.start)
+    quoted = word([EDGE], FRAME, "speech", "quoted", 0.02)  # this sign stands for all the speech
+    go(quoted, subject, 0.3)
+    for use in USES:
+        go(word(quoted, SAYS, "after speech", f"finite {use}", 0.15), after.start)
+    go(after.end, _into([*pause, State(FRAME, "tail", "link"), State(FRAME, "tail", "closer")]), 0.05)
     go(word(after.heads, SPEAKER, "inverted", "comma", 0.1), after.start)
     go(rest.end + after.end, END, 0.6)
 
@@ -338,15 +343,21 @@ def role_moves() -> Moves:
     build.go(subjects, verbs.finite, 0.7)
     build.go(subjects, verbs.gerund, 0.01)  # a man SITTING on a chair
     build.go(starts, verbs.base, 0.03)  # SIT on the chair
-    build.go(starts, _only(verbs.finite, "finite"), 0.01)  # WENT there twice
+    build.go([EDGE], _only(verbs.finite, "finite"), 0.01)  # WENT there twice
 
     first, more = build.nouns(OBJECT, "object"), build.nouns(OBJECT, "more")
     build.extend(first.heads + more.heads, more, OBJECT, "object")
+    listed = build.nouns(OBJECT, "listed")  # a cup , A SPOON AND a plate
+    comma = build.word(first.heads + more.heads + listed.heads, OBJECT, "listed", "comma", 0.03)
+    build.go(comma, listed.start)
+    build.go(comma + listed.heads, {State(OBJECT, "object more", "coordinator"): 0.3})
+    build.go(listed.heads, {State(OBJECT, "object more", "noun link"): 0.1})
+    build.go(listed.end, END, 0.1)
     adjective = build.complement(verbs, first, OBJECT, "object")
     _question(build, starts, verbs, _into([*adjective, *_only(first.start, "determiner")]))
 
     whole, tail = first.end + more.end + adjective + verbs.intransitive, build.clause(SAME, "tail")
     phrase = _phrase(build, whole, verbs.linking, tail[1])
     heads = first.heads + more.heads + phrase.heads
-    _speaker(build, _tail(build, tail, whole + phrase.end, heads, verbs.saying))
+    _speaker(build, _tail(build, tail, whole + phrase.end, heads, verbs.saying), subject)
     return build.moves

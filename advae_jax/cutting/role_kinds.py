@@ -10,7 +10,7 @@ import numpy as np
 
 from advae_jax.cutting.lexicon import Lexicon, PerEntry, Usage, ramp
 from advae_jax.cutting.role_grammar import USES
-from advae_jax.cutting.spelling import ASKS, BREAK, COMMA, NAME, NUMBER, SIGNS
+from advae_jax.cutting.spelling import ASKS, BREAK, COMMA, SIGNS
 
 ByKind = Mapping[str, PerEntry]
 def P(name, default):
@@ -22,7 +22,6 @@ NOMINALS = {"modifier", "noun", "plural", "name", "adjective", "number"}
 # A word leans to one of these families, or to one of the other kinds.
 FAMILIES = (NOMINALS, VERBS, {"link", "noun link"}, {"adverb", "opener", "closer", "degree"})
 OPEN = {*NOMINALS, "adverb", "opener", "closer", "any"}  # these take rare words freely
-KIND_OF_SIGN = {NAME: "name", NUMBER: "number", COMMA: "comma", BREAK: "break", ASKS: "asks"}
 NEVER = 1e-6
 
 
@@ -101,8 +100,8 @@ def first_guess(usage: Usage, lexicon: Lexicon) -> ByKind:
     for form, in_form in zip(FORMS, forms, strict=True):
         for use, in_use in zip(USES, uses, strict=True):
             guess[f"{form} {use}"] = (in_form + 0.03 * verbal) * in_use
-    for sign, kind in KIND_OF_SIGN.items():
-        guess[kind] = guess.get(kind, 0) + _signs(usage, sign)
+    for sign in SIGNS:  # each has the kind of its name
+        guess[sign.lower()] = guess.get(sign.lower(), 0) + _signs(usage, sign)
     return guess
 
 
@@ -114,10 +113,10 @@ def limits(usage: Usage, guess: ByKind) -> ByKind:
     closed, verb = usage.limit("link"), usage.limit("finite transitive")
     limit = {kind: verb if kind in VERBS else 1 if kind in OPEN else closed for kind in guess}
     determiner = guess["determiner"]
-    limit |= dict.fromkeys(("comma", "break", "asks"), NEVER)
+    limit |= dict.fromkeys(("comma", "break", "asks", "quoted"), 0)
     limit["name"] = (1 - usage.common) ** 10
-    limit["opener"] = 1.0001 - ramp(determiner, 0, 0.5)
-    limit["being"] = closed * (1.01 - ramp(guess["noun"] + guess["modifier"], 0.3, 0.9)) ** P("BEING", 1)
+    # Or "two" and "someone" would be openers where many sentences begin with them.
+    limit["opener"] = 1 - np.maximum(ramp(determiner, 0, 0.5), ramp(guess["pronoun"], 0.1, 0.4) * P("OPP", 1))
     # Or "wearing" would report a clause in "a man wearing a hat is here".
     clausal = usage.next_word(guess["pronoun"] + guess["relative"])
     limit["finite saying"] = verb * (0.05 + ramp(clausal, 0.02, 0.2))
@@ -125,8 +124,8 @@ def limits(usage: Usage, guess: ByKind) -> ByKind:
     limit["adjective"] = 0.05 + ramp(usage.word_before(determiner), 0, 0.2)
     limit["adjective"] *= 1.01 - ramp(usage.next_word(determiner), 0.02, 0.1)
 
-    is_sign, own = _signs(usage, *SIGNS), {kind: sign for sign, kind in KIND_OF_SIGN.items()}
+    is_sign, own = _signs(usage, *SIGNS), {sign.lower(): _signs(usage, sign) for sign in SIGNS}
     return {
-        kind: np.where(is_sign, _signs(usage, own[kind]) if kind in own else 0, weight) + NEVER
+        kind: np.where(is_sign, own.get(kind, 0), weight) + NEVER
         for kind, weight in limit.items()
     }

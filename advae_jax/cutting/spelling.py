@@ -11,7 +11,8 @@ from advae_jax.cutting.lexicon import Lexicon
 from advae_jax.data.sentence import Sentence
 
 # A sign stands for a whole class of tokens. It is in capitals, which no word is.
-SIGNS = ASKS, BREAK, COMMA, NAME, NUMBER = "ASKS", "BREAK", "COMMA", "NAME", "NUMBER"
+SIGNS = "ASKS", "BREAK", "COMMA", "NAME", "NUMBER", "QUOTED"
+ASKS, BREAK, COMMA, NAME, NUMBER, QUOTED = SIGNS
 _QUOTE, _OPEN, _CLOSE = "QUOTE", "OPEN", "CLOSE"  # these are not read
 _MARKS = {COMMA, BREAK, _QUOTE, _OPEN, _CLOSE}
 _BY_CHARACTER = {",": COMMA} | dict.fromkeys(".!?;:-", BREAK) | dict.fromkeys("\"'`", _QUOTE)
@@ -22,7 +23,7 @@ MOST_WORDS = 16_000
 class Spelling(NamedTuple):
     words: list[str]  # all of them
     tokens: list[str]  # what is read: signs and words, with any capital that their place explains
-    positions: list[int]  # of each token among the words; -1 for ASKS, which is put first
+    positions: list[int]  # of each token among the words; -1 for ASKS or QUOTED, which come first
 
 
 @lru_cache(2**16)
@@ -54,33 +55,46 @@ def past_aside(words: Sequence[str], at: int) -> int:
     return at
 
 
+def _past_speech(signs: list[str]) -> int:
+    """The position after a quotation that opens the sentence, has a pause at its end, and isn't
+    all of it; or else 0."""
+    if signs[:1] != [_QUOTE]:
+        return 0
+    for at in range(2, len(signs) - 2):
+        if signs[at] == _QUOTE and (signs[at - 1] in (COMMA, BREAK) or signs[at + 1] == COMMA):
+            return at + 1 if set(signs[at:]) - _MARKS else 0
+    return 0
+
+
 def spell(sentence: str) -> Spelling:
-    """Leaves out quotation marks, asides in brackets, and the marks at either end."""
+    """Leaves out opening speech, quotation marks, asides, and the marks at either end."""
     words = sentence.split()
+    signs, capitals = list(map(_sign, words)), _capitals(sentence, words)
     tokens: list[str] = []
     positions: list[int] = []
-    resume, opening = 0, True
-    for at, (token, capital) in enumerate(
-        zip(map(_sign, words), _capitals(sentence, words), strict=True)
-    ):
+    resume = speech = _past_speech(signs)
+    opening = not speech
+    for at, token in enumerate(signs):
         if token == _OPEN and tokens and at >= resume:
             resume = past_aside(words, at)
         if at < resume:
             continue
         if token in _MARKS:
+            if words[at] == "." and at and capitals[at - 1] and len(words[at - 1]) <= 4:
+                continue  # an abbreviation's, as in "Acme Corp. fell"
             opening = opening or token != COMMA
             if token not in SIGNS or not tokens or tokens[-1] in _MARKS:
                 continue
         else:
-            if capital and len(token) > 1:  # "I" is no name
+            if capitals[at] and len(token) > 1:  # "I" is no name
                 token = token.capitalize() if opening else NAME
             opening = False
         tokens.append(token)
         positions.append(at)
     if tokens and tokens[-1] in _MARKS:
         del tokens[-1], positions[-1]
-    if tokens and "?" in words[positions[-1] + 1 :]:
-        return Spelling(words, [ASKS, *tokens], [-1, *positions])
+    if tokens and (speech or "?" in words[positions[-1] + 1 :]):
+        return Spelling(words, [QUOTED if speech else ASKS, *tokens], [-1, *positions])
     return Spelling(words, tokens, positions)
 
 
