@@ -58,7 +58,9 @@ def write_encodings(run: Run, parts: Iterable[Sequence[Item]], path: Path) -> No
     for part in parts:
         found.append(_arrays(run, part))
         inputs += (item.origin for item in part)
-    arrays: dict[str, Any] = {name: np.concatenate([part[name] for part in found]) for name in found[0]}
+    arrays: dict[str, Any] = {
+        name: np.concatenate([part[name] for part in found]) for name in found[0]
+    }
     arrays["inputs"] = np.array(json.dumps(inputs))  # one string, so that no cell is padded
     if len(unknown := arrays["rows"][arrays["unknown"] > 0]):
         log.warning(
