@@ -13,7 +13,15 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from advae_jax.cutting.grammar import EDGE, PHRASES, REST, Assumptions, Moves, States, sentence_moves
+from advae_jax.cutting.grammar import (
+    EDGE,
+    PHRASES,
+    REST,
+    Assumptions,
+    Moves,
+    States,
+    sentence_moves,
+)
 from advae_jax.cutting.hmm import Lattice, forward_backward, one_thread
 from advae_jax.cutting.interface import Cut
 from advae_jax.cutting.lexicon import FAMILIES, Lexicon, Usage
@@ -90,9 +98,7 @@ def related_kinds(
     )
 
 
-def expected_counts(
-    automaton: Automaton, groups: Sequence[Group]
-) -> tuple[np.ndarray, np.ndarray]:
+def expected_counts(automaton: Automaton, groups: Sequence[Group]) -> tuple[np.ndarray, np.ndarray]:
     """How often each move is made, and how often each entry is each kind of word."""
     moves, words = np.zeros(automaton.moves.shape), np.zeros(automaton.words.shape)
     kind_of_state = np.eye(automaton.words.shape[1], dtype=np.float32)[automaton.kinds]

@@ -19,19 +19,19 @@ from advae_jax.cutting.automaton import (
 from advae_jax.cutting.hmm import one_thread
 from advae_jax.cutting.lexicon import Lexicon, PerEntry, Usage
 from advae_jax.cutting.role_grammar import role_moves
-from advae_jax.cutting.role_kinds import FAMILIES, ByKind, first_guess, limits, P
+from advae_jax.cutting.role_kinds import FAMILIES, ByKind, first_guess, limits
 from advae_jax.cutting.spelling import SIGNS
 
 Table = Float[np.ndarray, "entries kinds"]
 Rows = Sequence[Sequence[int]]
 
-STEPS, TOKENS_A_STEP = 40, 25_000
+STEPS, TOKENS_A_STEP, MOST_PASSES = 40, 25_000, 12
 GUESS_FLOOR = 0.003
 LEANING = 0.5  # the power of its family's share by which a word's share in a kind is multiplied
 MOVE_SMOOTHING, GRAMMAR_SHARE = 5, 0.2  # the first weights, as counts and as a share of the result
 ANY_WORD = 0.3  # the kind "any" has every word, at this share of its frequency
 LEAST_MOVE, LEAST_WORD = 1e-9, 1e-12  # products of smaller numbers underflow, which is slow
-DUMMY_MATCH = 0.35
+DUMMY_MATCH = 0.35  # a dummy is followed by each form of "be" at this share of the usual rate
 
 
 def _table(by_kind: ByKind, kinds: Sequence[str]) -> Table:
@@ -62,7 +62,7 @@ def _word_model(
         by_ending = np.column_stack([np.bincount(ending, column) for column in votes.T])
         by_ending = shares(by_ending + shares(by_ending.sum(axis=0) + 1, 0), 1).astype(np.float32)
         mixed = shares(counts + prior + by_ending[ending] * limit, 1)
-        return weights(shares(mixed * (mixed @ related + 1e-6) ** P("LEAN", LEANING), 1))
+        return weights(shares(mixed * (mixed @ related + 1e-6) ** LEANING, 1))
 
     return weights(prior), from_counts
 
@@ -85,12 +85,12 @@ def _dummies(rows: Rows, lexicon: Lexicon, be: PerEntry) -> list[str]:
 
 
 @one_thread
-def fit_automaton(rows: Rows, lexicon: Lexicon, usage=None) -> tuple[Automaton, list[str]]:
+def fit_automaton(rows: Rows, lexicon: Lexicon) -> tuple[Automaton, list[str]]:
     """Also gives the words that only hold the subject's place."""
     states, grammar = move_table(role_moves())
     grammar = shares(grammar, 1)
     kinds = sorted({state.kind for state in states})
-    words, from_counts = _word_model(usage or Usage(rows, lexicon), lexicon, kinds)
+    words, from_counts = _word_model(Usage(rows, lexicon), lexicon, kinds)
     automaton = Automaton(
         grammar + LEAST_MOVE,
         words,
@@ -99,11 +99,11 @@ def fit_automaton(rows: Rows, lexicon: Lexicon, usage=None) -> tuple[Automaton, 
         np.zeros(len(states), bool),
     )
     rows = sorted(rows, key=len)  # so that each part has its share of every length
-    parts = max(1, round(sum(map(len, rows)) / P("BATCH", TOKENS_A_STEP)))
+    parts = max(1, round(sum(map(len, rows)) / TOKENS_A_STEP))
     moved, seen = np.zeros(grammar.shape), np.zeros(words.shape)
-    for step in range(int(P("STEPS", STEPS))):
+    for step in range(min(STEPS, MOST_PASSES * parts)):
         moves, counts = expected_counts(automaton, grouped(rows[step % parts :: parts]))
-        kept = step / (step + P("FORGET", 4))  # the early counts came from poor weights
+        kept = step / (step + 4)  # the early counts came from poor weights
         moved, seen = kept * moved + moves * (grammar > 0), kept * seen + counts
         learned = shares(moved + MOVE_SMOOTHING * grammar, 1)
         automaton = automaton._replace(
@@ -111,5 +111,4 @@ def fit_automaton(rows: Rows, lexicon: Lexicon, usage=None) -> tuple[Automaton, 
             words=from_counts(seen),
         )
     dummies = _dummies(rows, lexicon, automaton.words[:, kinds.index("be")])
-    global LAST; LAST = kinds, states, seen, moved
     return automaton, dummies

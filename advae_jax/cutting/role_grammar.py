@@ -328,7 +328,11 @@ def _speaker(build: _Builder, pause: States, subject: Starts) -> None:
     go(quoted, subject, 0.3)
     for use in USES:
         go(word(quoted, SAYS, "after speech", f"finite {use}", 0.15), after.start)
-    go(after.end, _into([*pause, State(FRAME, "tail", "link"), State(FRAME, "tail", "closer")]), 0.05)
+    go(
+        after.end,
+        _into([*pause, State(FRAME, "tail", "link"), State(FRAME, "tail", "closer")]),
+        0.05,
+    )
     go(word(after.heads, SPEAKER, "inverted", "comma", 0.1), after.start)
     go(rest.end + after.end, END, 0.6)
 

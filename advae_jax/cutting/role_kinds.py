@@ -3,7 +3,7 @@
 `lexicon.py` finds the determiners and the nouns. Each further kind is guessed from its neighbours
 among those found before it. The guesses are rough, and the fit corrects them.
 """
-import os
+
 from collections.abc import Mapping
 
 import numpy as np
@@ -13,8 +13,6 @@ from advae_jax.cutting.role_grammar import USES
 from advae_jax.cutting.spelling import ASKS, BREAK, COMMA, SIGNS
 
 ByKind = Mapping[str, PerEntry]
-def P(name, default):
-    return float(os.environ.get(name, default))
 
 FORMS = "finite", "base", "gerund", "participle"
 VERBS = {f"{form} {use}" for form in FORMS for use in USES}
@@ -116,7 +114,8 @@ def limits(usage: Usage, guess: ByKind) -> ByKind:
     limit |= dict.fromkeys(("comma", "break", "asks", "quoted"), 0)
     limit["name"] = (1 - usage.common) ** 10
     # Or "two" and "someone" would be openers where many sentences begin with them.
-    limit["opener"] = 1 - np.maximum(ramp(determiner, 0, 0.5), ramp(guess["pronoun"], 0.1, 0.4) * P("OPP", 1))
+    limit["opener"] = 1 - np.maximum(ramp(determiner, 0, 0.5), ramp(guess["pronoun"], 0.1, 0.4))
+    limit["coordinator"] = closed * limit["opener"]
     # Or "wearing" would report a clause in "a man wearing a hat is here".
     clausal = usage.next_word(guess["pronoun"] + guess["relative"])
     limit["finite saying"] = verb * (0.05 + ramp(clausal, 0.02, 0.2))
@@ -126,6 +125,5 @@ def limits(usage: Usage, guess: ByKind) -> ByKind:
 
     is_sign, own = _signs(usage, *SIGNS), {sign.lower(): _signs(usage, sign) for sign in SIGNS}
     return {
-        kind: np.where(is_sign, own.get(kind, 0), weight) + NEVER
-        for kind, weight in limit.items()
+        kind: np.where(is_sign, own.get(kind, 0), weight) + NEVER for kind, weight in limit.items()
     }
