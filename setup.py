@@ -84,6 +84,7 @@ setup(
         "markupsafe>=2.1.5",
         "matplotlib>=3.10,<4",
         "rich>=13.9",
+        "scipy>=1.14",
         "tabulate>=0.9",
         "tensorboardX>=2.6.5,<3",
         "threadpoolctl>=3.5,<4",

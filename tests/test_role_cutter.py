@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from helpers import sentences, tiny_config
+from scipy.sparse import csr_array
 
 from advae_jax.config import to_settings
 from advae_jax.cutting import CUTTERS, role_fit
@@ -140,7 +141,7 @@ def test_each_label_is_the_likeliest_given_those_before_it():
     rng, labels = np.random.default_rng(0), np.array([0, 0, 1, 2])
     start, moves, words = (rng.random(shape) ** 3 for shape in [4, (4, 4), (4, 20, 4)])
     paths = np.array(list(itertools.product(range(4), repeat=4)))
-    for row, chosen in enumerate(likeliest_labels(start, moves, words, labels).T):
+    for row, chosen in enumerate(likeliest_labels(start, csr_array(moves), words, labels).T):
         weights = start[paths[:, 0]] * moves[paths[:, :-1], paths[:, 1:]].prod(axis=1)
         weights *= words[range(4), row, paths].prod(axis=1)
         for position, label in enumerate(chosen):

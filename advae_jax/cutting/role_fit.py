@@ -16,7 +16,7 @@ from advae_jax.cutting.automaton import (
     related_kinds,
     shares,
 )
-from advae_jax.cutting.hmm import one_thread
+from advae_jax.cutting.hmm import LEAST_MOVE, one_thread
 from advae_jax.cutting.lexicon import Lexicon, PerEntry, Usage
 from advae_jax.cutting.role_grammar import role_moves
 from advae_jax.cutting.role_kinds import FAMILIES, ByKind, first_guess, limits
@@ -30,7 +30,7 @@ GUESS_FLOOR = 0.003
 LEANING = 0.5  # the power of its family's share by which a word's share in a kind is multiplied
 MOVE_SMOOTHING, GRAMMAR_SHARE = 5, 0.2  # the first weights, as counts and as a share of the result
 ANY_WORD = 0.3  # the kind "any" has every word, at this share of its frequency
-LEAST_MOVE, LEAST_WORD = 1e-9, 1e-12  # products of smaller numbers underflow, which is slow
+LEAST_WORD = 1e-12  # products of smaller numbers underflow, which is slow
 DUMMY_MATCH = 0.35  # a dummy is followed by each form of "be" at this share of the usual rate
 
 
@@ -92,7 +92,7 @@ def fit_automaton(rows: Rows, lexicon: Lexicon) -> tuple[Automaton, list[str]]:
     kinds = sorted({state.kind for state in states})
     words, from_counts = _word_model(Usage(rows, lexicon), lexicon, kinds)
     automaton = Automaton(
-        grammar + LEAST_MOVE,
+        grammar,
         words,
         np.array([kinds.index(state.kind) for state in states]),
         np.array([state.phrase for state in states]),
@@ -102,12 +102,13 @@ def fit_automaton(rows: Rows, lexicon: Lexicon) -> tuple[Automaton, list[str]]:
     parts = max(1, round(sum(map(len, rows)) / TOKENS_A_STEP))
     moved, seen = np.zeros(grammar.shape), np.zeros(words.shape)
     for step in range(min(STEPS, MOST_PASSES * parts)):
-        moves, counts = expected_counts(automaton, grouped(rows[step % parts :: parts]))
+        floored = automaton._replace(moves=automaton.moves + LEAST_MOVE)
+        moves, counts = expected_counts(floored, grouped(rows[step % parts :: parts]))
         kept = step / (step + 4)  # the early counts came from poor weights
         moved, seen = kept * moved + moves * (grammar > 0), kept * seen + counts
         learned = shares(moved + MOVE_SMOOTHING * grammar, 1)
         automaton = automaton._replace(
-            moves=(1 - GRAMMAR_SHARE) * learned + GRAMMAR_SHARE * grammar + LEAST_MOVE,
+            moves=(1 - GRAMMAR_SHARE) * learned + GRAMMAR_SHARE * grammar,
             words=from_counts(seen),
         )
     dummies = _dummies(rows, lexicon, automaton.words[:, kinds.index("be")])

@@ -196,6 +196,10 @@ def _openers(build: _Builder, subject: Starts) -> States:
     bare = word(starts + adverb, FRAME, "bare", "adjective", 0.005)  # VERY TASTY !
     go(word(starts + adverb, FRAME, "bare", "degree", 0.005), _into(bare))
     go(bare, _into([EDGE, *comma, *coordinator, *link]), 0.2)
+    verbless = build.long_nouns(SUBJECT, "verbless", 0.2)  # A KITCHEN WITH A STOVE .
+    go(starts + adverb, verbless.start, 0.02)
+    go(word(verbless.heads, SUBJECT, "verbless", "comma", 0.05), verbless.start)
+    go(verbless.end, END, 0.5)
     go(starts, subject, 0.5)
     return starts + adverb
 
@@ -226,7 +230,6 @@ def _subject(build: _Builder) -> tuple[Starts, States]:
     end = end + listed.end
     closed = word(aside.end + end, FRAME, "after subject", "comma", 0.3)
 
-    go(heads + listed.heads, END, 0.02)  # a sentence with no verb
     return first.start, first.end + more.end + end + closed
 
 

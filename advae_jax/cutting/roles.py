@@ -5,9 +5,11 @@
 
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from advae_jax.cutting.automaton import Automaton, grouped
 from advae_jax.cutting.hmm import likeliest_labels, one_thread
@@ -59,6 +61,10 @@ class RoleCutter:
     automaton: Automaton  # its `phrases` are the states' labels
     dummies: Sequence[str]  # after these words, the subject follows the verb: "THERE is a way"
 
+    @cached_property
+    def _moves(self) -> csr_array:
+        return csr_array(self.automaton.moves[:-1, :-1].astype(np.float32))
+
     @classmethod
     def fit(cls, sentences: Sequence[str], settings: Settings) -> Self:
         """It draws no random number."""
@@ -72,7 +78,8 @@ class RoleCutter:
         spellings = list(map(spell, sentences))
         cuts: list[Cut] = [[FRAME] * len(spelling.words) for spelling in spellings]
         for rows, entries in grouped(encode(spellings, self.lexicon)):
-            found = likeliest_labels(*self.automaton.weights(entries), self.automaton.phrases)
+            start, _, lattice = self.automaton.weights(entries)
+            found = likeliest_labels(start, self._moves, lattice, self.automaton.phrases)
             for row, labels in zip(rows, found.T.tolist(), strict=True):
                 words, _, positions = spellings[row]
                 spans = _spans(labels, positions)
