@@ -31,7 +31,7 @@ def _promote(verb: Word, root: Word, dep: str, subject: Word) -> Word:
     """Makes `verb` the root, with `subject` as its subject and the old root as its `dep`."""
     hang(verb, None, "ROOT")
     for word in list(root.children):
-        if word.index > verb.index or (root is not subject and word.index < subject.index):
+        if word.index > verb.index or word.index < subject.index or word.dep == "neg":
             hang(word, verb, word.dep)
     hang(root, subject if dep == "acl" else verb, dep)
     hang(subject, verb, "nsubj")
@@ -40,7 +40,7 @@ def _promote(verb: Word, root: Word, dep: str, subject: Word) -> Word:
 
 def _repaired(root: Word) -> Word:
     subject = root.child("nsubj", "nsubjpass")
-    # "Is the man reading a book?" is not about "the man reading a book".
+    # "Is the cook baking a pie?" is not about "the cook baking a pie".
     asks = subject and subject.index > root.index and "be" in lemmas(root.lower, "VERB")
     complements = [word for word in root.all(*_COMPLEMENTS, "prep") if word.index > root.index]
     if subject and asks and not complements and not root.child("expl", "aux"):
@@ -48,6 +48,10 @@ def _repaired(root: Word) -> Word:
         for verb in subject.all("acl"):
             if is_question and verb.tag in ("VBG", "VBN"):
                 return _promote(verb, root, "aux" if verb.tag == "VBG" else "auxpass", subject)
+    # In "It's raining", "raining" is no noun.
+    for verb in root.all("attr"):
+        if subject and verb.tag == "VBG" and subject.index < root.index == verb.index - 1:
+            return _promote(verb, root, "aux", subject)
     # In "The opinions expressed here are mine", "expressed" belongs to the subject.
     if subject and root.tag in ("VBD", "VBN") and not root.child("aux", "auxpass"):
         for verb in root.all("ccomp", "conj", "dep", "advcl"):
@@ -60,22 +64,19 @@ def _repaired(root: Word) -> Word:
         late = verb.child("attr", "nsubj", "nsubjpass") or subject
         if late and root.index < verb.index < late.index:
             return _promote(verb, root, "dep", late)
+    # An auxiliary's subject is its verb's.
+    for auxiliary in root.all("aux", "auxpass"):
+        for word in auxiliary.all(*SUBJECTS, "expl", "neg"):
+            hang(word, root, word.dep)
     return root
 
 
 def _stands_alone(verb: Word) -> bool:
     """Whether it heads a full clause that nothing makes subordinate."""
-    opens = any(word.tag[:1] == "W" or word.dep == "mark" for word in _opening(verb))
-    return is_finite(verb) and bool(verb.child(*SUBJECTS, "expl")) and not opens
-
-
-def _opening(verb: Word) -> list[Word]:
-    return [
-        w
-        for child in verb.children
-        if child.index < verb.index
-        for w in (child, *child.all("advmod", "det"))
-    ]
+    before = [word for word in verb.children if word.index < verb.index]
+    before += [word for child in before for word in child.all("advmod", "det")]  # "how long"
+    is_subordinate = any(word.tag.startswith("W") or word.dep == "mark" for word in before)
+    return is_finite(verb) and bool(verb.child(*SUBJECTS, "expl")) and not is_subordinate
 
 
 def main_verb(root: Word) -> Word:
@@ -107,16 +108,16 @@ def is_misread(subject: Phrase, verb: Word, sentence: list[Word]) -> bool:
     """Signs that the subject has words of another role, or lacks some of its own."""
     first, last = subject.words[0], subject.words[-1]
     if first.index > verb.index:  # in "Was the tea the best?" it may take all
-        return verb.index == 0 and all(w.tag == "." for w in sentence[last.index + 1 :])
+        is_all = first.index == 1 and all(w.tag == "." for w in sentence[last.index + 1 :])
+        return is_all and verb.lower in ("is", "are", "was", "were")
     before = [word.lower for word in sentence[: first.index]]
     after = [word.lower for word in sentence[last.index + 1 : verb.index]]
     has_opener = first.dep == "mark" and first.lower not in ("that", "whether", "for")
     has_opener |= first.dep == "prep" and first is not subject.head
-    lost_start = (
-        0 < len(before) < 4 and before[0] in _DETERMINERS and not {",", *_TIMES} & {*before}
-    )
+    is_opener = "," in before or _TIMES.intersection(before)  # "That day we left"
+    lost_start = 0 < len(before) < 4 and before[0] in _DETERMINERS and not is_opener
     lost_end = after[:1] in (["who"], ["that"], ["which"])
-    took_verb = last.tag == "POS" and not is_finite(verb)  # "The food's okay"
+    took_verb = last.tag == "POS" and not is_finite(verb)  # "The soup's cold"
     is_headline = sum(word.text.istitle() for word in sentence) > len(sentence) / 2
     is_name = verb.text.istitle() and not is_headline
     signs = has_opener, lost_start, lost_end, took_verb, is_name
