@@ -1,19 +1,18 @@
 """Judges cutters without a network. Each is fitted to each corpus's training split.
 
     python benchmarks/cutters.py CORPUS_FOLDER... [--cutters NAME...] [--split=test]
-        [--assumptions] [--spans=FILE.conllu | --treebank=FILE.conllu]
+        [--spans=FILE.conllu]
 
 By default: the clean rates of pasting subj, verb, dobj and pobj as text. --spans gives instead the
 shares of a treebank's subjects and objects that are found exactly, and the times to fit and to cut.
---treebank compares the ends of four consecutive phrases with the treebank's. --assumptions drops
-each of the automaton's in turn. It prints Markdown.
+It prints Markdown.
 """
 
 import argparse
-import dataclasses
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -22,15 +21,12 @@ import numpy as np
 from advae_jax import cli
 from advae_jax.config import load_config, to_settings
 from advae_jax.cutting import CUTTERS, Cutter
-from advae_jax.cutting.automaton import AutomatonCutter
-from advae_jax.cutting.grammar import Assumptions
 from advae_jax.cutting.interface import Cut
-from advae_jax.cutting.parsed import phrases_of
 from advae_jax.data.conllu import FORM, conllu_sentences
 from advae_jax.data.readers import read_splits
 from advae_jax.data.sentence import Sentence, Span, tokenized
 from advae_jax.evaluation.decoder import parse_generated, realisations
-from advae_jax.evaluation.parsers import GoldParser, load_parser, parse_from_conllu
+from advae_jax.evaluation.parsers import load_parser, parse_from_conllu
 from advae_jax.evaluation.swaps import judge
 from advae_jax.syntax.parses import ROOT, Parse, ParseOnce, Parser
 from advae_jax.syntax.roles import ROLES
@@ -65,10 +61,12 @@ def pasted(a: Sentence, cut_a: Cut, b: Sentence, cut_b: Cut, slot: int, has_fram
     return " ".join([*a.words[:start], *(b.words[at] for at in new), *a.words[start + len(old) :]])
 
 
-def splice_rates(cutter: Cutter, sentences: Sequence[Sentence], parser: Parser) -> list[float]:
+def splice_rates(
+    cutter: Cutter, has_frame: bool, sentences: Sequence[Sentence], parser: Parser
+) -> list[float]:
     cut = list(zip(sentences, cutter.cut(sentences), strict=True))
     parses, rates = parser.parse(sentences), []
-    words, has_frame = list(map(realisations, parses)), getattr(cutter, "has_frame", False)
+    words = list(map(realisations, parses))
     for slot, role in enumerate(ROLES):
         rows = [
             row
@@ -79,18 +77,6 @@ def splice_rates(cutter: Cutter, sentences: Sequence[Sentence], parser: Parser) 
         results = zip(rows, parse_generated(parser, texts), strict=True)
         rates.append(np.mean([judge(role, parses[r], parses[r + 1], p)[1] for r, p in results]))
     return list(map(float, rates))
-
-
-def gold_agreement(cutter: Cutter, gold: GoldParser) -> list[float]:
-    """The shares of sentences with the gold end of the subject, of the verb group, and all ends."""
-    sentences = [Sentence(text) for text in gold.sentences if 1 <= text.count(" ") < 15]
-    same = []
-    for parse, cut in zip(gold.parse(sentences), cutter.cut(sentences), strict=True):
-        words = [any(map(str.isalnum, word)) for word in parse.words]  # a mark may go either way
-        ours, theirs = (np.array(numbers)[words] for numbers in (cut, phrases_of(parse)))
-        ends = [(ours <= index).sum() == (theirs <= index).sum() for index in range(3)]
-        same.append([*ends[:2], all(ends)])
-    return list(np.mean(same, axis=0))
 
 
 def read_gold(path: Path) -> Iterator[Gold]:
@@ -196,28 +182,15 @@ def span_tables(
     yield Table(["cutter", *LABELS, "seconds to fit", "speed, in parsers"], rows)
 
 
-def contenders(
-    train: list[Sentence], names: list[str], assumptions: bool
-) -> Iterator[tuple[str, Cutter]]:
-    for name in ["automaton"] if assumptions else names:
-        yield name, CUTTERS[name].fit(train, SETTINGS)
-    for field in dataclasses.fields(Assumptions) if assumptions else ():
-        without = Assumptions(**{field.name: False})
-        yield f"without {field.name}", AutomatonCutter.fit(train, SETTINGS, without)
-
-
 def main() -> None:
     names = [name for name in CUTTERS if name != "chain"]  # it can be loaded, but not fitted
     flags = argparse.ArgumentParser(description=__doc__)
     flags.add_argument("corpora", nargs="+", type=Path)
     flags.add_argument("--cutters", nargs="+", choices=names, default=names)
     flags.add_argument("--split", choices=["valid", "test"], default="valid")
-    flags.add_argument("--assumptions", action="store_true")
-    golds = flags.add_mutually_exclusive_group()
-    golds.add_argument("--spans", type=Path, help="score on its subjects and objects")
-    golds.add_argument("--treebank", type=Path, help="score on the ends of its phrases")
+    flags.add_argument("--spans", type=Path, help="score on this treebank's subjects and objects")
     args = flags.parse_args()
-    parser, gold = load_parser(SETTINGS.eval.parser), args.treebank and GoldParser(args.treebank)
+    parser = load_parser(SETTINGS.eval.parser)
     remembering = ParseOnce(parser)
     rows: dict[str, list[str]] = {}
     for corpus in args.corpora:
@@ -228,12 +201,9 @@ def main() -> None:
             for table in span_tables(train, held, args.cutters, args.spans, parser):
                 print(f"Fitted to {corpus.name}:\n\n{to_markdown(table)}\n")
             continue
-        for name, cutter in contenders(train, args.cutters, args.assumptions):
-            if gold and getattr(cutter, "has_frame", False):
-                continue  # its slots are not consecutive
-            rates = (
-                gold_agreement(cutter, gold) if gold else splice_rates(cutter, held, remembering)
-            )
+        for name in args.cutters:
+            has_frame = replace(SETTINGS.model, cutter=name).has_frame
+            rates = splice_rates(CUTTERS[name].fit(train, SETTINGS), has_frame, held, remembering)
             rows.setdefault(name, [name]).append(shown(*rates))
     if rows:
         print(to_markdown(Table(["cutter", *(p.name for p in args.corpora)], [*rows.values()])))

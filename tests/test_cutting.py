@@ -89,7 +89,7 @@ def test_a_run_of_full_stops_inside_a_sentence_does_no_harm(corpus, cutter):
 
 
 def test_a_final_number_is_a_word_and_no_mark():
-    lexicon = Lexicon.from_sentences(["a dog waits at gate 7 !"] * 3, with_endings=False)
+    lexicon = Lexicon.from_sentences(["a dog waits at gate 7 !"] * 3)
     assert [len(row) for row in lexicon.encode(["at gate 7 !", "at gate 55", "a dog ! !"])] == [
         3,
         3,

@@ -4,8 +4,6 @@
 fit is expectation maximisation on the training text alone, and draws no random number.
 """
 
-import math
-from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Self
@@ -13,28 +11,16 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from advae_jax.cutting.grammar import (
-    EDGE,
-    PHRASES,
-    REST,
-    Assumptions,
-    Moves,
-    States,
-    sentence_moves,
-)
-from advae_jax.cutting.hmm import Lattice, forward_backward, one_thread
+from advae_jax.cutting.grammar import EDGE, PHRASES, REST, Moves, States, sentence_moves
+from advae_jax.cutting.hmm import Group, Lattice, forward_backward, grouped, one_thread
 from advae_jax.cutting.interface import Cut
 from advae_jax.cutting.lexicon import FAMILIES, Lexicon, Usage
 from advae_jax.settings import Settings
 
-Group = tuple[list[int], Int[np.ndarray, "length sentences"]]  # rows, and their entries
-
 ROUNDS = 25
 MOST_TOKENS = 300_000  # fitted to; three times as many add 0.03 at most to a splice rate
-TOKENS_AT_ONCE = 8192
 LEANING = 0.6  # the power of its family's count by which a word's count in a kind is multiplied
 GUESS_FLOOR, WORD_SMOOTHING, MOVE_SMOOTHING = 0.003, 0.04, 0.1
-ALL_ASSUMPTIONS = Assumptions()
 JOINING = {"link", "noun link", "conjunction", "infinitive"}  # kinds that begin a part of the rest
 
 
@@ -63,21 +49,6 @@ class Automaton(NamedTuple):
             moved = np.pad(inner, (0, 1))
             moved[-1, :-1], moved[:-1, -1] = posterior[0].sum(axis=0), posterior[-1].sum(axis=0)
             yield posterior, moved
-
-
-def grouped(rows: Sequence[Sequence[int]]) -> list[Group]:
-    """Sentences of one length go together, so that none needs padding."""
-    by_length = defaultdict(list)
-    for index, row in enumerate(rows):
-        if row:
-            by_length[len(row)].append(index)
-    groups = []
-    for length, indices in by_length.items():
-        size = math.ceil(TOKENS_AT_ONCE / length)
-        for start in range(0, len(indices), size):
-            chosen = indices[start : start + size]
-            groups.append((chosen, np.array([rows[index] for index in chosen]).T))
-    return groups
 
 
 def shares(counts: np.ndarray, axis: int) -> np.ndarray:
@@ -111,29 +82,28 @@ def expected_counts(automaton: Automaton, groups: Sequence[Group]) -> tuple[np.n
 
 
 @one_thread
-def _fit(rows: Sequence[Sequence[int]], usage: Usage, assume: Assumptions) -> Automaton:
-    states, first_moves = move_table(sentence_moves(assume))
+def _fit(rows: Sequence[Sequence[int]], usage: Usage) -> Automaton:
+    states, first_moves = move_table(sentence_moves())
     names = [state.kind for state in states]
-    kinds = sorted(set(names)) if assume.shared_words else names
-    kind_of_state = list(map(kinds.index, names)) if assume.shared_words else range(len(names))
+    kinds = sorted(set(names))  # a kind has the same words in every place
     related = related_kinds(kinds, FAMILIES)
     guess = usage.first_guess()
-    suits = np.column_stack([guess[kind] + GUESS_FLOOR for kind in kinds]) ** assume.first_guess
-    limits = np.column_stack([usage.limit(kind) for kind in kinds]) ** assume.closed_kinds
+    suits = np.column_stack([guess[kind] + GUESS_FLOOR for kind in kinds])
+    limits = np.column_stack([usage.limit(kind) for kind in kinds])
 
     automaton = Automaton(
         shares(first_moves, 1),
         shares(suits * usage.uses[:, None], 0) * limits,
-        np.array(kind_of_state),
+        np.array([kinds.index(name) for name in names]),
         np.array([state.phrase for state in states]),
         np.array([name in JOINING for name in names]),
     )
     groups = grouped(rows)
     for _ in range(ROUNDS):
         moves, words = expected_counts(automaton, groups)
-        if assume.one_family:  # likelihood alone would lend spare kinds to any frequent word
-            words += 1e-9
-            words = shares(words * (words @ related) ** LEANING, 1) * words.sum(1, keepdims=True)
+        # A word leans to one family: likelihood alone would lend spare kinds to any frequent word.
+        words += 1e-9
+        words = shares(words * (words @ related) ** LEANING, 1) * words.sum(1, keepdims=True)
         words += WORD_SMOOTHING * shares(words.sum(axis=0) + 1, 0)
         automaton = automaton._replace(
             moves=shares(moves + MOVE_SMOOTHING * first_moves, 1),
@@ -150,14 +120,12 @@ class AutomatonCutter:
     count: int  # of phrases
 
     @classmethod
-    def fit(
-        cls, sentences: Sequence[str], settings: Settings, assume: Assumptions = ALL_ASSUMPTIONS
-    ) -> Self:
+    def fit(cls, sentences: Sequence[str], settings: Settings) -> Self:
         tokens = sum(sentence.count(" ") + 1 for sentence in sentences)
         sentences = sentences[:: 1 + tokens // MOST_TOKENS]
-        lexicon = Lexicon.from_sentences(sentences, assume.endings)
+        lexicon = Lexicon.from_sentences(sentences)
         rows = lexicon.encode(sentences)
-        return cls(lexicon, _fit(rows, Usage(rows, lexicon), assume), settings.model.num_variables)
+        return cls(lexicon, _fit(rows, Usage(rows, lexicon)), settings.model.num_variables)
 
     def _phrases(self, posterior: Lattice) -> Int[np.ndarray, "length sentences"]:
         """Each token's median phrase. Spare variables take the further parts of the rest."""

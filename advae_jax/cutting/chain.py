@@ -10,7 +10,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from advae_jax.cutting.hmm import by_length, forward_backward
+from advae_jax.cutting.hmm import forward_backward, grouped
 from advae_jax.cutting.interface import Cut
 from advae_jax.data.sentence import Sentence
 from advae_jax.data.vocabulary import Vocabulary
@@ -36,8 +36,9 @@ class ChainCutter:
             np.exp(self.saved[name], dtype=float) for name in ("start", "moves", "words")
         )
         cuts: dict[int, Cut] = {}
-        for length, rows in by_length(sentences):
-            lattice = words[vocabulary.encode([sentences[row] for row in rows], length + 1).T]
+        tokens = [vocabulary.encode([one], len(one.words) + 1)[0].tolist() for one in sentences]
+        for rows, entries in grouped(tokens):
+            lattice = words[entries]
             # No path leaves the closing state, so it is barred while an ordinary word is to come.
             lattice[..., -1] = np.minimum.accumulate(lattice[::-1, :, -1])[::-1]
             posterior, _ = forward_backward(start, moves, lattice)

@@ -42,14 +42,13 @@ class Lexicon:
     letters: Sequence[str]
 
     @classmethod
-    def from_sentences(cls, sentences: Sequence[str], with_endings: bool) -> Self:
-        uses = Counter(word for sentence in sentences for word in sentence.split())
-        return cls.from_uses(uses, with_endings)
+    def from_sentences(cls, sentences: Sequence[str]) -> Self:
+        return cls.from_uses(Counter(word for one in sentences for word in one.split()))
 
     @classmethod
-    def from_uses(cls, uses: Counter[str], with_endings: bool, most: int = MOST_WORDS) -> Self:
+    def from_uses(cls, uses: Counter[str], most: int = MOST_WORDS) -> Self:
         words = [word for word, count in uses.most_common(most) if count >= LEAST_USES]
-        rare = sorted(uses.keys() - words) if with_endings else []
+        rare = sorted(uses.keys() - words)
         shared = Counter(end for word in rare for end in _endings(word) if len(word) > len(end) + 1)
         endings = [e for e, n in shared.most_common(MOST_ENDINGS) if n >= LEAST_WORDS_WITH_ENDING]
         return cls(words, endings, _letters(uses))

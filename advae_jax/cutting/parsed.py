@@ -13,13 +13,10 @@ from advae_jax.settings import Settings
 from advae_jax.syntax.parser import SpacyParser
 from advae_jax.syntax.parses import ROOT, Parse, ParseOnce
 
-# spaCy's labels, then those of Universal Dependencies, so that a treebank can be cut too.
-_SUBJECTS = ("nsubj", "nsubjpass", "csubj", "expl", "nsubj:pass")
-_HELPERS = ("aux", "auxpass", "aux:pass", "cop")
-_PARTICLES = ("prt", "compound:prt")
-_OBJECTS = ("dobj", "attr", "acomp", "obj")
-_ADDITIONS = ("prep", "relcl", "acl", "nmod", "obl", "acl:relcl")
-_CLAUSES = ("advcl", "conj", "parataxis", "punct")
+_SUBJECTS = ("nsubj", "nsubjpass", "csubj", "expl")
+_HELPERS = ("aux", "auxpass")
+_OBJECTS = ("dobj", "attr", "acomp")
+_ADDITIONS = ("prep", "relcl", "acl", "nmod")
 
 MOST_REMEMBERED = 50_000  # parses; an evaluation cuts the same sentences many times
 
@@ -31,7 +28,7 @@ def _is_verb(parse: Parse, index: int) -> bool:
 def _main_word(parse: Parse) -> int:
     """The root or, in a caption such as "a man riding a horse", its participle."""
     root = parse.first(ROOT) or 0
-    if _is_verb(parse, root) or parse.children(root, "cop"):
+    if _is_verb(parse, root):
         return root
     return next((i for i in parse.children(root, "acl") if i > root and _is_verb(parse, i)), root)
 
@@ -40,7 +37,7 @@ def _past_verb(parse: Parse, verb: int) -> tuple[int, int]:
     """The end of "is not", "picks up" or "tries to catch", and the last verb in it."""
     end = verb + 1
     while end < len(parse.words) and (
-        end in parse.children(verb, *_PARTICLES) or parse.words[end] in ("not", "n't")
+        end in parse.children(verb, "prt") or parse.words[end] in ("not", "n't")
     ):
         end += 1
     for chained in parse.children(verb, "xcomp"):
@@ -54,9 +51,6 @@ def _past_noun(parse: Parse, head: int) -> int:
     """The end of a noun phrase, before whatever is added to it; but "of tea" stays with "cup"."""
     span = parse.subtree(head)
     added = [i for i in span if i > head and parse.labels[i] in _ADDITIONS]
-    added += [
-        i for i in parse.children(head, *_CLAUSES) if i > head and parse.children(head, "cop")
-    ]
     starts = (parse.subtree(index)[0] for index in added)
     return min((start for start in starts if parse.words[start] != "of"), default=span[-1] + 1)
 
@@ -69,9 +63,6 @@ def boundaries(parse: Parse) -> list[int]:
     main = _main_word(parse)
     subject = max((i for i in parse.children(main, *_SUBJECTS) if i < main), default=-1)
     helpers = [index for index in parse.children(main, *_HELPERS) if subject < index < main]
-    if copulas := [index for index in helpers if parse.labels[index] == "cop"]:
-        end, _ = _past_verb(parse, copulas[-1])  # in UD, the main word is then the complement
-        return [helpers[0], end, end if parse.children(main, "case") else _past_noun(parse, main)]
     if not _is_verb(parse, main):
         return [_past_noun(parse, main)] * 3
     end, verb = _past_verb(parse, main)

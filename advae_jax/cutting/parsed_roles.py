@@ -27,7 +27,6 @@ def _slots(sentence: Sentence, spans: Mapping[str, Span]) -> Cut:
 @dataclass(frozen=True)
 class ParsedRoleCutter:
     in_role_order: ClassVar[bool] = True
-    has_frame: ClassVar[bool] = True
 
     @cached_property
     def _editor(self) -> Editor:

@@ -11,12 +11,11 @@ from jaxtyping import Float
 from advae_jax.cutting.automaton import (
     Automaton,
     expected_counts,
-    grouped,
     move_table,
     related_kinds,
     shares,
 )
-from advae_jax.cutting.hmm import LEAST_MOVE, one_thread
+from advae_jax.cutting.hmm import LEAST_MOVE, grouped, one_thread
 from advae_jax.cutting.lexicon import Lexicon, PerEntry, Usage
 from advae_jax.cutting.role_grammar import role_moves
 from advae_jax.cutting.role_kinds import FAMILIES, ByKind, first_guess, limits

@@ -11,8 +11,8 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from advae_jax.cutting.automaton import Automaton, grouped
-from advae_jax.cutting.hmm import likeliest_labels, one_thread
+from advae_jax.cutting.automaton import Automaton
+from advae_jax.cutting.hmm import grouped, likeliest_labels, one_thread
 from advae_jax.cutting.interface import Cut
 from advae_jax.cutting.lexicon import Lexicon
 from advae_jax.cutting.role_fit import fit_automaton
@@ -56,7 +56,6 @@ def _slots(spans: Spans, words: Sequence[str]) -> list[int]:
 @dataclass(frozen=True)
 class RoleCutter:
     in_role_order: ClassVar[bool] = True
-    has_frame: ClassVar[bool] = True
     lexicon: Lexicon
     automaton: Automaton  # its `phrases` are the states' labels
     dummies: Sequence[str]  # after these words, the subject follows the verb: "THERE is a way"

@@ -111,7 +111,7 @@ def lexicon_of(spellings: Sequence[Spelling]) -> Lexicon:
     for token, count in tokens.items():
         if token not in SIGNS and names[word := token.lower()] <= 5 * tokens[word]:
             uses[word] += count
-    found = Lexicon.from_uses(uses, with_endings=True, most=MOST_WORDS)
+    found = Lexicon.from_uses(uses, most=MOST_WORDS)
     return Lexicon([*SIGNS, *sorted(found.words)], sorted(found.endings), letters=[])
 
 
