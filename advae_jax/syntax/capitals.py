@@ -38,6 +38,7 @@ def as_inner(phrase: Phrase) -> str:
     if _WORD.search(phrase.source, 0, first.start) or first.text[1:] != first.lower[1:]:
         return text
     is_known = any(lemmas(first.lower, kind) for kind in ("NOUN", "ADJ", "VERB", "ADV"))
+    is_known |= first.tag in ("VBN", "VBG") or first.lower.endswith(("ed", "ive", "ous"))
     is_national = first.tag == "JJ" and first.lower.endswith(_NATIONAL)
     is_common = is_known and not is_national and not first.tag.startswith("NNP")
     if first.lower != "i" and (is_common or first.lower in FUNCTION_WORDS or first.tag == "CD"):

@@ -25,7 +25,7 @@ def _fits(clause: Clause, role: str, span: Span) -> bool:
     inside, phrase = _inside(clause.words, span), clause.phrases.get(role)
     found = _inside(clause.words, phrase.span) if phrase else []
     if not inside or role == "verb":
-        return clause.verb in inside
+        return any(word in inside for word in clause.group.words)
     if role == "subj" and not clause.there:
         return found == inside
     on_verb = [word for word in inside if word.head is clause.verb]

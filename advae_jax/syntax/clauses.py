@@ -210,9 +210,7 @@ def _is_joined(word: Word, found: list[Word], sentence: list[Word]) -> bool:
         return _is_verb(word) or is_alike
     # It hangs on an object or an infinitive.
     has_tense = is_finite(word) and not (word.tag == "VBP" and word.head.tag == "VB")
-    has_object = any(w.tag in ("DT", "PRP", "PRP$") for w in sentence[word.index + 1 :][:1])
-    is_verb = has_tense or (has_object and is_alike and not _is_verb(word.head))
-    return is_verb and owner(word.head) in found and word.head.tag != "VBN"
+    return has_tense and owner(word.head) in found and word.head.tag != "VBN"
 
 
 def joined_verbs(clause: Clause) -> list[Word]:

@@ -64,14 +64,20 @@ def _new_verb_in_question(clause: Clause, request: Request, setting: Setting) ->
     return Conjugated([*splices, Splice(start, end, text, "verb", True)], chain, negated)
 
 
-def _fitted(chain: Chain, negated: bool, clause: Clause) -> Chain:
+def _takes(chain: Chain, complement: Word, has_particle: bool) -> bool:
+    lemma, is_active = chain[-1].lemma, verbs.voice_of(chain) == "active"
+    if complement.dep == "acomp":
+        return lemma in LINKING
+    if complement.dep == "xcomp":
+        return lemma in verbs.BEFORE_INFINITIVE or not is_active
+    return is_active and (has_particle or lemma not in verbs.INTRANSITIVE)
+
+
+def _fitted(chain: Chain, negated: bool, clause: Clause, has_particle: bool) -> Chain:
     """A verb from elsewhere, in a form that this clause can take."""
-    if "dobj" in clause.phrases:
-        dep = clause.phrases["dobj"].head.dep
-        needs_link = dep == "acomp" and chain[-1].lemma not in LINKING
-        needs_active = dep == "dobj" and verbs.voice_of(chain) == "passive"
-        if needs_link or (needs_active and verbs.voice_of(clause.group.chain) == "active"):
-            raise Declined(f"The new verb can't stand before “{clause.phrases['dobj'].text}”.")
+    dobj = clause.phrases.get("dobj")
+    if dobj and not _takes(chain, dobj.head, has_particle):
+        raise Declined(f"The new verb can't stand before “{dobj.text}”.")
     if "subj" not in clause.phrases:
         command = (Verb(chain[-1].lemma, BASE),)
         return verbs.with_do(command) if negated else command
@@ -85,7 +91,7 @@ def _new_verb(clause: Clause, request: Request, setting: Setting) -> Conjugated:
     words, group = verb_group_in(phrase)
     chain, negated = _asked(group, request)
     if not phrase.typed and "dobj" not in request.phrases and not request.voice:
-        chain = _fitted(chain, negated, clause)
+        chain = _fitted(chain, negated, clause, words[-1] is not group.words[-1])
     if (clause.inverted and chain[1:]) or (clause.inverted and chain[0].lemma != "be"):
         raise Declined("That verb doesn't fit this question.")
     text = phrase.text
@@ -135,6 +141,8 @@ def conjugated(clause: Clause, request: Request, setting: Setting) -> Conjugated
         main = _new_verb_in_question(clause, request, setting)
     else:
         main = _new_verb(clause, request, setting)
+    if request.voice not in (None, verbs.voice_of(clause.group.chain)):
+        return main  # the other verbs keep the old subject
     plain = Setting(setting.text, setting.words, setting.agreement)
     for verb in joined_verbs(clause):
         main.splices.extend(_joined(clause, verb, request.tense, plain, main.chain))

@@ -11,9 +11,10 @@ from advae_jax.syntax.conjugation import conjugated
 from advae_jax.syntax.groups import Setting
 from advae_jax.syntax.nouns import PLURAL, SINGULAR
 from advae_jax.syntax.polarity import following_polarity
+from advae_jax.syntax.repairs import is_doubtful
 from advae_jax.syntax.requests import NewPhrase, Request
 from advae_jax.syntax.roles import ROLE_NAMES
-from advae_jax.syntax.splices import Splice, final_mark_kept, removal
+from advae_jax.syntax.splices import Splice, final_mark_kept, is_cased, removal
 from advae_jax.syntax.subjects import Subject
 from advae_jax.syntax.words import Declined, Phrase, Word
 
@@ -38,6 +39,10 @@ def _refuse_the_impossible(clause: Clause, request: Request) -> None:
     needs_tense = request.tense or request.voice
     if "subj" not in clause.phrases and (changes_subject or needs_tense):
         raise Declined("No subject was found in the sentence.")
+    if (changes_subject or request.voice) and is_doubtful(
+        clause.phrases["subj"], clause.verb, clause.words
+    ):
+        raise Declined("It isn't clear which words are the subject.")
     is_command = "subj" not in clause.phrases and clause.group.words[0].tag in ("VB", "VBP")
     changes_verb = needs_tense or request.negated is not None
     if changes_verb and not (clause.is_finite or is_command):
@@ -58,8 +63,9 @@ def _place_for(clause: Clause, role: str, phrase: NewPhrase) -> int:
             if word.start > place and clause.text[place : word.start].isspace():
                 place = word.end
         return place
-    is_passive = verbs.voice_of(clause.group.chain) == "passive"
-    if clause.there or verb.child("ccomp") or (is_passive and not phrase.typed):
+    takes_none = verbs.voice_of(clause.group.chain) == "passive"
+    takes_none |= clause.group.chain[-1].lemma in verbs.INTRANSITIVE and not verb.child("prt")
+    if clause.there or verb.child("ccomp") or (takes_none and not phrase.typed):
         raise Declined("The verb has no place for a direct object.")
     is_pronoun = phrase.text.lower() in ("it", "me", "him", "her", "us", "them")
     return verb.end if is_pronoun and clause.verb_words[-1].dep == "prt" else place
@@ -88,7 +94,7 @@ def _noun_splices(
     clause: Clause, request: Request, parses: Mapping[str, Phrase]
 ) -> tuple[list[Splice], Subject | None]:
     """The splices of every role but the verb, and the subject that results."""
-    new, cased = dict(request.phrases), not clause.text.islower()
+    new, cased = dict(request.phrases), is_cased(clause.text)
     splices: list[Splice] = []
     old = clause.phrases.get("subj")
     subject = unchanged = Subject(old, as_inner(old), clause.agreement) if old else None
@@ -97,13 +103,17 @@ def _noun_splices(
         subject = subjects.new_subject(new["subj"], parses, cased)
     turns = request.voice and request.voice != verbs.voice_of(clause.group.chain)
     if subject and request.number:
-        before, subject = subject, subjects.renumbered(clause, subject, request.number)
-        if subject != before and "dobj" not in new and not turns:
-            splices += subjects.renumbered_complement(clause, request.number)
-    doer = subject if subject != unchanged else None  # a reflexive follows it, in either voice
+        subject = subjects.renumbered(clause, subject, request.number)
+    is_you = subject and request.number and subject.text.lower() == "you"
+    doer = subject if subject != unchanged or is_you else None
+    if doer and "dobj" not in new and not turns:
+        number = request.number or (PLURAL if doer.agreement == PLURAL else SINGULAR)
+        if request.number or doer.text.lower() != "you":
+            splices += subjects.renumbered_complement(clause, number, not request.number)
     if subject and request.voice and turns:
         role, moved = voice.promoted(clause, request.voice)
         splices += voice.demoted(clause, moved, subject.text, request.voice, asked)
+        splices += voice.other_verbs(clause, moved, is_plain=not (doer or request.tense))
         asked = role in new
         if asked:
             subject = subjects.new_subject(voice.without_by(new.pop(role)), parses, cased)
@@ -112,8 +122,8 @@ def _noun_splices(
     splices += [_object(clause, role, new[role]) for role in ("dobj", "pobj") if role in new]
     if subject and subject != unchanged:
         splices += subjects.in_place(clause, subject, asked)
-    if doer:
-        splices += subjects.reflexives(clause, doer, _untouched(clause, splices))
+    if doer:  # a reflexive follows it, in either voice
+        splices += subjects.reflexives(clause, doer, _untouched(clause, splices), request.number)
     return splices, subject
 
 

@@ -31,6 +31,8 @@ def _validate(request: Request) -> None:
 def _intended_spans(clause: Clause, changes: list[tuple[Splice, Change]]) -> dict[str, Span]:
     """Where the result has its verb, a new subject, and the phrases that were asked for."""
     start, end = clause.group.words[0].start, clause.spans["verb"][1]
+    # The group may grow past a question's subject or an adverb: "will always be".
+    end = max([end, *(s.end for s, _ in changes if s.role == "verb" and s.start == s.end)])
     end = max(end, clause.inverted.end if clause.inverted else 0)
     start = min([start, *(splice.start for splice, _ in changes if splice.role == "verb")])
     shift = growth = 0

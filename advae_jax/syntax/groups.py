@@ -32,8 +32,10 @@ def _contracted(word: str, old: Word, setting: Setting, is_auxiliary: bool) -> s
     """`word` in the place of a contraction: "She's" gives "They're", but "The twins are"."""
     clitic = (_CLITIC_OF | _CLITIC_OF_HAVE if is_auxiliary else _CLITIC_OF).get(word)
     host = (setting.host or setting.words[old.index - 1].lower).lower()
-    if clitic and (host in PERSONAL or (not setting.host and clitic in (old.lower, "'s"))):
-        return clitic.replace("'", old.text[0] if old.lower[0] == "'" else "")
+    can_lean = host in PERSONAL or (clitic == "'ll" and host in ("that", "there"))
+    can_lean |= not setting.host and clitic in (old.lower, "'s")
+    if clitic and can_lean and old.lower[0] == "'":  # "im" mustn't give "ill"
+        return clitic.replace("'", old.text[0])
     return word if setting.text[old.start - 1].isspace() else f" {word}"
 
 

@@ -19,7 +19,7 @@ _SINGULAR_IN_S = word_set(
     """news physics mathematics maths economics politics ethics linguistics genetics athletics
     gymnastics measles diabetes billiards"""
 )
-_SAME_IN_BOTH = word_set(
+SAME_IN_BOTH = word_set(
     "sheep deer fish moose salmon trout bison aircraft spacecraft series species offspring"
 )
 # These take their number from what follows "of".
@@ -29,12 +29,15 @@ _PARTS = word_set(
 )
 _SEVERAL = word_set("number couple handful dozen")
 _MANY = word_set("dozens hundreds thousands millions billions tons loads")
-_UNCOUNTABLE = word_set(
-    """information advice equipment furniture luggage baggage evidence research knowledge music
-    weather traffic homework money staff stuff feedback software progress data media"""
-)
+_IN_PIECES = word_set("information advice equipment furniture luggage evidence news software music")
+_UNCOUNTABLE = word_set("research knowledge weather traffic money staff stuff progress data media")
 _TO_PLURAL = {"this": "these", "that": "those", "every": "all", "each": "all", "another": "other"}
 _TO_SINGULAR = {"these": "this", "those": "that", "all": "every", "both": "each"}
+_WHOLE_PLURALS = {"this": "these", "that": "those", "something": "some things"}
+_WHOLE_PLURALS |= {"somebody": "some people", "anybody": "any people", "everybody": "all people"}
+_WHOLE_PLURALS |= {"someone": "some people", "anyone": "any people", "everyone": "all people"}
+_WHOLE_PLURALS |= {"no one": "no people", "nobody": "no people", "everything": "all things"}
+_WHOLES = _WHOLE_PLURALS | {plural: singular for singular, plural in _WHOLE_PLURALS.items()}
 _AMOUNTS = word_set("some many several few various numerous multiple most more")
 
 
@@ -67,7 +70,7 @@ def _of_noun(head: Word) -> str:
             )
     if word in _SINGULAR_IN_S:
         return SINGULAR
-    if known and word not in _SAME_IN_BOTH:
+    if known and word not in SAME_IN_BOTH:
         if word not in known:
             return PLURAL
         if len(known) == 1 and not word.endswith("s"):
@@ -94,15 +97,14 @@ def _of_head(head: Word) -> str:
     if word in ("some", "most", "all") or (head.tag == "CD" and not word[:4].isdigit()):
         return PLURAL
     if head.tag == "CD":
-        return PLURAL if whole or len(word) < 4 else SINGULAR  # a year
+        return SINGULAR  # a year
     counted = any(w.dep == "nummod" and w.lower not in _SINGULAR_WORDS for w in before)
-    if modifiers & {"these", "those", "several", "both", "few"} or (
-        counted and word in _SAME_IN_BOTH
-    ):
+    is_many = word in SAME_IN_BOTH and (counted or "many" in modifiers)
+    if is_many or modifiers & {"these", "those", "several", "both", "few"}:
         return PLURAL
-    if modifiers & _SINGULAR_WORDS and (word in _SAME_IN_BOTH or not lemmas(word, "NOUN")):
+    if modifiers & _SINGULAR_WORDS and (word in SAME_IN_BOTH or not lemmas(word, "NOUN")):
         return SINGULAR
-    return PLURAL if "many" in modifiers and word in _SAME_IN_BOTH else _of_noun(head)
+    return _of_noun(head)
 
 
 def agreement(phrase: Phrase) -> str:
@@ -141,27 +143,44 @@ def _determiners(phrase: Phrase, number: str, noun: str) -> list[Splice]:
     return splices
 
 
+def _renumbered_part(phrase: Phrase, whole: Word) -> str | None:
+    """For "one of the boys" and "some of the boys". None if what follows "of" can't be counted."""
+    head, of = phrase.head, whole.head or whole
+    is_part = head.tag == "CD" or head.lower in _PARTS | _AMOUNTS | _MANY | {"each", "both"}
+    is_definite = whole.child("det", "poss") or whole.tag == "PRP"
+    if not (is_part and is_definite and _of_head(whole) == PLURAL) or head.lower == "none":
+        return None
+    part = {"each": "all", "all": "each", "both": "each", "one": "some"}.get(head.lower, "one")
+    return f"{part} {phrase.source[of.start : phrase.span[1]]}"
+
+
 def renumbered(phrase: Phrase, number: str, inner_verbs: list[Splice]) -> str:
     """A noun phrase in the other number. `inner_verbs` mends its relative clause."""
     head = phrase.head
-    word = head.lower
-    if len(phrase.words) == 1 and word in ("this", "that", "these", "those"):
-        return (_TO_PLURAL | _TO_SINGULAR)[word]
-    is_name = head.tag == "NNP" and not (head.child("det") and lemmas(word, "NOUN"))
-    is_mass = number == PLURAL and not head.child("det", "poss", "nummod")
+    word, whole = head.lower, _of(head)
+    if text := _WHOLES.get(phrase.text.lower()) or (whole and _renumbered_part(phrase, whole)):
+        return text
+    determiners = {other.lower for other in head.all("det", "poss", "nummod")}
+    is_one_of_many = determiners & {"a", "an", "this", "that"}  # "an Iraqi"
+    is_name = head.tag == "NNP" and not (determiners and lemmas(word, "NOUN"))
+    if word in _IN_PIECES and determiners and not head.child("compound", "conj"):
+        pieces = Splice(head.start, head.start, "pieces of ", "subj")
+        return rewritten(phrase, [*_determiners(phrase, number, word), pieces, *inner_verbs])
     if (
-        not head.tag.startswith("NN")
+        (
+            (is_name or not head.tag.startswith("NN"))
+            and not (is_one_of_many and head.text.istitle())
+        )
         or not word.isalpha()
-        or is_name
-        or is_mass
-        or word in _UNCOUNTABLE | _SINGULAR_IN_S | _PLURAL_WORDS
-        or (word in _PARTS | _SEVERAL | _MANY and _of(head))
+        or (number == PLURAL and not determiners)  # a mass, as in "Water boils"
+        or word in _UNCOUNTABLE | _IN_PIECES | _SINGULAR_IN_S | _PLURAL_WORDS
+        or (word in _PARTS | _SEVERAL | _MANY and whole)
         or len(_conjuncts(phrase)) > 1
         or head.child("appos")
     ):
         raise Declined(f"“{phrase.text}” has no {number} that can be worked out.")
     noun = forms(word, "NNS")[0] if number == PLURAL else lemma_of(word, "NNS")
-    if noun == word and word not in _SAME_IN_BOTH:
+    if noun == word and word not in SAME_IN_BOTH:
         raise Declined(f"“{head.text}” has no {number}.")
     if head.text.isupper() and number == PLURAL and not phrase.source.isupper():
         noun = head.text + "s"  # "CEOs"

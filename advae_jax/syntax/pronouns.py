@@ -2,9 +2,9 @@
 
 import re
 
-from advae_jax.syntax.lexicon import word_set
+from advae_jax.syntax.lexicon import lemmas, word_set
 from advae_jax.syntax.nouns import PLURAL
-from advae_jax.syntax.words import Declined, Phrase
+from advae_jax.syntax.words import Declined, Phrase, Word
 
 _OBJECT_CASE = {"i": "me", "he": "him", "she": "her", "we": "us", "they": "them"}
 _SUBJECT_CASE = {object_: subject for subject, object_ in _OBJECT_CASE.items()}
@@ -58,28 +58,24 @@ def in_case(phrase: str, is_subject: bool, cased: bool) -> str:
     return _PRONOUN.sub(changed, phrase)
 
 
+def pronoun_for(noun: Word) -> str | None:
+    """One of "he", "she" and "it"; "they" for a person of either gender; None if it is unknown."""
+    names = [word.lower for word in noun.all("compound") if noun.tag == "NNP"]
+    for word in [*names, noun.lower, *lemmas(noun.lower, "NOUN")]:
+        for pronoun, nouns in ("she", _FEMALE), ("he", _MALE), ("they", _PEOPLE), ("it", _THINGS):
+            if word in nouns:
+                return pronoun
+    return None
+
+
 def reflexive(subject: Phrase, text: str, agreement: str, old: str) -> str:
     """What takes the place of the reflexive `old`, once the subject reads `text`."""
     if text.lower() in PERSONAL:
         return _REFLEXIVE[text.lower()]
     if agreement == PLURAL:
-        joined = {word.lower for word in subject.words if word.dep != "poss"}
-        if joined & {"i", "me", "we", "us"} and not subject.head.child("relcl"):
-            return "ourselves"
-        return "yourselves" if "you" in joined else "themselves"
-    head = subject.head
-    whole = head.child("prep") if head.lower in ("one", "each") else None
-    head = (whole and whole.child("pobj")) or head
-    names = [word.lower for word in head.all("compound") if head.tag == "NNP"]
-    for word in [*names, head.lower, head.lower.removesuffix("s"), re.sub("en$", "an", head.lower)]:
-        if word in _FEMALE or word.endswith("woman"):
-            return "herself"
-        if word in _MALE or (word.endswith("man") and word != "human"):
-            return "himself"
-        if word in _PEOPLE or word in ("people", "children"):
-            return old if old in ("himself", "herself") else "themselves"
-        if word in _THINGS:
-            return "itself"
-    raise Declined(
-        f"“{old}” must change, and it isn't clear whether “{text}” is a he, a she or an it."
-    )
+        joined = {word.lower for word in [subject.head, *subject.head.all("conj")]}
+        return "ourselves" if joined & {"i", "me", "we", "us"} else "themselves"
+    pronoun = pronoun_for(subject.head)
+    if not pronoun:
+        raise Declined(f"“{old}” must change, and “{text}” may be a he, a she or an it.")
+    return old if pronoun == "they" and old in ("himself", "herself") else _REFLEXIVE[pronoun]

@@ -5,10 +5,11 @@ little can go wrong: "Ann phones Bob." is read as "Ann should be ashamed." and "
 Mending the tags instead wouldn't help, since the parser doesn't read them.
 """
 
+import re
 from collections.abc import Sequence
 
 from advae_jax.syntax.clauses import Clause, main_clause
-from advae_jax.syntax.lexicon import FUNCTION_WORDS, verb_tags
+from advae_jax.syntax.lexicon import FUNCTION_WORDS, lemmas, verb_tags
 from advae_jax.syntax.repairs import hang
 from advae_jax.syntax.verbs import AUXILIARIES
 from advae_jax.syntax.words import SUBJECTS, Phrase, Reader, Reading, Word
@@ -19,12 +20,23 @@ SECOND_PARSES, SECOND_WORDS = 3, 36  # at most, for one sentence: a long one get
 _ENDS_SUBJECT = ("NN", "PRP", "RB", "CD", "VB", "JJ", "RP")
 _OPENS_OBJECT = ("DT", "PRP", "NNP", "CD", "IN", "TO", "RP", "RB", "W", "CC")
 _RELATIVES = ("who", "that", "which")
+_RELATIVE = re.compile(r" (who|that|which) ([a-z]+)\b")
+_POINTER = re.compile(r"(?:^|\b(?:of|about) )(th[ia][st]|th[eo]se|each|some|all) (\w+)", re.I)
 
 
 def stand_in(word: Word) -> dict[int, str]:
     """A plain verb to show the parser in the word's place, if the word can be a main verb."""
     tags = () if word.lower in AUXILIARIES else verb_tags(word.lower)
     return next(({word.start: verb} for tag, verb in STAND_INS.items() if tag in tags), {})
+
+
+def _as_subject(text: str) -> Reading:
+    """A noun phrase in a short sentence, with plain words for those that mislead the parser."""
+    plain = {m.start(1): "the" for m in _POINTER.finditer(text) if lemmas(m[2], "NOUN")}
+    relative = _RELATIVE.search(text)
+    if relative and relative.start(1) not in plain:
+        plain |= stand_in(Word(relative[2], relative[2], *relative.span(2), 0))
+    return Reading(text + PREDICATE, plain)
 
 
 def _is_plausible(clause: Clause | None) -> bool:
@@ -65,7 +77,7 @@ def _possible_verbs(words: list[Word], clause: Clause | None) -> list[Word]:
 def _halves(text: str, verb: Word) -> tuple[Reading, Reading]:
     is_singular = "VBZ" in verb_tags(verb.lower) or verb.lower == "was"
     pronoun = ("He" if is_singular else "We")[: verb.start].ljust(verb.start)  # offsets hold
-    subject = Reading(text[: verb.start].rstrip() + PREDICATE)
+    subject = _as_subject(text[: verb.start].rstrip())
     return subject, Reading(pronoun + text[verb.start :], stand_in(verb))
 
 
@@ -106,7 +118,7 @@ def read_clauses(reader: Reader, texts: Sequence[str]) -> dict[str, Clause | Non
 
 def read_noun_phrases(reader: Reader, texts: Sequence[str]) -> dict[str, Phrase]:
     """Each is parsed as the subject of a short sentence."""
-    readings = [Reading(text + PREDICATE) for text in texts]
+    readings = [_as_subject(text) for text in texts]
     phrases = {}
     for text, reading, words in zip(texts, readings, reader.parse(readings), strict=True):
         if own := [word for word in words if word.end <= len(text)]:

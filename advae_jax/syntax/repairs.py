@@ -1,12 +1,12 @@
 """Finds the main verb, and mends the parser's commonest mistakes around it."""
 
-from advae_jax.syntax.lexicon import lemmas, word_set
+from advae_jax.syntax.lexicon import lemmas, verb_tags, word_set
 from advae_jax.syntax.words import SUBJECTS, Phrase, Word
 
 _FINITE_TAGS = ("VBZ", "VBP", "VBD", "MD")
 _COMPLEMENTS = ("dobj", "attr", "acomp", "xcomp")
 _DETERMINERS = word_set("a an the this that these those some each every")
-_TIMES = word_set("time day night morning afternoon evening week weekend month year summer way")
+_TIMES = word_set("time moment day night morning afternoon evening week month year summer way")
 _REPORTING = word_set(
     """say tell ask add write note explain reply answer cry shout whisper think believe suppose
     guess argue claim report warn insist state continue suggest know mean hope admit recall comment
@@ -39,11 +39,11 @@ def _promote(verb: Word, root: Word, dep: str, subject: Word) -> Word:
 
 
 def _repaired(root: Word) -> Word:
-    subject = root.child("nsubj", "nsubjpass")
+    subject = root.child("nsubj", "nsubjpass") or (root.child("attr") if root.index == 0 else None)
     # "Is the cook baking a pie?" is not about "the cook baking a pie".
     asks = subject and subject.index > root.index and "be" in lemmas(root.lower, "VERB")
     complements = [word for word in root.all(*_COMPLEMENTS, "prep") if word.index > root.index]
-    if subject and asks and not complements and not root.child("expl", "aux"):
+    if subject and asks and set(complements) <= {subject} and not root.child("expl", "aux"):
         is_question = root.index == 0 or any("?" in word.text for word in root.children)
         for verb in subject.all("acl"):
             if is_question and verb.tag in ("VBG", "VBN"):
@@ -53,10 +53,10 @@ def _repaired(root: Word) -> Word:
         if subject and verb.tag == "VBG" and subject.index < root.index == verb.index - 1:
             return _promote(verb, root, "aux", subject)
     # In "The opinions expressed here are mine", "expressed" belongs to the subject.
-    if subject and root.tag in ("VBD", "VBN") and not root.child("aux", "auxpass"):
+    if subject and "VBN" in verb_tags(root.lower) and not root.child("aux", "auxpass"):
         for verb in root.all("ccomp", "conj", "dep", "advcl"):
             is_bare = verb.index > root.index and not verb.child(*SUBJECTS, "expl", "mark")
-            is_joined = any(w.tag in (",", "CC") and w.index < verb.index for w in root.children)
+            is_joined = any(w.tag in (",", "CC") and w.index < verb.index for w in root.subtree())
             if is_bare and is_finite(verb) and not is_joined and subject.tag.startswith("NN"):
                 return _promote(verb, root, "acl", subject)
     # In "Attached is a list", "is" has the subject.
@@ -71,24 +71,32 @@ def _repaired(root: Word) -> Word:
     return root
 
 
-def _stands_alone(verb: Word) -> bool:
-    """Whether it heads a full clause that nothing makes subordinate."""
+def _is_free(verb: Word) -> bool:
+    """Whether it has a tense, and nothing makes it subordinate."""
     before = [word for word in verb.children if word.index < verb.index]
     before += [word for child in before for word in child.all("advmod", "det")]  # "how long"
     is_subordinate = any(word.tag.startswith("W") or word.dep == "mark" for word in before)
-    return is_finite(verb) and bool(verb.child(*SUBJECTS, "expl")) and not is_subordinate
+    return (
+        is_finite(verb)
+        and not is_subordinate
+        and verb.dep not in ("relcl", "conj", "aux", "auxpass")
+    )
+
+
+def _reports(verb: Word) -> bool:
+    is_quoted = any(word.lower == '"' for word in verb.children)
+    return is_quoted or not _REPORTING.isdisjoint(lemmas(verb.lower, "VERB"))
 
 
 def main_verb(root: Word) -> Word:
     """Of clauses that are only strung together, the parser makes the last the root."""
     while True:
         earlier = [word for word in root.all("ccomp", "csubj") if word.index < root.index]
-        earlier = [word for word in earlier if _stands_alone(word)]
+        earlier = [word for word in earlier if _is_free(word) and word.child(*SUBJECTS, "expl")]
         has_own = any(w.index > root.index for w in root.all("ccomp", "xcomp", "attr", "acomp"))
         has_own |= bool(root.child("dobj")) and "tell" not in lemmas(root.lower, "VERB")
-        is_quoted = any(word.lower == '"' for word in root.children)
-        reports = is_quoted or _REPORTING.intersection(lemmas(root.lower, "VERB"))
-        if not earlier or (reports and not has_own):
+        has_own |= any(word.lower == "so" for word in root.all("advmod"))
+        if not earlier or (_reports(root) and not has_own):
             return _repaired(root)
         root = earlier[0]
 
@@ -122,3 +130,21 @@ def is_misread(subject: Phrase, verb: Word, sentence: list[Word]) -> bool:
     is_name = verb.text.istitle() and not is_headline
     signs = has_opener, lost_start, lost_end, took_verb, is_name
     return any(signs) or _has_stray_verb(verb, sentence)
+
+
+def is_doubtful(subject: Phrase, verb: Word, sentence: list[Word]) -> bool:
+    """Weaker signs than `is_misread`'s: the verb may be right, but the subject's ends are not."""
+    first, head = subject.words[0], subject.head
+    before = sentence[: min(first.index, (verb.child("aux", "auxpass") or verb).index)]
+    is_late = first.index > verb.index and not verb.child("expl")
+    last = sentence[first.index - 1] if is_late else before[-1] if before else verb
+    runs_on = any(_is_free(word) and word.dep != "advcl" for word in before)
+    runs_on &= first.lower == "i" or not _reports(verb)
+    lost_start = last.tag.startswith(("NN", "JJ")) and last.dep not in ("pobj", "npadvmod", "ROOT")
+    lost_start |= last.tag in ("IN", "TO", "RP") or len(verb.all(*SUBJECTS)) > 1
+    lost_end = any(word not in subject.words for word in head.all("relcl") + verb.all("relcl"))
+    asked_for = first.tag.startswith("W") and first is not head and sentence[-1].lower == "?"
+    took_clause = any(_is_free(word) and word.dep != "acl" for word in subject.words[1:])
+    has_rest = verb.child("expl", *_COMPLEMENTS, "advmod", "prep", "ccomp", "dep")
+    took_all = is_late and verb.dep == "ROOT" and not has_rest
+    return runs_on or lost_start or lost_end or asked_for or took_clause or took_all

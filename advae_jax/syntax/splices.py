@@ -40,6 +40,11 @@ def is_tokenised(text: str) -> bool:
     return text.islower() and bool(_TOKENISED.search(text))
 
 
+def is_cased(text: str) -> bool:
+    """Whether its writer spells "I" with a capital."""
+    return not (text.islower() or text[:1].islower()) or bool(re.search(r"\bI\b", text))
+
+
 def without_final_mark(phrase: str) -> str:
     return phrase if _ABBREVIATED.search(phrase) else _MARK_AT_END.sub("", phrase).rstrip()
 

@@ -10,7 +10,7 @@ from advae_jax.syntax.groups import Setting, regrouped
 from advae_jax.syntax.lexicon import FUNCTION_WORDS, lemmas, word_set
 from advae_jax.syntax.nouns import FIRST_PERSON, PLURAL, SINGULAR
 from advae_jax.syntax.requests import NewPhrase
-from advae_jax.syntax.splices import Splice
+from advae_jax.syntax.splices import Splice, is_cased
 from advae_jax.syntax.words import SUBJECTS, Declined, Phrase, Word
 
 _VERBS_OF_THINGS = verbs.LINKING | word_set("cost contain include happen depend mean consist")
@@ -37,8 +37,11 @@ def new_subject(new: NewPhrase, parses: Mapping[str, Phrase], cased: bool) -> Su
 
 
 def is_noun_phrase(phrase: Phrase) -> bool:
-    """Whether the parser read all of it as one subject."""
-    return phrase.head.dep in SUBJECTS and set(phrase.head.subtree()) >= set(phrase.words)
+    """Whether the parser read all of it as one subject, or it has the shape "the one who …"."""
+    head, after = phrase.head, [word for word in phrase.words if word.index > phrase.head.index]
+    if after[1:] and after[0].lower in ("who", "that", "which", "about") and after[-1].tag != "CC":
+        return True
+    return head.dep in SUBJECTS and set(head.subtree()) >= set(phrase.words)
 
 
 def _renumbered_noun(phrase: Phrase, number: str) -> str:
@@ -61,31 +64,40 @@ def _singular_of_they(clause: Clause) -> str:
     for word in clause.words:
         if word.lower in ("he", "him", "his", "she", "her") and word.dep != "dobj":
             return "she" if word.lower in ("she", "her") else "he"
-    chain = clause.group.chain
+    chain, complement = clause.group.chain, clause.verb.child("attr")
+    if complement and (pronoun := pronouns.pronoun_for(complement)):
+        return "he" if pronoun == "they" else pronoun
     is_thing = chain[-1].lemma in _VERBS_OF_THINGS or verbs.voice_of(chain) == "passive"
     return "it" if is_thing else "he"
 
 
 def renumbered(clause: Clause, subject: Subject, number: str) -> Subject:
     phrase, word = subject.phrase, subject.text.lower()
-    if word == "you" or (nouns.agreement(phrase) == PLURAL) == (number == PLURAL):
+    own = subject.agreement if phrase.head.lower in nouns.SAME_IN_BOTH else nouns.agreement(phrase)
+    if own != subject.agreement:
+        raise Declined(f"It isn't clear whether “{subject.text}” is singular or plural.")
+    if word == "you" or (own == PLURAL) == (number == PLURAL):
         return subject
     if word not in pronouns.PERSONAL:
         return Subject(phrase, _renumbered_noun(phrase, number), number)
     is_weather = any(lemmas(w.lower, "VERB") in (("rain",), ("snow",)) for w in clause.words)
     is_link = clause.group.chain[-1].lemma in verbs.LINKING
     points_ahead = is_link and clause.verb.child("ccomp", "xcomp")
+    points_ahead = points_ahead or (phrase.head.dep == "nsubjpass" and clause.verb.child("ccomp"))
     if word == "it" and (is_weather or points_ahead):  # "It is good to go"
         raise Declined("This “it” stands for nothing, so it has no plural.")
     word = pronouns.OTHER_NUMBER.get(word) or _singular_of_they(clause)
-    text = pronouns.in_case(word, is_subject=True, cased=not clause.text.islower())
+    text = pronouns.in_case(word, is_subject=True, cased=is_cased(clause.text))
     return Subject(phrase, text, FIRST_PERSON if word == "i" else number)
 
 
-def renumbered_complement(clause: Clause, number: str) -> list[Splice]:
-    """For "They are cooks", from "He is a cook"."""
+def renumbered_complement(clause: Clause, number: str, people_only: bool) -> list[Splice]:
+    """For "They are cooks", from "He is a cook". Many can be "a problem", but not "a cook"."""
     phrase = clause.phrases.get("dobj")
     if not phrase or phrase.head.dep != "attr" or not lemmas(phrase.head.lower, "NOUN"):
+        return []
+    is_definite = phrase.words[0].lower == "the" or phrase.head.child("poss")
+    if people_only and (is_definite or pronouns.pronoun_for(phrase.head) in ("it", None)):
         return []
     try:
         differs = (nouns.agreement(phrase) == PLURAL) != (number == PLURAL)
@@ -94,7 +106,9 @@ def renumbered_complement(clause: Clause, number: str) -> list[Splice]:
         return []  # "They are good value"
 
 
-def reflexives(clause: Clause, subject: Subject, kept: list[Word]) -> list[Splice]:
+def reflexives(
+    clause: Clause, subject: Subject, kept: list[Word], number: str | None
+) -> list[Splice]:
     """Mends those among the words `kept` that stand for the subject."""
     old, splices = clause.phrases["subj"], []
     was_speaker = any(word.lower in _SPEAKERS for word in old.words)
@@ -109,6 +123,7 @@ def reflexives(clause: Clause, subject: Subject, kept: list[Word]) -> list[Splic
             continue
         if not is_mutual:
             new = pronouns.reflexive(subject.phrase, subject.text, subject.agreement, word.lower)
+            new = "yourselves" if (new, number) == ("yourself", PLURAL) else new
             role = "dobj" if word.head is clause.verb else "pobj"
             splices.append(Splice(word.start, word.end, like(new, word.text), role))
         elif subject.agreement != PLURAL:
@@ -117,8 +132,9 @@ def reflexives(clause: Clause, subject: Subject, kept: list[Word]) -> list[Splic
 
 
 def _ends_in_aside(phrase: Phrase) -> bool:
-    has_comma = any(w.text == "," and w.index > phrase.head.index for w in phrase.words)
-    return has_comma and not phrase.head.child("conj") and phrase.words[-1].text not in ",)"
+    head = phrase.head
+    commas = [w for w in phrase.words if w.text == "," and w.head is head and w.index > head.index]
+    return bool(commas) and not head.child("conj") and phrase.words[-1].text not in ",)"
 
 
 def in_place(clause: Clause, subject: Subject, asked: bool) -> list[Splice]:

@@ -26,6 +26,16 @@ _BE |= {"be": BASE, "being": ING, "been": PARTICIPLE}
 _SHOWS = {"am": FIRST_PERSON, "is": SINGULAR, "was": SINGULAR, "are": PLURAL, "were": PLURAL}
 _MOSTLY_PAST = word_set("found saw fell felt lay wound ground")
 LINKING = word_set("be become seem look feel sound smell taste appear remain stay get grow turn go")
+INTRANSITIVE = word_set(
+    """go come arrive sleep die fall rise arise sit lie happen occur exist appear disappear emerge
+    seem belong consist depend rely laugh smile talk listen look wait live stay remain respond reply
+    agree complain participate differ result refer insist kneel lean crawl stare glance"""
+)
+BEFORE_INFINITIVE = word_set(
+    """be have want need like love hate prefer begin start continue try attempt hope plan decide agree
+    refuse seem appear tend fail manage learn forget remember promise offer choose expect wish intend
+    mean come go stop help get use happen claim seek ask wait work"""
+)
 CLITICS = word_set("'s 're 'm 've 'll 'd s re m ve ll d")
 AUXILIARIES = _MODALS | {*_SHORT, *_BE, "have", "has", "had", "do", "does", "did"}
 
@@ -88,7 +98,7 @@ def spelled(verb: Verb, agreement: str) -> str:
 def shown_agreement(words: list[Word], chain: Chain, subject: str) -> str:
     """The subject's agreement, unless the verb shows another, as in "the team are"."""
     first = in_full(words)[0]
-    if spelled(chain[0], subject) == first or words[0].lower == "ai":
+    if spelled(chain[0], subject) == first:
         return subject
     if chain[0].form == PRESENT and first not in _SHOWS:
         return PLURAL if first == chain[0].lemma else SINGULAR

@@ -1,14 +1,17 @@
 """Moves the subject and the object between the active and the passive."""
 
+from advae_jax.syntax.capitals import as_inner
 from advae_jax.syntax.clauses import Clause, joined_verbs, phrase_of
 from advae_jax.syntax.lexicon import word_set
 from advae_jax.syntax.pronouns import PERSONAL, REFLEXIVES, in_case
 from advae_jax.syntax.requests import NewPhrase
-from advae_jax.syntax.splices import Splice, removal
+from advae_jax.syntax.splices import Splice, is_cased, removal
+from advae_jax.syntax.verbs import INTRANSITIVE
 from advae_jax.syntax.words import SUBJECTS, Declined, Phrase, Word
 
 _MORE_OF_A_NOUN = word_set("dobj appos amod acl acomp conj dep nummod relcl")
-_NO_PASSIVE = word_set("have be become lack resemble cost weigh last suit fit seem let")
+_NO_PASSIVE = INTRANSITIVE | word_set("have be become lack resemble cost weigh last suit fit let")
+_HAD = word_set("time fun meal dinner lunch discussion conversation debate")  # "fun was had"
 
 
 def without_by(phrase: NewPhrase) -> NewPhrase:
@@ -16,41 +19,41 @@ def without_by(phrase: NewPhrase) -> NewPhrase:
 
 
 def _doer(clause: Clause) -> Word:
-    for by in clause.verb.all("agent") + clause.verb.all("prep"):
-        if by.lower == "by" and (doer := by.child("pobj")):
+    verb = clause.verb
+    later = [by for word in verb.all("dobj", "oprd") for by in word.all("prep")]  # "given it by us"
+    for by in verb.all("agent") + verb.all("prep") + later:
+        if by.lower == "by" and (doer := by.child("pobj")) and not doer.text.isdigit():
             return doer
     raise Declined("The active voice needs a doer, and there is no phrase with “by”.")
 
 
 def _undergoer(clause: Clause) -> Word:
-    verb, lemma = clause.verb, clause.group.chain[-1].lemma
+    verb, chain = clause.verb, clause.group.chain
     receivers = [word for word in verb.all("dative") if not word.child("pobj")]
-    # "found the room to be clean"
-    infinitives = [w for w in verb.all("ccomp") if any(aux.tag == "TO" for aux in w.all("aux"))]
-    inner = [subject for word in infinitives for subject in word.all("nsubj", "nsubjpass")]
-    heads = receivers + verb.all("dobj") + inner
-    if not heads or clause.there:
+    # "found the room to be clean", "made it famous"
+    small = [
+        w for w in verb.all("ccomp") if w.tag == "JJ" or any(c.tag == "TO" for c in w.children)
+    ]
+    heads = receivers + verb.all("dobj") + [head for word in small for head in word.all(*SUBJECTS)]
+    if not heads:
         raise Declined("The passive voice needs a direct object, and the verb has none.")
-    chain = clause.group.chain
-    has_got = lemma == "get" and chain[0].lemma == "have" and len(chain) == 2
-    is_wish = any(word.lower in ("rather", "better") for word in clause.verb_words)
-    if lemma in _NO_PASSIVE or has_got or is_wish or verb.tag == "MD":
-        raise Declined(f"“{clause.verb.text}” has no passive here.")
+    is_had = chain[-1].lemma == "have" and heads[0].lower in _HAD and heads[0].child("amod", "det")
+    has_got = [link.lemma for link in chain] == ["have", "get"]
+    if has_got or (chain[-1].lemma in _NO_PASSIVE and not is_had):
+        raise Declined(f"“{verb.text}” has no passive here.")
     return heads[0]
 
 
 def _comes_away_whole(moved: Phrase, clause: Clause) -> bool:
     """Whether what follows a phrase plainly isn't more of it, which would be left behind."""
-    if any(word not in moved.words for word in moved.head.subtree() if word.dep == "relcl"):
-        return False
     later = [word for word in clause.words[moved.words[-1].index + 1 :] if word.tag != ","]
     if not later:
         return True
     top = later[0]
     while top.head and top.head is not clause.verb and top.head not in moved.words:
         top = top.head
-    if later[0].tag == "CC":  # it must open a clause
-        return any(word.child(*SUBJECTS, "expl") for word in clause.verb.all("conj"))
+    if later[0].tag == "CC":  # it must join verbs
+        return any(word.tag.startswith("VB") for word in clause.verb.all("conj"))
     is_second_object = top.dep == "dobj" and moved.head.dep == "dative"
     return is_second_object or top.dep not in _MORE_OF_A_NOUN
 
@@ -70,12 +73,11 @@ def promoted(clause: Clause, voice: str) -> tuple[str, Phrase]:
     verb, subject = clause.verb, clause.phrases["subj"].head
     head = _doer(clause) if voice == "active" else _undergoer(clause)
     is_asked_for = any(w.tag in ("WP", "WDT") for w in clause.words[: verb.index] if w.head is verb)
-    if not subject.index < verb.index < head.index or is_asked_for:
+    is_split = any(subject.index < word.index < verb.index for word in verb.all("prep"))
+    if not subject.index < verb.index < head.index or is_asked_for or is_split:
         raise Declined("The voice can't be changed with the words in this order.")
     if head.lower in REFLEXIVES or (head.lower in ("other", "another") and head.children):
         raise Declined("An object that refers back to the subject can't become the subject.")
-    if joined_verbs(clause):
-        raise Declined("The voice can't be changed, since another verb shares the subject.")
     role, moved = _with_role(head, clause)
     if not _comes_away_whole(moved, clause):
         raise Declined(f"It isn't clear where the phrase “{moved.text}” ends.")
@@ -84,14 +86,46 @@ def promoted(clause: Clause, voice: str) -> tuple[str, Phrase]:
     return role, moved
 
 
+def _repeated(subject: Phrase, cased: bool) -> str | None:
+    """What names a subject a second time: "I", "Ann" or, for "a tall man", "the man"."""
+    head = subject.head
+    if head.tag in ("PRP", "NNP") and len(subject.words) <= 3:
+        return in_case(as_inner(subject), True, cased)
+    owner = next((word.lower for word in head.all("poss") if word.tag == "PRP$"), "the")
+    return f"{owner} {head.lower}" if head.tag in ("NN", "NNS") and not head.child("conj") else None
+
+
+def other_verbs(clause: Clause, moved: Phrase, is_plain: bool) -> list[Splice]:
+    """Between "I made it and left" and "It was made by me, and I left"."""
+    joined, words, cased = joined_verbs(clause), clause.words, is_cased(clause.text)
+    joiner = next((w for w in clause.verb.all("cc") if w.index > moved.words[-1].index), None)
+    if not joined:
+        again = f", {joiner.text} {_repeated(moved, cased)} " if joiner else None
+        is_again = (
+            any(w.child("nsubj") for w in clause.verb.all("conj")) and moved.head.dep == "pobj"
+        )
+        if joiner and again and is_again and clause.text.startswith(again, joiner.start - 2):
+            start = joiner.start - 2
+            return [Splice(start, start + len(again), f" {joiner.text} ", "pobj")]
+        return []
+    again = _repeated(clause.phrases["subj"], cased)
+    leans = len(clause.group.words) > 1 and not joined[0].child("aux")
+    if not (joiner and again and is_plain) or leans or joined[0].index < joiner.index:
+        raise Declined("The voice can't be changed, since another verb shares the subject.")
+    before = words[joiner.index - 1]
+    comma = "," * (before.text != ",")
+    return [Splice(before.end, joiner.end, f"{comma} {joiner.text} {again}", "pobj")]
+
+
 def demoted(clause: Clause, moved: Phrase, subject: str, voice: str, asked: bool) -> list[Splice]:
     """Takes out the phrase that has `moved`, and puts the old subject after the verb."""
     text, verb = clause.text, clause.verb
     is_pronoun = subject.lower() in PERSONAL | {"this", "that"}
-    subject = in_case(subject, is_subject=False, cased=not text.islower())
+    subject = in_case(subject, is_subject=False, cased=is_cased(text))
     start, end = moved.span
     if voice == "passive":  # "was called Rex by us", "was given a book by us"
         between = [word for word in verb.all("prt", "oprd", "dobj") if word is not moved.head]
+        between += [word for word in verb.all("ccomp") if word.tag == "JJ"]
         ends = [phrase_of(text, clause.words, word, {verb}).span[1] for word in between]
         place, new, role, old_role = max([end, *ends]), f"by {subject}", "pobj", "dobj"
         is_in_place = place == end
