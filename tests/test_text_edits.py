@@ -108,6 +108,14 @@ A boy sleeps. A girl reads. | pobj=on a sofa | A boy sleeps on a sofa. A girl re
 A man walks a dog. | subj=two men; verb=is feeding; typed=False | Two men are feeding a dog.
 A man walks a dog. | dobj=a old horse; typed=False | A man walks an old horse.
 Does she want it? | verb=is eating; typed=False | Does she eat it?
+Is the boy hiding behind the curtain? | subj=the twins | Are the twins hiding behind the curtain?
+We eat rice. | dobj= | We eat.
+She is a baby | subj=The twins | The twins are babies
+The noise is a problem. | subj=The twins | The twins are a problem.
+The boy raises his hand. | subj=The boys | The boys raise his hand.
+This truck that scares every pedestrian doesn't spin around. | subj=Two vans | Two vans don't spin around.
+The engineer shouts. | subj=Those guests that appreciate Beth | Those guests that appreciate Beth shout.
+Prices rose, so they complained. | subj=The price | The price rose, so they complained.
 She's reading a map. | verb=folds | She folds a map.
 """  # noqa: E501
 GRAMMAR = """
@@ -155,6 +163,19 @@ It was picked up by her. | voice=active | She picked it up.
 Does she like them? | voice=passive | Are they liked by her?
 The dog chased a cat. | dobj=two birds; voice=passive; tense=present | Two birds are chased by the dog.
 A dog chases the cat. | number=plural; voice=passive; tense=future; negated=True | The cat will not be chased by dogs.
+They are always so kind. | tense=future | They will always be so kind.
+That's a good plan. | tense=future | That'll be a good plan.
+Someone is knocking. | number=plural | Some people are knocking.
+All people need sleep. | number=singular | Everyone needs sleep.
+One of the boys is late. | number=plural | Some of the boys are late.
+Most of them are late. | number=singular | One of them is late.
+You are a doctor. | number=plural | You are doctors.
+You hurt yourself. | number=plural | You hurt yourselves.
+They are doctors. | number=singular | He is a doctor.
+I baked the cake and went home. | voice=passive | The cake was baked by me, and I went home.
+The cake was baked by me, and I went home. | voice=active | I baked the cake and went home.
+The song made her famous. | voice=passive | She was made famous by the song.
+We had a good time. | voice=passive | A good time was had by us.
 A man walks a dog. | verb=feeds; tense=past | A man fed a dog.
 """  # noqa: E501
 
@@ -183,6 +204,15 @@ A man washes himself. | subj=Xiu | a he, a she or an it
 He is late, isn't he? | subj=They | short question
 A man holds a box. | dobj=happy; typed=False | wouldn't read as meant
 A man holds a box. | verb=is dressed; typed=False | can't stand before
+A man holds a box. | verb=sleeps; typed=False | can't stand before
+A man wants to leave. | verb=holds; typed=False | can't stand before
+A man is sleeping. | dobj=a box; typed=False | no place for a direct object
+What foods do you eat in Peru? | subj=the twins | which words are the subject
+It is estimated that ten people came. | number=plural | stands for nothing
+The information is useful. | number=plural | no plural
+The World Health Organization agrees. | number=plural | no plural
+The bridge was finished by 1850. | voice=active | needs a doer
+We will paint the shed and go home. | voice=passive | another verb shares
 What does she like? | dobj=tea | before the verb
 """
 

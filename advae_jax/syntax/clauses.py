@@ -84,16 +84,10 @@ def group_of(verb: Word, sentence: list[Word], subject: str | None) -> Group:
     words.append(verb)
     # After "be", the parser may hang "not" on the complement.
     near = [*sentence[words[0].index + 1 : words[0].index + 2], *verb.children]
-    negation = next((word for word in near if _negates(word, sentence)), None)
+    only = {sentence[word.index - 1] for word in sentence if word.lower == "only"}  # "not only"
+    negation = next((word for word in near if word.lower in NEGATIONS and word not in only), None)
     in_past = any(w.lower in _PAST_TIMES or (w.tag == "VBD" and w not in words) for w in sentence)
     return Group(words, verbs.chain_of(words, subject, in_past), negation)
-
-
-def _negates(word: Word, sentence: list[Word]) -> bool:
-    if word.lower not in NEGATIONS:
-        return False
-    later = [other.lower for other in sentence[word.index + 1 :]]
-    return not (later[:1] == ["only"] and (word.index == 0 or "but" in later))
 
 
 def _is_mark(word: Word) -> bool:
@@ -106,13 +100,12 @@ def _with_pairs(sentence: list[Word], first: int, last: int) -> tuple[int, int]:
         opened = first > 0 and sentence[first - 1].lower == opener
         after = [word.lower for word in sentence[last + 1 : last + 3]]
         closed = after[:1] == [closer] or (after[1:] == [closer] and after[0] in ".,!?")
-        if opened or closed:
-            marks = [word.lower for word in sentence[first : last + 1] if word.tag != "POS"]
-            is_unpaired = sum(mark in (opener, closer) for mark in marks) % 2
-            if closed and (is_unpaired or opened):
-                first, last = first - (not is_unpaired), last + 1 + after.index(closer)
-            elif is_unpaired:
-                first -= 1
+        marks = [word.lower for word in sentence[first : last + 1] if word.tag != "POS"]
+        is_unpaired = sum(mark in (opener, closer) for mark in marks) % 2
+        if closed and (is_unpaired or opened):
+            first, last = first - (not is_unpaired), last + 1 + after.index(closer)
+        elif opened and is_unpaired:
+            first -= 1
     return first, last
 
 
@@ -126,10 +119,6 @@ def phrase_of(text: str, sentence: list[Word], head: Word, taken: set[Word]) -> 
         ends.append((solid or [head])[-1].index)
     first, last = _with_pairs(sentence, *ends)
     return Phrase(text, head, sentence[first : last + 1])
-
-
-def _is_verb(word: Word) -> bool:
-    return word.tag.startswith(("VB", "MD"))
 
 
 def _subject_of(verb: Word, there: Word | None) -> Word | None:
@@ -151,14 +140,13 @@ def _objects(verb: Word) -> list[Word]:
 
 
 def main_clause(text: str, sentence: list[Word]) -> Clause | None:
-    root = next((word for word in sentence if word.head is None), None)
-    if root is None:
+    if not sentence:
         return None
-    verb = main_verb(root)
+    verb = main_verb(next((word for word in sentence if not word.head), sentence[0]))
     there = next((word for word in verb.all("expl") if word.lower == "there"), None)
     subject, phrases = _subject_of(verb, there), {}
     taken = {verb, *verb.all("aux", "auxpass", "neg")}
-    if not _is_verb(verb) and not (subject and verb_tags(verb.lower)):
+    if not verb.tag.startswith(("VB", "MD")) and not (subject and verb_tags(verb.lower)):
         participles = [word for word in verb.all("acl") if word.tag == "VBG"]
         if not participles or not verb.tag.startswith("NN"):
             return None
@@ -207,7 +195,7 @@ def _is_joined(word: Word, found: list[Word], sentence: list[Word]) -> bool:
     if word.dep not in ("conj", "dep"):  # the "dances" of "sings, dances and plays"
         return is_alike and word.dep == "dobj" and sentence[word.index - 2] in found
     if word.head in found:
-        return _is_verb(word) or is_alike
+        return word.tag.startswith(("VB", "MD")) or is_alike
     # It hangs on an object or an infinitive.
     has_tense = is_finite(word) and not (word.tag == "VBP" and word.head.tag == "VB")
     return has_tense and owner(word.head) in found and word.head.tag != "VBN"

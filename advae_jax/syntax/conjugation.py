@@ -1,23 +1,21 @@
-"""The verbs of an edited clause: their agreement, tense, negation and voice."""
-
-from typing import NamedTuple
+"""The verbs of an edited clause, and the words that depend on their negation."""
 
 from advae_jax.syntax import verbs
 from advae_jax.syntax.clauses import Clause, Group, group_of, joined_verbs
 from advae_jax.syntax.groups import Setting, regrouped
-from advae_jax.syntax.lexicon import verb_tags
+from advae_jax.syntax.lexicon import verb_tags, word_set
 from advae_jax.syntax.new_phrases import verb_group_in
 from advae_jax.syntax.nouns import SINGULAR
 from advae_jax.syntax.requests import Request
-from advae_jax.syntax.splices import Splice, spliced
+from advae_jax.syntax.splices import Splice, like, spliced
 from advae_jax.syntax.verbs import BASE, FINITE, LINKING, MODAL, PRESENT, Chain, Verb
 from advae_jax.syntax.words import Declined, Word
 
-
-class Conjugated(NamedTuple):
-    splices: list[Splice]
-    chain: Chain  # of the main verb, after the edit
-    negated: bool
+Conjugated = tuple[list[Splice], Chain, bool]  # with the main verb's new chain, and if it's negated
+_NEGATIVE = word_set("no none nobody nothing neither nor nowhere hardly barely scarcely")
+_ONLY_NEGATED = word_set("ever yet either anymore whatsoever")
+_SOME = {f"any{end}": f"some{end}" for end in ("", "thing", "one", "body", "where")}
+_ANY = {some: any_ for any_, some in _SOME.items()}
 
 
 def _asked(group: Group, request: Request, is_question: bool = False) -> tuple[Chain, bool]:
@@ -46,7 +44,7 @@ def _own_verb(clause: Clause, request: Request, setting: Setting) -> Conjugated:
     comes_first = subject and subject.head.index > clause.verb.index  # "said Ann"
     if comes_first and len(chain) > len(group.chain) and chain[-1].lemma != "be":
         raise Declined("The verb can't take that form while it stands before its subject.")
-    return Conjugated(regrouped(group, setting, chain, negated), chain, negated)
+    return regrouped(group, setting, chain, negated), chain, negated
 
 
 def _new_verb_in_question(clause: Clause, request: Request, setting: Setting) -> Conjugated:
@@ -61,7 +59,7 @@ def _new_verb_in_question(clause: Clause, request: Request, setting: Setting) ->
     if not phrase.typed or chain[-1] != old.chain[-1]:
         main = verbs.spelled(Verb(new.chain[-1].lemma, chain[-1].form), setting.agreement)
         text, start = main + text[new.words[-1].end :], clause.verb.start
-    return Conjugated([*splices, Splice(start, end, text, "verb", True)], chain, negated)
+    return [*splices, Splice(start, end, text, "verb", True)], chain, negated
 
 
 def _takes(chain: Chain, complement: Word, has_particle: bool) -> bool:
@@ -92,7 +90,7 @@ def _new_verb(clause: Clause, request: Request, setting: Setting) -> Conjugated:
     chain, negated = _asked(group, request)
     if not phrase.typed and "dobj" not in request.phrases and not request.voice:
         chain = _fitted(chain, negated, clause, words[-1] is not group.words[-1])
-    if (clause.inverted and chain[1:]) or (clause.inverted and chain[0].lemma != "be"):
+    if clause.inverted and (chain[1:] or chain[0].lemma != "be"):
         raise Declined("That verb doesn't fit this question.")
     text = phrase.text
     if not phrase.typed or (chain, negated) != (group.chain, bool(group.negation)):
@@ -102,10 +100,8 @@ def _new_verb(clause: Clause, request: Request, setting: Setting) -> Conjugated:
         text = " " + text  # in the place of "'s"
     old_not = clause.group.negation
     if old_not and not start <= old_not.start < end:
-        if negated or request.negated is not None or (old_not.lower != "never" and not chain[1:]):
-            raise Declined(f"The new verb doesn't fit with “{old_not.text}”.")
-        negated = True
-    return Conjugated([Splice(start, end, text, "verb", True)], chain, negated)
+        raise Declined(f"The new verb doesn't fit with “{old_not.text}”.")
+    return [Splice(start, end, text, "verb", True)], chain, negated
 
 
 def _joined(
@@ -135,15 +131,49 @@ def _joined(
 
 def conjugated(clause: Clause, request: Request, setting: Setting) -> Conjugated:
     """All the verbs of the subject, as the request and the `setting` need them."""
-    if "verb" not in request.phrases:
-        main = _own_verb(clause, request, setting)
-    elif clause.inverted and clause.verb.index > clause.inverted.index:
-        main = _new_verb_in_question(clause, request, setting)
-    else:
-        main = _new_verb(clause, request, setting)
-    if request.voice not in (None, verbs.voice_of(clause.group.chain)):
-        return main  # the other verbs keep the old subject
+    conjugate = _own_verb
+    if "verb" in request.phrases:
+        is_split = clause.inverted and clause.verb.index > clause.inverted.index
+        conjugate = _new_verb_in_question if is_split else _new_verb
+    splices, chain, negated = conjugate(clause, request, setting)
     plain = Setting(setting.text, setting.words, setting.agreement)
-    for verb in joined_verbs(clause):
-        main.splices.extend(_joined(clause, verb, request.tense, plain, main.chain))
-    return main
+    if request.voice in (None, verbs.voice_of(clause.group.chain)):  # else they keep their subject
+        for verb in joined_verbs(clause):
+            splices += _joined(clause, verb, request.tense, plain, chain)
+    return splices, chain, negated
+
+
+def _own_words(clause: Clause) -> list[Word]:
+    """Those that are in no other clause."""
+    found = [clause.verb]
+    for word in found:
+        verbs = [other for other in word.all("advcl", "conj", "relcl") if other.tag[:2] == "VB"]
+        found += [child for child in word.children if child not in verbs]
+    return found
+
+
+def following_polarity(clause: Clause, negated: bool, kept: list[Word]) -> list[Splice]:
+    """Trades "some" and "any" among the words `kept`. Other such words can't be mended."""
+    own = [word for word in _own_words(clause) if word in kept]
+    for word in own:
+        is_near = word.head and clause.verb in (word.head, word.head.head)
+        if word.lower in _NEGATIVE and is_near and word.dep != "intj":
+            raise Declined(f"The sentence is negated by “{word.text}”, which isn't in its verb.")
+    old = clause.group.negation
+    if clause.inverted or negated == bool(old):
+        return []
+    if old:
+        table, words = _SOME, [word for word in own if word.index > old.index]
+        for word in words:
+            at_all = word.lower == "all" and word.dep != "det"
+            at_all &= clause.words[word.index - 1].lower == "at"
+            if word.lower in _ONLY_NEGATED or at_all:
+                raise Declined(f"“{'at ' * at_all}{word.text}” needs the negation.")
+    else:
+        object_start = clause.spans.get("dobj", (None,))[0]
+        table, words = _ANY, [word for word in own if word.start == object_start]
+    return [
+        Splice(word.start, word.end, like(table[word.lower], word.text), "dobj")
+        for word in words
+        if word.lower in table
+    ]

@@ -5,23 +5,21 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from advae_jax.syntax import subjects, verbs, voice
-from advae_jax.syntax.capitals import as_inner
 from advae_jax.syntax.clauses import Clause
-from advae_jax.syntax.conjugation import conjugated
+from advae_jax.syntax.conjugation import conjugated, following_polarity
 from advae_jax.syntax.groups import Setting
-from advae_jax.syntax.nouns import PLURAL, SINGULAR
-from advae_jax.syntax.polarity import following_polarity
+from advae_jax.syntax.nouns import PLURAL, SINGULAR, agreement
+from advae_jax.syntax.pronouns import in_case
 from advae_jax.syntax.repairs import is_doubtful
 from advae_jax.syntax.requests import NewPhrase, Request
 from advae_jax.syntax.roles import ROLE_NAMES
-from advae_jax.syntax.splices import Splice, final_mark_kept, is_cased, removal
+from advae_jax.syntax.splices import Splice, as_inner, final_mark_kept, is_cased, removal
 from advae_jax.syntax.subjects import Subject
 from advae_jax.syntax.words import Declined, Phrase, Word
 
 _TAG_QUESTION = re.compile(
-    r", ?(is|are|was|were|do|does|did|has|have|had|will|wo|would|can|ca|could|should)"
-    r"( ?n['’]t)? (i|you|he|she|it|we|they|there) ?\?",
-    re.IGNORECASE,
+    r"(?i), ?(is|are|was|were|do|does|did|has|have|had|will|wo|would|can|ca|could|should)"
+    r"( ?n['’]t)? (i|you|he|she|it|we|they|there) ?\?"
 )
 
 
@@ -37,18 +35,16 @@ def _refuse_the_impossible(clause: Clause, request: Request) -> None:
             raise Declined(f"A sentence needs its {ROLE_NAMES[role]}, so it can't be removed.")
     changes_subject = "subj" in request.phrases or request.number
     needs_tense = request.tense or request.voice
-    if "subj" not in clause.phrases and (changes_subject or needs_tense):
+    subject = clause.phrases.get("subj")
+    if not subject and (changes_subject or needs_tense):
         raise Declined("No subject was found in the sentence.")
-    if (changes_subject or request.voice) and is_doubtful(
-        clause.phrases["subj"], clause.verb, clause.words
-    ):
+    moves_subject = changes_subject or request.voice
+    if subject and moves_subject and is_doubtful(subject, clause.verb, clause.words):
         raise Declined("It isn't clear which words are the subject.")
-    is_command = "subj" not in clause.phrases and clause.group.words[0].tag in ("VB", "VBP")
+    is_command = not subject and clause.group.words[0].tag in ("VB", "VBP")
     changes_verb = needs_tense or request.negated is not None
     if changes_verb and not (clause.is_finite or is_command):
         raise Declined(f"“{clause.verb.text}” isn't a verb with a subject and a tense here.")
-    if changes_verb and is_command and clause.verb.lower == "let":
-        raise Declined("A sentence that opens with “let” can't be changed in that way.")
     has_tag = _TAG_QUESTION.search(clause.text, 0, clause.words[-1].end)
     if has_tag and (changes_subject or changes_verb):
         raise Declined("The short question at the end of the sentence would no longer fit.")
@@ -104,12 +100,11 @@ def _noun_splices(
     turns = request.voice and request.voice != verbs.voice_of(clause.group.chain)
     if subject and request.number:
         subject = subjects.renumbered(clause, subject, request.number)
-    is_you = subject and request.number and subject.text.lower() == "you"
-    doer = subject if subject != unchanged or is_you else None
-    if doer and "dobj" not in new and not turns:
-        number = request.number or (PLURAL if doer.agreement == PLURAL else SINGULAR)
-        if request.number or doer.text.lower() != "you":
-            splices += subjects.renumbered_complement(clause, number, not request.number)
+    is_you = subject and subject.text.lower() == "you"  # only `number` tells how many
+    doer = subject if subject != unchanged or (is_you and request.number) else None
+    number = request.number or (PLURAL if doer and doer.agreement == PLURAL else SINGULAR)
+    if doer and "dobj" not in new and not turns and (request.number or not is_you):
+        splices += subjects.renumbered_complement(clause, number, not request.number)
     if subject and request.voice and turns:
         role, moved = voice.promoted(clause, request.voice)
         splices += voice.demoted(clause, moved, subject.text, request.voice, asked)
@@ -118,7 +113,7 @@ def _noun_splices(
         if asked:
             subject = subjects.new_subject(voice.without_by(new.pop(role)), parses, cased)
         else:
-            subject = subjects.subject_from(moved, cased)
+            subject = Subject(moved, in_case(as_inner(moved), True, cased), agreement(moved))
     splices += [_object(clause, role, new[role]) for role in ("dobj", "pobj") if role in new]
     if subject and subject != unchanged:
         splices += subjects.in_place(clause, subject, asked)

@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from advae_jax.errors import unknown_name
-from advae_jax.syntax.checks import Intended, faults
 from advae_jax.syntax.clauses import Clause
 from advae_jax.syntax.drafts import draft
 from advae_jax.syntax.new_phrases import taken_from, wanted
-from advae_jax.syntax.reading import read_clauses, read_noun_phrases
+from advae_jax.syntax.reading import Intended, faults, read_clauses, read_noun_phrases
 from advae_jax.syntax.requests import CHOICES, NewPhrase, Outcome, Request
 from advae_jax.syntax.roles import ROLE_NAMES, ROLES
 from advae_jax.syntax.splices import Change, Splice, spliced
@@ -33,7 +32,6 @@ def _intended_spans(clause: Clause, changes: list[tuple[Splice, Change]]) -> dic
     start, end = clause.group.words[0].start, clause.spans["verb"][1]
     # The group may grow past a question's subject or an adverb: "will always be".
     end = max([end, *(s.end for s, _ in changes if s.role == "verb" and s.start == s.end)])
-    end = max(end, clause.inverted.end if clause.inverted else 0)
     start = min([start, *(splice.start for splice, _ in changes if splice.role == "verb")])
     shift = growth = 0
     spans: dict[str, Span] = {}

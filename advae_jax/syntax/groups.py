@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 from advae_jax.syntax import verbs
-from advae_jax.syntax.capitals import like
 from advae_jax.syntax.clauses import Group
 from advae_jax.syntax.lexicon import word_set
 from advae_jax.syntax.pronouns import PERSONAL
-from advae_jax.syntax.splices import Splice, is_tokenised, removal
+from advae_jax.syntax.splices import Splice, is_tokenised, like, removal
 from advae_jax.syntax.verbs import Chain
 from advae_jax.syntax.words import Span, Word
 
@@ -42,8 +41,7 @@ def _contracted(word: str, old: Word, setting: Setting, is_auxiliary: bool) -> s
 def _first_word(word: str, negation: str, old: Word, setting: Setting, is_auxiliary: bool) -> str:
     """With its "not" or "n't", in the style of the text."""
     space = " " * is_tokenised(setting.text)
-    if negation == "n't" and word == "am" and setting.inverted:
-        word = "are"
+    word = "are" if (word, negation) == ("am", "n't") and setting.inverted else word
     if negation in ("n't", "nt") and word not in ("am", "may"):
         negation = negation.replace("'", "’") if "’" in setting.text else negation
         word, negation = _BEFORE_NT.get(word, word) + space + negation, ""

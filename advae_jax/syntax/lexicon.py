@@ -9,27 +9,18 @@ def word_set(words: str) -> frozenset[str]:
 
 FUNCTION_WORDS = word_set(
     """a an the this that these those some any no every each all both either neither another other
-    many much more most few several such one two three four five six seven eight nine ten
-    he she it we you they me him her us them my your his its our their there here
-    someone somebody something anyone anybody anything everyone everybody everything nobody nothing
-    people men women children who whom whose what which when where why how
-    in on at by for from to of with without into onto over under near behind beside between through
-    across along around about above below after before during against up down out off outside inside
-    and but or so if because while although as not never always often sometimes now then today
-    yesterday tomorrow please"""
+    many much more most few several such one two three four five six seven eight nine ten he she it
+    we you they me him her us them my your his its our their there here someone somebody something
+    anyone anybody anything everyone everybody everything nobody nothing people men women children
+    who whom whose what which when where why how in on at by for from to of with without into onto
+    over under near behind beside between through across along around about above below after before
+    during against up down out off outside inside and but or so if because while although as not
+    never always often sometimes now then today yesterday tomorrow please"""
 )
 # Where lemminflect has no form, or puts a rare one first.
-_FORMS = {
-    ("person", "NNS"): "people",
-    ("ox", "NNS"): "oxen",
-    ("fish", "NNS"): "fish",
-    ("bear", "VBN"): "borne",
-}
-_LEMMAS = {
-    ("people", "NOUN"): ("person",),
-    ("oxen", "NOUN"): ("ox",),
-    ("born", "VERB"): ("bear",),
-}
+_PLURALS = {"person": "people", "ox": "oxen", "fish": "fish"}
+_FORMS = {(noun, "NNS"): plural for noun, plural in _PLURALS.items()} | {("bear", "VBN"): "borne"}
+_LEMMAS = {("people", "NOUN"): ("person",), ("oxen", "NOUN"): ("ox",), ("born", "VERB"): ("bear",)}
 
 
 @lru_cache(50_000)

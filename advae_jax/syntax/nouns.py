@@ -1,36 +1,24 @@
 """A noun phrase's number, and the same phrase in the other number."""
 
-from advae_jax.syntax.capitals import like
 from advae_jax.syntax.lexicon import article, forms, lemma_of, lemmas, word_set
-from advae_jax.syntax.splices import Splice, removal, rewritten
+from advae_jax.syntax.splices import Splice, like, removal, rewritten
 from advae_jax.syntax.words import Declined, Phrase, Word
 
 # What a verb agrees with. "You" counts as plural, and "I" has verb forms of its own.
 SINGULAR, PLURAL, FIRST_PERSON = "singular", "plural", "I"
 
-_SINGULAR_WORDS = word_set(
-    "he she it him her this that one 1 each every either neither another much a an"
-)
-_PLURAL_WORDS = word_set(
-    """we you they us them u these those many few several both various numerous multiple
-    police cattle clergy personnel"""
-)
-_SINGULAR_IN_S = word_set(
-    """news physics mathematics maths economics politics ethics linguistics genetics athletics
-    gymnastics measles diabetes billiards"""
-)
-SAME_IN_BOTH = word_set(
-    "sheep deer fish moose salmon trout bison aircraft spacecraft series species offspring"
-)
+_SINGULAR_WORDS = word_set("he she it him her this that one 1 each every either neither a an")
+_PLURAL_WORDS = word_set("we you they us them u these those many few several both police cattle")
+_SINGULAR_IN_S = word_set("news physics mathematics economics politics ethics measles diabetes")
+SAME_IN_BOTH = word_set("sheep deer fish moose salmon aircraft spacecraft series species offspring")
 # These take their number from what follows "of".
-_PARTS = word_set(
-    """lot lots plenty majority minority rest remainder half third thirds quarter quarters percent
-    % most some all any none more enough"""
-)
+_PARTS = word_set("lot lots plenty majority rest half third thirds percent % most some all none")
 _SEVERAL = word_set("number couple handful dozen")
 _MANY = word_set("dozens hundreds thousands millions billions tons loads")
-_IN_PIECES = word_set("information advice equipment furniture luggage evidence news software music")
-_UNCOUNTABLE = word_set("research knowledge weather traffic money staff stuff progress data media")
+_UNCOUNTABLE = word_set(
+    """information advice equipment furniture luggage evidence research knowledge music weather
+    traffic homework money staff stuff feedback software progress data media"""
+)
 _TO_PLURAL = {"this": "these", "that": "those", "every": "all", "each": "all", "another": "other"}
 _TO_SINGULAR = {"these": "this", "those": "that", "all": "every", "both": "each"}
 _WHOLE_PLURALS = {"this": "these", "that": "those", "something": "some things"}
@@ -58,16 +46,11 @@ def _of_noun(head: Word) -> str:
     known = lemmas(word, "NOUN")
     if head.tag.startswith("NNP") and head.text[0].isupper():
         is_bare = not head.child("det", "poss", "nummod", "amod")
-        if word in ("states", "nations", "times") or (is_bare and head.child("compound")):
-            return SINGULAR  # "the United States", "Tom Banks"
-        if is_bare and head.tag == "NNP" and word[:-1] in known:  # "Wales"
-            return SINGULAR
+        is_one = head.child("compound") or (head.tag == "NNP" and word[:-1] in known)
+        if word in ("states", "nations", "times") or (is_bare and is_one):
+            return SINGULAR  # "the United States", "Tom Banks", "Wales"
         if is_bare and not known:  # "Jacques", but "Peruvians"
-            return (
-                PLURAL
-                if word.endswith(("ans", "ites", "ists")) and head.tag == "NNPS"
-                else SINGULAR
-            )
+            return PLURAL if head.tag == "NNPS" and word[-3:] in ("ans", "tes", "sts") else SINGULAR
     if word in _SINGULAR_IN_S:
         return SINGULAR
     if known and word not in SAME_IN_BOTH:
@@ -75,8 +58,6 @@ def _of_noun(head: Word) -> str:
             return PLURAL
         if len(known) == 1 and not word.endswith("s"):
             return SINGULAR
-    if head.tag == "JJ" and head.child("det"):  # "the rich"
-        return PLURAL
     return PLURAL if head.tag in ("NNS", "NNPS") else SINGULAR
 
 
@@ -92,12 +73,9 @@ def _of_head(head: Word) -> str:
         return PLURAL
     if word in _PARTS and whole:
         return PLURAL if whole.child("conj") or _of_head(whole) != SINGULAR else SINGULAR
-    if word == "all" and head.child("relcl"):  # "all you want"
-        return SINGULAR
-    if word in ("some", "most", "all") or (head.tag == "CD" and not word[:4].isdigit()):
+    is_count = head.tag == "CD" and not word[:4].isdigit()  # not a year
+    if (word in ("some", "most", "all") and not head.child("relcl")) or is_count:
         return PLURAL
-    if head.tag == "CD":
-        return SINGULAR  # a year
     counted = any(w.dep == "nummod" and w.lower not in _SINGULAR_WORDS for w in before)
     is_many = word in SAME_IN_BOTH and (counted or "many" in modifiers)
     if is_many or modifiers & {"these", "those", "several", "both", "few"}:
@@ -129,11 +107,8 @@ def _determiners(phrase: Phrase, number: str, noun: str) -> list[Splice]:
     gone += [w for w in own if w.lower in ("a", "an") and w not in gone]
     kept = [word for word in before if word not in gone]
     splices = [removal(source, (word.start, word.end), "subj") for word in gone]
-    splices += [
-        Splice(word.start, word.end, table[word.lower], "subj")
-        for word in kept
-        if word.head is head and word.lower in table
-    ]
+    turned = [word for word in kept if word.head is head and word.lower in table]
+    splices += [Splice(word.start, word.end, table[word.lower], "subj") for word in turned]
     if number == SINGULAR and not any(word.dep in ("det", "poss") for word in kept):
         first = kept[0] if kept else head
         if first.lower == "other":
@@ -161,19 +136,14 @@ def renumbered(phrase: Phrase, number: str, inner_verbs: list[Splice]) -> str:
     if text := _WHOLES.get(phrase.text.lower()) or (whole and _renumbered_part(phrase, whole)):
         return text
     determiners = {other.lower for other in head.all("det", "poss", "nummod")}
-    is_one_of_many = determiners & {"a", "an", "this", "that"}  # "an Iraqi"
     is_name = head.tag == "NNP" and not (determiners and lemmas(word, "NOUN"))
-    if word in _IN_PIECES and determiners and not head.child("compound", "conj"):
-        pieces = Splice(head.start, head.start, "pieces of ", "subj")
-        return rewritten(phrase, [*_determiners(phrase, number, word), pieces, *inner_verbs])
+    is_name |= head.tag == "NNP" and head.text.istitle() and bool(head.child("compound"))
+    is_member = head.text.istitle() and determiners & {"a", "an", "this", "that"}  # "an Iraqi"
     if (
-        (
-            (is_name or not head.tag.startswith("NN"))
-            and not (is_one_of_many and head.text.istitle())
-        )
+        ((is_name or not head.tag.startswith("NN")) and not is_member)
         or not word.isalpha()
         or (number == PLURAL and not determiners)  # a mass, as in "Water boils"
-        or word in _UNCOUNTABLE | _IN_PIECES | _SINGULAR_IN_S | _PLURAL_WORDS
+        or word in _UNCOUNTABLE | _SINGULAR_IN_S | _PLURAL_WORDS
         or (word in _PARTS | _SEVERAL | _MANY and whole)
         or len(_conjuncts(phrase)) > 1
         or head.child("appos")
@@ -182,9 +152,8 @@ def renumbered(phrase: Phrase, number: str, inner_verbs: list[Splice]) -> str:
     noun = forms(word, "NNS")[0] if number == PLURAL else lemma_of(word, "NNS")
     if noun == word and word not in SAME_IN_BOTH:
         raise Declined(f"“{head.text}” has no {number}.")
-    if head.text.isupper() and number == PLURAL and not phrase.source.isupper():
-        noun = head.text + "s"  # "CEOs"
-    elif head.index > 0 or head.tag.startswith("NNP"):
-        noun = head.text[:-1] if word == noun + "s" else like(noun, head.text)
+    if head.index > 0 or head.tag.startswith("NNP"):  # "CEO" and "CEOs" keep their capitals
+        regular = {word + "s": head.text + "s", word.removesuffix("s"): head.text[:-1]}
+        noun = regular[noun] if noun in regular and noun != word else like(noun, head.text)
     splices = [*_determiners(phrase, number, noun), Splice(head.start, head.end, noun, "subj")]
     return rewritten(phrase, splices + inner_verbs)

@@ -16,8 +16,7 @@ OTHER_NUMBER = {"i": "we", "we": "i", "he": "they", "she": "they", "it": "they",
 
 # A pronoun that is the whole phrase, one of its conjuncts, or comes before "all" or "both".
 _PRONOUN = re.compile(
-    r"(?:^|(?<= and )|(?<= or ))(i|me|he|him|she|her|we|us|they|them)(?=$| and | or | all$| both$)",
-    re.IGNORECASE,
+    r"(?i)(?:^|(?<= and )|(?<= or ))(i|me|him|s?he|her|we|us|the[ym])(?=$| and | or | all$| both$)"
 )
 _MALE = word_set(
     """man boy guy gentleman father dad son brother uncle nephew husband boyfriend grandfather
@@ -50,9 +49,7 @@ def in_case(phrase: str, is_subject: bool, cased: bool) -> str:
     table = _SUBJECT_CASE if is_subject else _OBJECT_CASE
 
     def changed(match: re.Match[str]) -> str:
-        if match[0] == "US":
-            return match[0]
-        new = table.get(match[0].lower(), match[0])
+        new = "US" if match[0] == "US" else table.get(match[0].lower(), match[0])
         return "I" if new == "i" and cased else new
 
     return _PRONOUN.sub(changed, phrase)

@@ -48,10 +48,6 @@ def _repaired(root: Word) -> Word:
         for verb in subject.all("acl"):
             if is_question and verb.tag in ("VBG", "VBN"):
                 return _promote(verb, root, "aux" if verb.tag == "VBG" else "auxpass", subject)
-    # In "It's raining", "raining" is no noun.
-    for verb in root.all("attr"):
-        if subject and verb.tag == "VBG" and subject.index < root.index == verb.index - 1:
-            return _promote(verb, root, "aux", subject)
     # In "The opinions expressed here are mine", "expressed" belongs to the subject.
     if subject and "VBN" in verb_tags(root.lower) and not root.child("aux", "auxpass"):
         for verb in root.all("ccomp", "conj", "dep", "advcl"):
@@ -76,11 +72,8 @@ def _is_free(verb: Word) -> bool:
     before = [word for word in verb.children if word.index < verb.index]
     before += [word for child in before for word in child.all("advmod", "det")]  # "how long"
     is_subordinate = any(word.tag.startswith("W") or word.dep == "mark" for word in before)
-    return (
-        is_finite(verb)
-        and not is_subordinate
-        and verb.dep not in ("relcl", "conj", "aux", "auxpass")
-    )
+    is_dependent = verb.dep in ("relcl", "conj", "aux", "auxpass")
+    return is_finite(verb) and not is_subordinate and not is_dependent
 
 
 def _reports(verb: Word) -> bool:
@@ -101,17 +94,6 @@ def main_verb(root: Word) -> Word:
         root = earlier[0]
 
 
-def _has_stray_verb(verb: Word, sentence: list[Word]) -> bool:
-    """Whether a later verb has a tense, but no subject and no "and" to lend it one."""
-    return any(
-        is_finite(other)
-        and not other.child(*SUBJECTS, "expl", "mark", "attr")
-        and not any(w.tag in (",", "CC", ":", "``") for w in sentence[verb.index : other.index])
-        for other in verb.all("dep", "ccomp", "advcl")
-        if other.index > verb.index
-    )
-
-
 def is_misread(subject: Phrase, verb: Word, sentence: list[Word]) -> bool:
     """Signs that the subject has words of another role, or lacks some of its own."""
     first, last = subject.words[0], subject.words[-1]
@@ -128,8 +110,7 @@ def is_misread(subject: Phrase, verb: Word, sentence: list[Word]) -> bool:
     took_verb = last.tag == "POS" and not is_finite(verb)  # "The soup's cold"
     is_headline = sum(word.text.istitle() for word in sentence) > len(sentence) / 2
     is_name = verb.text.istitle() and not is_headline
-    signs = has_opener, lost_start, lost_end, took_verb, is_name
-    return any(signs) or _has_stray_verb(verb, sentence)
+    return has_opener or lost_start or lost_end or took_verb or is_name
 
 
 def is_doubtful(subject: Phrase, verb: Word, sentence: list[Word]) -> bool:
@@ -143,6 +124,8 @@ def is_doubtful(subject: Phrase, verb: Word, sentence: list[Word]) -> bool:
     lost_start = last.tag.startswith(("NN", "JJ")) and last.dep not in ("pobj", "npadvmod", "ROOT")
     lost_start |= last.tag in ("IN", "TO", "RP") or len(verb.all(*SUBJECTS)) > 1
     lost_end = any(word not in subject.words for word in head.all("relcl") + verb.all("relcl"))
+    may_be_noun = verb.lower in lemmas(verb.lower, "NOUN") and not verb.child("aux", "auxpass")
+    lost_end |= may_be_noun and subject.words[-1].lower in ("that", "this")  # "of that play"
     asked_for = first.tag.startswith("W") and first is not head and sentence[-1].lower == "?"
     took_clause = any(_is_free(word) and word.dep != "acl" for word in subject.words[1:])
     has_rest = verb.child("expl", *_COMPLEMENTS, "advmod", "prep", "ccomp", "dep")

@@ -1,19 +1,61 @@
-"""Puts new words into the user's string, and says where they went."""
+"""Puts new words into the user's string, with the capitals of their place."""
 
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from advae_jax.syntax.capitals import as_first, as_inner
+from advae_jax.syntax.lexicon import FUNCTION_WORDS, lemmas
 from advae_jax.syntax.words import Phrase, Span
 
 _WORD = re.compile(r"\w+")
 _FIRST_WORD = re.compile(r"[^\W\d_]+|\d+(?![.)]\s|\d)")  # a list's "1." is no word
 _TOKENISED = re.compile(r"\w [.!?]\s*$| (n't|'s|'re|'m|'ve|'ll|'d)\b")
-_ABBREVIATED = re.compile(
-    r"\b((\w\.){2,}|(inc|ltd|co|corp|jr|sr|st|etc|dr|mrs?|ms)\.)$", re.IGNORECASE
-)
+_ABBREVIATED = re.compile(r"(?i)\b((\w\.){2,}|(inc|ltd|co|corp|jr|sr|st|etc|dr|mrs?|ms)\.)$")
 _MARK_AT_END = re.compile(r"""[.!?]+(?=["'”’»)\]]*$)""")
+_NATIONAL = ("ese", "ish", "an", "french", "dutch", "greek", "swiss", "i")  # adjectives' endings
+
+
+def as_first(phrase: str) -> str:
+    """With a capital, unless its first word is like "iPhone", "@name" or "<tag>"."""
+    word = _WORD.search(phrase)
+    if not word or not word[0].islower() or phrase[: word.start()].endswith(tuple("@#<$/.")):
+        return phrase
+    return phrase[: word.start()] + word[0].capitalize() + phrase[word.end() :]
+
+
+def new_as_inner(phrase: str, maybe_first: bool) -> str:
+    """A new phrase loses its capital only if it is plainly no name: "The dog", not "The Hague".
+
+    `maybe_first`: it was written to open a sentence, so "Dogs" loses its capital too.
+    """
+    first, *rest = phrase.split() or [""]
+    word = first.lower()
+    if not first.istitle() or (rest and rest[0][0].isupper() and rest[-1][0].isupper()):
+        return phrase
+    is_plural = word not in (lemmas(word, "NOUN") or [word])
+    is_common = word in FUNCTION_WORDS or (maybe_first and is_plural)
+    return phrase[0].lower() + phrase[1:] if is_common else phrase
+
+
+def as_inner(phrase: Phrase) -> str:
+    """A parsed phrase's text, without a capital that it had only for opening its sentence."""
+    first, text = phrase.words[0], phrase.text
+    if _WORD.search(phrase.source, 0, first.start) or first.text[1:] != first.lower[1:]:
+        return text
+    is_known = any(lemmas(first.lower, kind) for kind in ("NOUN", "ADJ", "VERB", "ADV"))
+    is_known |= first.tag in ("VBN", "VBG") or first.lower.endswith(("ed", "ive", "ous"))
+    is_national = first.tag == "JJ" and first.lower.endswith(_NATIONAL)
+    is_common = is_known and not is_national and not first.tag.startswith("NNP")
+    if first.lower != "i" and (is_common or first.lower in FUNCTION_WORDS or first.tag == "CD"):
+        return first.text.lower()[0] + text[1:]
+    return text
+
+
+def like(word: str, old: str) -> str:
+    """`word` in the case of the word that it replaces."""
+    if len(old) > 1 and old.isupper():
+        return word.upper()
+    return as_first(word) if old[:1].isupper() else word
 
 
 class Splice(NamedTuple):
@@ -88,17 +130,15 @@ def _with_capital(text: str, splices: list[Splice]) -> list[Splice]:
     first = _FIRST_WORD.search(text)
     if not first or first[0].islower() or text.islower():
         return splices
+    splices = list(splices)
     for index, splice in enumerate(splices):
         if splice.start <= first.start() <= splice.end:
             following = _WORD.match(text, splice.end)
             is_free = all(other.start > splice.end for other in splices[index + 1 :])
             if following and not splice.new and is_free:
                 splice = splice._replace(end=following.end(), new=following[0])
-            return [
-                *splices[:index],
-                splice._replace(new=as_first(splice.new)),
-                *splices[index + 1 :],
-            ]
+            splices[index] = splice._replace(new=as_first(splice.new))
+            break
     return splices
 
 

@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from advae_jax.syntax import nouns, pronouns, verbs
-from advae_jax.syntax.capitals import as_inner, like
 from advae_jax.syntax.clauses import Clause, group_of, owner
 from advae_jax.syntax.groups import Setting, regrouped
 from advae_jax.syntax.lexicon import FUNCTION_WORDS, lemmas, word_set
 from advae_jax.syntax.nouns import FIRST_PERSON, PLURAL, SINGULAR
 from advae_jax.syntax.requests import NewPhrase
-from advae_jax.syntax.splices import Splice, is_cased
+from advae_jax.syntax.splices import Splice, as_inner, is_cased, like
 from advae_jax.syntax.words import SUBJECTS, Declined, Phrase, Word
 
 _VERBS_OF_THINGS = verbs.LINKING | word_set("cost contain include happen depend mean consist")
@@ -21,10 +20,6 @@ class Subject(NamedTuple):
     phrase: Phrase
     text: str  # with no capital for standing first
     agreement: str
-
-
-def subject_from(old: Phrase, cased: bool) -> Subject:
-    return Subject(old, pronouns.in_case(as_inner(old), True, cased), nouns.agreement(old))
 
 
 def new_subject(new: NewPhrase, parses: Mapping[str, Phrase], cased: bool) -> Subject:
@@ -81,9 +76,8 @@ def renumbered(clause: Clause, subject: Subject, number: str) -> Subject:
     if word not in pronouns.PERSONAL:
         return Subject(phrase, _renumbered_noun(phrase, number), number)
     is_weather = any(lemmas(w.lower, "VERB") in (("rain",), ("snow",)) for w in clause.words)
-    is_link = clause.group.chain[-1].lemma in verbs.LINKING
+    is_link = clause.group.chain[-1].lemma in verbs.LINKING or phrase.head.dep == "nsubjpass"
     points_ahead = is_link and clause.verb.child("ccomp", "xcomp")
-    points_ahead = points_ahead or (phrase.head.dep == "nsubjpass" and clause.verb.child("ccomp"))
     if word == "it" and (is_weather or points_ahead):  # "It is good to go"
         raise Declined("This “it” stands for nothing, so it has no plural.")
     word = pronouns.OTHER_NUMBER.get(word) or _singular_of_they(clause)

@@ -32,9 +32,8 @@ INTRANSITIVE = word_set(
     agree complain participate differ result refer insist kneel lean crawl stare glance"""
 )
 BEFORE_INFINITIVE = word_set(
-    """be have want need like love hate prefer begin start continue try attempt hope plan decide agree
-    refuse seem appear tend fail manage learn forget remember promise offer choose expect wish intend
-    mean come go stop help get use happen claim seek ask wait work"""
+    """be have want need like love hate prefer begin start continue try hope plan decide agree help
+    refuse seem appear tend fail manage learn forget promise choose expect wish mean come go get"""
 )
 CLITICS = word_set("'s 're 'm 've 'll 'd s re m ve ll d")
 AUXILIARIES = _MODALS | {*_SHORT, *_BE, "have", "has", "had", "do", "does", "did"}

@@ -1,16 +1,15 @@
 """Moves the subject and the object between the active and the passive."""
 
-from advae_jax.syntax.capitals import as_inner
 from advae_jax.syntax.clauses import Clause, joined_verbs, phrase_of
 from advae_jax.syntax.lexicon import word_set
 from advae_jax.syntax.pronouns import PERSONAL, REFLEXIVES, in_case
 from advae_jax.syntax.requests import NewPhrase
-from advae_jax.syntax.splices import Splice, is_cased, removal
+from advae_jax.syntax.splices import Splice, as_inner, is_cased, removal
 from advae_jax.syntax.verbs import INTRANSITIVE
 from advae_jax.syntax.words import SUBJECTS, Declined, Phrase, Word
 
 _MORE_OF_A_NOUN = word_set("dobj appos amod acl acomp conj dep nummod relcl")
-_NO_PASSIVE = INTRANSITIVE | word_set("have be become lack resemble cost weigh last suit fit let")
+_NO_PASSIVE = INTRANSITIVE | word_set("have be become lack resemble cost weigh last fit let marry")
 _HAD = word_set("time fun meal dinner lunch discussion conversation debate")  # "fun was had"
 
 
@@ -31,13 +30,11 @@ def _undergoer(clause: Clause) -> Word:
     verb, chain = clause.verb, clause.group.chain
     receivers = [word for word in verb.all("dative") if not word.child("pobj")]
     # "found the room to be clean", "made it famous"
-    small = [
-        w for w in verb.all("ccomp") if w.tag == "JJ" or any(c.tag == "TO" for c in w.children)
-    ]
+    small = [w for w in verb.all("ccomp") if w.tag == "JJ" or "TO" in {c.tag for c in w.children}]
     heads = receivers + verb.all("dobj") + [head for word in small for head in word.all(*SUBJECTS)]
     if not heads:
         raise Declined("The passive voice needs a direct object, and the verb has none.")
-    is_had = chain[-1].lemma == "have" and heads[0].lower in _HAD and heads[0].child("amod", "det")
+    is_had = chain[-1].lemma == "have" and heads[0].lower in _HAD and heads[0].child("det")
     has_got = [link.lemma for link in chain] == ["have", "get"]
     if has_got or (chain[-1].lemma in _NO_PASSIVE and not is_had):
         raise Declined(f"“{verb.text}” has no passive here.")
@@ -61,10 +58,9 @@ def _comes_away_whole(moved: Phrase, clause: Clause) -> bool:
 def _with_role(head: Word, clause: Clause) -> tuple[str, Phrase]:
     if "dobj" in clause.phrases and clause.phrases["dobj"].head is head:
         return "dobj", clause.phrases["dobj"]
-    # In "by someone in the park", the park is the verb's.
-    is_pronoun = head.tag == "PRP" or head.lower.endswith(("one", "body"))
-    places = [word for word in head.all("prep") if is_pronoun and word.lower != "of"]
     is_pobj = "pobj" in clause.phrases and clause.phrases["pobj"].head is head.head
+    is_pronoun = head.tag == "PRP" or head.lower.endswith(("one", "body"))
+    places = [w for w in head.all("prep") if is_pronoun and w.lower != "of"]  # they are the verb's
     return "pobj" * is_pobj, phrase_of(clause.text, clause.words, head, {clause.verb, *places})
 
 
@@ -97,24 +93,21 @@ def _repeated(subject: Phrase, cased: bool) -> str | None:
 
 def other_verbs(clause: Clause, moved: Phrase, is_plain: bool) -> list[Splice]:
     """Between "I made it and left" and "It was made by me, and I left"."""
-    joined, words, cased = joined_verbs(clause), clause.words, is_cased(clause.text)
+    joined, cased = joined_verbs(clause), is_cased(clause.text)
     joiner = next((w for w in clause.verb.all("cc") if w.index > moved.words[-1].index), None)
-    if not joined:
-        again = f", {joiner.text} {_repeated(moved, cased)} " if joiner else None
-        is_again = (
-            any(w.child("nsubj") for w in clause.verb.all("conj")) and moved.head.dep == "pobj"
-        )
-        if joiner and again and is_again and clause.text.startswith(again, joiner.start - 2):
-            start = joiner.start - 2
-            return [Splice(start, start + len(again), f" {joiner.text} ", "pobj")]
-        return []
-    again = _repeated(clause.phrases["subj"], cased)
-    leans = len(clause.group.words) > 1 and not joined[0].child("aux")
-    if not (joiner and again and is_plain) or leans or joined[0].index < joiner.index:
+    again = _repeated(clause.phrases["subj"] if joined else moved, cased)
+    has_auxiliary = len(clause.group.words) > 1
+    leans = joined and not joined[0].child("aux") and (has_auxiliary or joined[0].tag == "VBG")
+    if joined and (leans or not (is_plain and again and joiner and joiner.end < joined[0].start)):
         raise Declined("The voice can't be changed, since another verb shares the subject.")
-    before = words[joiner.index - 1]
-    comma = "," * (before.text != ",")
-    return [Splice(before.end, joiner.end, f"{comma} {joiner.text} {again}", "pobj")]
+    if not joiner:
+        return []
+    start, long = clause.words[joiner.index - 1].end, f", {joiner.text} {again} "
+    if joined:
+        return [Splice(start - (clause.text[start - 1] == ","), joiner.end, long[:-1], "pobj")]
+    repeats = moved.head.dep == "pobj" and clause.text.startswith(long, start - 1)
+    repeats &= any(w.dep == "nsubj" and w.end == start + len(long) - 2 for w in clause.words)
+    return [Splice(start - 1, start - 1 + len(long), f" {joiner.text} ", "pobj")] * repeats
 
 
 def demoted(clause: Clause, moved: Phrase, subject: str, voice: str, asked: bool) -> list[Splice]:
