@@ -2,10 +2,9 @@
 
 import json
 import runpy
-import sys
 
 import pytest
-from helpers import ROOT
+from helpers import ROOT, without_spacy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -277,7 +276,7 @@ def test_unknown_names_are_refused(editor, asked):
 
 
 def test_a_missing_parser_is_named_with_its_command(monkeypatch):
-    monkeypatch.setitem(sys.modules, "spacy", None)
+    without_spacy(monkeypatch)
     with pytest.raises(UserError, match="install_parser"):
         Editor()
 

@@ -46,9 +46,9 @@ def _of_noun(head: Word) -> str:
     known = lemmas(word, "NOUN")
     if head.tag.startswith("NNP") and head.text[0].isupper():
         is_bare = not head.child("det", "poss", "nummod", "amod")
-        is_one = head.child("compound") or (head.tag == "NNP" and word[:-1] in known)
+        is_one = head.child("compound") or (head.index and head.tag == "NNP" and word[-1] == "s")
         if word in ("states", "nations", "times") or (is_bare and is_one):
-            return SINGULAR  # "the United States", "Tom Banks", "Wales"
+            return SINGULAR  # "the United States", "Tom Banks", "today Wales"
         if is_bare and not known:  # "Jacques", but "Peruvians"
             return PLURAL if head.tag == "NNPS" and word[-3:] in ("ans", "tes", "sts") else SINGULAR
     if word in _SINGULAR_IN_S:

@@ -20,23 +20,17 @@ def interned(strings: Iterable[str]) -> tuple[str, ...]:
 
 
 @cache
-def _load(pipeline: str) -> "Language":
-    """One copy for the whole process: the protocol and text edits share it."""
-    import spacy
-
-    return spacy.load(pipeline, exclude=["ner", "lemmatizer"])
-
-
 def load_pipeline(pipeline: str) -> "Language":
+    """One copy for the whole process: the protocol and text edits share it."""
     try:
-        import_module("spacy")
+        spacy = import_module("spacy")
     except ImportError as error:
         raise UserError(
             f"The parser {pipeline} needs spaCy, which can't be imported. Run `pip install "
             "spacy`, then `python -m advae_jax.install_parser`."
         ) from error
     try:
-        nlp = _load(pipeline)
+        nlp: Language = spacy.load(pipeline, exclude=["ner", "lemmatizer"])
     except (OSError, ValueError, AttributeError) as error:
         how = "advae_jax.install_parser"
         how = how if pipeline == "en_core_web_sm" else f"spacy download {pipeline}"

@@ -45,7 +45,8 @@ def as_inner(phrase: Phrase) -> str:
     is_known = any(lemmas(first.lower, kind) for kind in ("NOUN", "ADJ", "VERB", "ADV"))
     is_known |= first.tag in ("VBN", "VBG") or first.lower.endswith(("ed", "ive", "ous"))
     is_national = first.tag == "JJ" and first.lower.endswith(_NATIONAL)
-    is_common = is_known and not is_national and not first.tag.startswith("NNP")
+    is_plural = phrase.words == [first] and first.lower[:-1] in lemmas(first.lower, "NOUN")
+    is_common = is_known and not is_national and (is_plural or not first.tag.startswith("NNP"))
     if first.lower != "i" and (is_common or first.lower in FUNCTION_WORDS or first.tag == "CD"):
         return first.text.lower()[0] + text[1:]
     return text
