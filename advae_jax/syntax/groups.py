@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 from advae_jax.syntax import verbs
-from advae_jax.syntax.capitals import like
 from advae_jax.syntax.clauses import Group
 from advae_jax.syntax.lexicon import word_set
 from advae_jax.syntax.pronouns import PERSONAL
-from advae_jax.syntax.splices import Splice, is_tokenised, removal
+from advae_jax.syntax.splices import Splice, is_tokenised, like, removal
 from advae_jax.syntax.verbs import Chain
 from advae_jax.syntax.words import Span, Word
 
@@ -32,16 +31,17 @@ def _contracted(word: str, old: Word, setting: Setting, is_auxiliary: bool) -> s
     """`word` in the place of a contraction: "She's" gives "They're", but "The twins are"."""
     clitic = (_CLITIC_OF | _CLITIC_OF_HAVE if is_auxiliary else _CLITIC_OF).get(word)
     host = (setting.host or setting.words[old.index - 1].lower).lower()
-    if clitic and (host in PERSONAL or (not setting.host and clitic in (old.lower, "'s"))):
-        return clitic.replace("'", old.text[0] if old.lower[0] == "'" else "")
+    can_lean = host in PERSONAL or (clitic == "'ll" and host in ("that", "there"))
+    can_lean |= not setting.host and clitic in (old.lower, "'s")
+    if clitic and can_lean and old.lower[0] == "'":  # "im" mustn't give "ill"
+        return clitic.replace("'", old.text[0])
     return word if setting.text[old.start - 1].isspace() else f" {word}"
 
 
 def _first_word(word: str, negation: str, old: Word, setting: Setting, is_auxiliary: bool) -> str:
     """With its "not" or "n't", in the style of the text."""
     space = " " * is_tokenised(setting.text)
-    if negation == "n't" and word == "am" and setting.inverted:
-        word = "are"
+    word = "are" if (word, negation) == ("am", "n't") and setting.inverted else word
     if negation in ("n't", "nt") and word not in ("am", "may"):
         negation = negation.replace("'", "’") if "’" in setting.text else negation
         word, negation = _BEFORE_NT.get(word, word) + space + negation, ""

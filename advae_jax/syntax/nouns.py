@@ -1,40 +1,31 @@
 """A noun phrase's number, and the same phrase in the other number."""
 
-from advae_jax.syntax.capitals import like
 from advae_jax.syntax.lexicon import article, forms, lemma_of, lemmas, word_set
-from advae_jax.syntax.splices import Splice, removal, rewritten
+from advae_jax.syntax.splices import Splice, like, removal, rewritten
 from advae_jax.syntax.words import Declined, Phrase, Word
 
 # What a verb agrees with. "You" counts as plural, and "I" has verb forms of its own.
 SINGULAR, PLURAL, FIRST_PERSON = "singular", "plural", "I"
 
-_SINGULAR_WORDS = word_set(
-    "he she it him her this that one 1 each every either neither another much a an"
-)
-_PLURAL_WORDS = word_set(
-    """we you they us them u these those many few several both various numerous multiple
-    police cattle clergy personnel"""
-)
-_SINGULAR_IN_S = word_set(
-    """news physics mathematics maths economics politics ethics linguistics genetics athletics
-    gymnastics measles diabetes billiards"""
-)
-_SAME_IN_BOTH = word_set(
-    "sheep deer fish moose salmon trout bison aircraft spacecraft series species offspring"
-)
+_SINGULAR_WORDS = word_set("he she it him her this that one 1 each every either neither a an")
+_PLURAL_WORDS = word_set("we you they us them u these those many few several both police cattle")
+_SINGULAR_IN_S = word_set("news physics mathematics economics politics ethics measles diabetes")
+SAME_IN_BOTH = word_set("sheep deer fish moose salmon aircraft spacecraft series species offspring")
 # These take their number from what follows "of".
-_PARTS = word_set(
-    """lot lots plenty majority minority rest remainder half third thirds quarter quarters percent
-    % most some all any none more enough"""
-)
+_PARTS = word_set("lot lots plenty majority rest half third thirds percent % most some all none")
 _SEVERAL = word_set("number couple handful dozen")
 _MANY = word_set("dozens hundreds thousands millions billions tons loads")
 _UNCOUNTABLE = word_set(
-    """information advice equipment furniture luggage baggage evidence research knowledge music
-    weather traffic homework money staff stuff feedback software progress data media"""
+    """information advice equipment furniture luggage evidence research knowledge music weather
+    traffic homework money staff stuff feedback software progress data media"""
 )
 _TO_PLURAL = {"this": "these", "that": "those", "every": "all", "each": "all", "another": "other"}
 _TO_SINGULAR = {"these": "this", "those": "that", "all": "every", "both": "each"}
+_WHOLE_PLURALS = {"this": "these", "that": "those", "something": "some things"}
+_WHOLE_PLURALS |= {"somebody": "some people", "anybody": "any people", "everybody": "all people"}
+_WHOLE_PLURALS |= {"someone": "some people", "anyone": "any people", "everyone": "all people"}
+_WHOLE_PLURALS |= {"no one": "no people", "nobody": "no people", "everything": "all things"}
+_WHOLES = _WHOLE_PLURALS | {plural: singular for singular, plural in _WHOLE_PLURALS.items()}
 _AMOUNTS = word_set("some many several few various numerous multiple most more")
 
 
@@ -55,25 +46,18 @@ def _of_noun(head: Word) -> str:
     known = lemmas(word, "NOUN")
     if head.tag.startswith("NNP") and head.text[0].isupper():
         is_bare = not head.child("det", "poss", "nummod", "amod")
-        if word in ("states", "nations", "times") or (is_bare and head.child("compound")):
-            return SINGULAR  # "the United States", "Tom Banks"
-        if is_bare and head.tag == "NNP" and word[:-1] in known:  # "Wales"
-            return SINGULAR
+        is_one = head.child("compound") or (head.index and head.tag == "NNP" and word[-1] == "s")
+        if word in ("states", "nations", "times") or (is_bare and is_one):
+            return SINGULAR  # "the United States", "Tom Banks", "today Wales"
         if is_bare and not known:  # "Jacques", but "Peruvians"
-            return (
-                PLURAL
-                if word.endswith(("ans", "ites", "ists")) and head.tag == "NNPS"
-                else SINGULAR
-            )
+            return PLURAL if head.tag == "NNPS" and word[-3:] in ("ans", "tes", "sts") else SINGULAR
     if word in _SINGULAR_IN_S:
         return SINGULAR
-    if known and word not in _SAME_IN_BOTH:
+    if known and word not in SAME_IN_BOTH:
         if word not in known:
             return PLURAL
         if len(known) == 1 and not word.endswith("s"):
             return SINGULAR
-    if head.tag == "JJ" and head.child("det"):  # "the rich"
-        return PLURAL
     return PLURAL if head.tag in ("NNS", "NNPS") else SINGULAR
 
 
@@ -89,20 +73,16 @@ def _of_head(head: Word) -> str:
         return PLURAL
     if word in _PARTS and whole:
         return PLURAL if whole.child("conj") or _of_head(whole) != SINGULAR else SINGULAR
-    if word == "all" and head.child("relcl"):  # "all you want"
-        return SINGULAR
-    if word in ("some", "most", "all") or (head.tag == "CD" and not word[:4].isdigit()):
+    is_count = head.tag == "CD" and not word[:4].isdigit()  # not a year
+    if (word in ("some", "most", "all") and not head.child("relcl")) or is_count:
         return PLURAL
-    if head.tag == "CD":
-        return PLURAL if whole or len(word) < 4 else SINGULAR  # a year
     counted = any(w.dep == "nummod" and w.lower not in _SINGULAR_WORDS for w in before)
-    if modifiers & {"these", "those", "several", "both", "few"} or (
-        counted and word in _SAME_IN_BOTH
-    ):
+    is_many = word in SAME_IN_BOTH and (counted or "many" in modifiers)
+    if is_many or modifiers & {"these", "those", "several", "both", "few"}:
         return PLURAL
-    if modifiers & _SINGULAR_WORDS and (word in _SAME_IN_BOTH or not lemmas(word, "NOUN")):
+    if modifiers & _SINGULAR_WORDS and (word in SAME_IN_BOTH or not lemmas(word, "NOUN")):
         return SINGULAR
-    return PLURAL if "many" in modifiers and word in _SAME_IN_BOTH else _of_noun(head)
+    return _of_noun(head)
 
 
 def agreement(phrase: Phrase) -> str:
@@ -127,11 +107,8 @@ def _determiners(phrase: Phrase, number: str, noun: str) -> list[Splice]:
     gone += [w for w in own if w.lower in ("a", "an") and w not in gone]
     kept = [word for word in before if word not in gone]
     splices = [removal(source, (word.start, word.end), "subj") for word in gone]
-    splices += [
-        Splice(word.start, word.end, table[word.lower], "subj")
-        for word in kept
-        if word.head is head and word.lower in table
-    ]
+    turned = [word for word in kept if word.head is head and word.lower in table]
+    splices += [Splice(word.start, word.end, table[word.lower], "subj") for word in turned]
     if number == SINGULAR and not any(word.dep in ("det", "poss") for word in kept):
         first = kept[0] if kept else head
         if first.lower == "other":
@@ -141,31 +118,42 @@ def _determiners(phrase: Phrase, number: str, noun: str) -> list[Splice]:
     return splices
 
 
+def _renumbered_part(phrase: Phrase, whole: Word) -> str | None:
+    """For "one of the boys" and "some of the boys". None if what follows "of" can't be counted."""
+    head, of = phrase.head, whole.head or whole
+    is_part = head.tag == "CD" or head.lower in _PARTS | _AMOUNTS | _MANY | {"each", "both"}
+    is_definite = whole.child("det", "poss") or whole.tag == "PRP"
+    if not (is_part and is_definite and _of_head(whole) == PLURAL) or head.lower == "none":
+        return None
+    part = {"each": "all", "all": "each", "both": "each", "one": "some"}.get(head.lower, "one")
+    return f"{part} {phrase.source[of.start : phrase.span[1]]}"
+
+
 def renumbered(phrase: Phrase, number: str, inner_verbs: list[Splice]) -> str:
     """A noun phrase in the other number. `inner_verbs` mends its relative clause."""
     head = phrase.head
-    word = head.lower
-    if len(phrase.words) == 1 and word in ("this", "that", "these", "those"):
-        return (_TO_PLURAL | _TO_SINGULAR)[word]
-    is_name = head.tag == "NNP" and not (head.child("det") and lemmas(word, "NOUN"))
-    is_mass = number == PLURAL and not head.child("det", "poss", "nummod")
+    word, whole = head.lower, _of(head)
+    if text := _WHOLES.get(phrase.text.lower()) or (whole and _renumbered_part(phrase, whole)):
+        return text
+    determiners = {other.lower for other in head.all("det", "poss", "nummod")}
+    is_name = head.tag == "NNP" and not (determiners and lemmas(word, "NOUN"))
+    is_name |= head.tag == "NNP" and head.text.istitle() and bool(head.child("compound"))
+    is_member = head.text.istitle() and determiners & {"a", "an", "this", "that"}  # "an Iraqi"
     if (
-        not head.tag.startswith("NN")
+        ((is_name or not head.tag.startswith("NN")) and not is_member)
         or not word.isalpha()
-        or is_name
-        or is_mass
+        or (number == PLURAL and not determiners)  # a mass, as in "Water boils"
         or word in _UNCOUNTABLE | _SINGULAR_IN_S | _PLURAL_WORDS
-        or (word in _PARTS | _SEVERAL | _MANY and _of(head))
+        or (word in _PARTS | _SEVERAL | _MANY and whole)
         or len(_conjuncts(phrase)) > 1
         or head.child("appos")
     ):
         raise Declined(f"“{phrase.text}” has no {number} that can be worked out.")
     noun = forms(word, "NNS")[0] if number == PLURAL else lemma_of(word, "NNS")
-    if noun == word and word not in _SAME_IN_BOTH:
+    if noun == word and word not in SAME_IN_BOTH:
         raise Declined(f"“{head.text}” has no {number}.")
-    if head.text.isupper() and number == PLURAL and not phrase.source.isupper():
-        noun = head.text + "s"  # "CEOs"
-    elif head.index > 0 or head.tag.startswith("NNP"):
-        noun = head.text[:-1] if word == noun + "s" else like(noun, head.text)
+    if head.index > 0 or head.tag.startswith("NNP"):  # "CEO" and "CEOs" keep their capitals
+        regular = {word + "s": head.text + "s", word.removesuffix("s"): head.text[:-1]}
+        noun = regular[noun] if noun in regular and noun != word else like(noun, head.text)
     splices = [*_determiners(phrase, number, noun), Splice(head.start, head.end, noun, "subj")]
     return rewritten(phrase, splices + inner_verbs)
