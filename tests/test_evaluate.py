@@ -259,7 +259,7 @@ def test_three_kinds_of_swap_are_kept_apart(judged):
 
 def test_fluency_with_the_real_judge_and_without_one(judged, plain):
     found = judged[1]["fluency"]
-    assert found["interpolations"]["fluency"] < found["real"]["fluency"]
+    assert found["reconstructions"]["fluency"] > found["samples"]["fluency"]
     assert found["resamples_learned"]["changed"] > 0.8
     assert {
         "samples",

@@ -225,7 +225,7 @@ def test_no_result_outlives_its_inputs(page):
     box(page, "dobj").fill("a box")
     expect(result).to_be_empty()
     click(page, "Swap")
-    expect(result).to_contain_text("swapped")
+    expect(result).to_contain_text("B has A's subject and verb")
     page.get_by_role("checkbox", name="verb").uncheck()
     expect(result).to_be_empty()
 

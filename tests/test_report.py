@@ -13,6 +13,8 @@ from advae_jax.runs.workdir import Workdir
 from advae_jax.tables import number
 
 METRICS = json.loads((ROOT / "advae_jax/shipped/snli/metrics.json").read_text())
+# An export has no scores of text edits, so the splice's stand in for them.
+METRICS["swap_faithful"] = METRICS["swap_splice"]
 HINT = "e => getComputedStyle(e, '::before').content.includes('sideways')"
 
 
