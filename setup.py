@@ -88,6 +88,7 @@ setup(
         "tabulate>=0.9",
         "tensorboardX>=2.6.5,<3",
         "threadpoolctl>=3.5,<4",
+        "tokenizers>=0.22,<1",
         "tqdm>=4.67,<5",
     ],
     extras_require=EXTRAS,

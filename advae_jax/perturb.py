@@ -74,7 +74,7 @@ def _flags() -> cli.ArgumentParser:
     )
     add("--faithful", action="store_true", help="swap, resample: as a text edit")
     add("--inflect", action=argparse.BooleanOptionalAction, help="text edits: walks → walk (on)")
-    add("--prior", metavar="NAME", help="sample, resample: standard (default) or learned")
+    add("--prior", metavar="NAME", help="sample, resample: learned (the default) or standard")
     add("--fill", action="store_true", help="resample: fill a phrase that is absent")
     add("--count", type=cli.at_least(1, MOST_SAMPLES), metavar="N", help="samples or candidates")
     add("--steps", type=cli.at_least(2), default=5, metavar="N", help="interpolate: how many")

@@ -48,9 +48,17 @@ class DataSettings:
     unknown_word: str = "detect"  # the corpus's own marker, such as [UNK]; empty: it has none
     max_length: Annotated[int, Meta(ge=0, le=MAX_POSITIONS)] = 0  # the words and the end marker
     too_long: Literal["refuse", "drop", "cut"] = "refuse"  # training text over `max_length`
-    min_count: Positive = 5  # rarer training words become the unknown word
+    min_count: Positive = 5  # rarer training words become the unknown word, or are spelled out
+    # Above 0, the model reads and writes cased pieces of words, of at most so many kinds.
+    # `max_length` then counts pieces.
+    pieces: Annotated[int, Meta(ge=0, le=100_000)] = 0
     split_seed: Count = 0  # apart from `seed`, so that all seeds share one test split
     synthetic_size: Annotated[int, Meta(ge=1, le=10**7)] = 30_000  # of the built-in corpus
+
+    @property
+    def unit(self) -> str:
+        """What `max_length` counts."""
+        return "pieces of words" if self.pieces else "words"
 
 
 @dataclass(frozen=True)
@@ -60,6 +68,9 @@ class ModelSettings:
     levels: Parts = 1  # of variables; 2 or more in the two hierarchies
     variable_size: SizeOrZero = 32  # dimensions of each; 0: use `latent_size`
     latent_size: SizeOrZero = 0  # of one level, shared out evenly, rounding down
+    # Above 0, each variable also holds its phrase's spelling, in so many blocks: `SpelledADVAE`.
+    spelling_blocks: Annotated[int, Meta(ge=0, le=MAX_POSITIONS)] = 0
+    block_size: Parts = 20  # dimensions of each, on top of `variable_size`
     width: Size = 128  # of the encoder's layers
     decoder_width: SizeOrZero = 0  # 0: `width`
     heads: Positive = 4  # of every attention; it must divide both widths
@@ -98,10 +109,15 @@ class ModelSettings:
         return self.has_phrases and self.cutter in ("roles", "parsed_roles")
 
     @property
+    def meaning_size(self) -> int:
+        """A variable's dimensions, less those of its spelling."""
+        return self.variable_size or self.latent_size // self.num_variables
+
+    @property
     def latent_shape(self) -> tuple[int, int]:
         """(variables in all levels, dimensions of each)."""
-        size = self.variable_size or self.latent_size // self.num_variables
-        return self.levels * self.num_variables, size
+        spelling = self.spelling_blocks and 1 + self.spelling_blocks * self.block_size
+        return self.levels * self.num_variables, self.meaning_size + spelling
 
 
 @dataclass(frozen=True)
@@ -111,6 +127,7 @@ class TrainSettings:
     batch_size: Samples = 128  # sentences a step, over all devices and hosts
     objective: Literal["beta_vae", "max_kl"] = "beta_vae"  # the paper's, or the forerunner's
     beta: Weight = 0.32  # beta_vae: the KL's weight; max_kl: its first divisor
+    spelling_beta: Weight = 0.025  # the weight of the spelling's KL
     final_beta: AboveZero = 3.0  # max_kl: the last divisor
     plateau_epochs: Positive = 3  # max_kl: epochs between perplexity checks
     ramp_start: Count = 0  # the KL's weight is 0 up to this step
@@ -224,6 +241,8 @@ def from_flat(values: Mapping[str, Any]) -> Settings:
     _check_model(settings.model)
     if settings.data.max_length == 1:
         raise UserError("data.max_length counts the end marker. Make it 2 or more, or 0.")
+    if settings.data.pieces and settings.data.too_long == "cut":
+        raise UserError("data.too_long=cut doesn't go with data.pieces. Use drop.")
     if settings.train.objective == "max_kl" and settings.train.beta < settings.train.final_beta:
         raise UserError("With max_kl, train.beta is a divisor: make it at least train.final_beta.")
     if settings.train.objective == "max_kl" and settings.model.write_phrases:
@@ -243,7 +262,7 @@ def _check_model(model: ModelSettings) -> None:
                 )
     if bool(model.variable_size) == bool(model.latent_size):
         raise UserError("Set one of model.variable_size and model.latent_size, and the other to 0.")
-    if model.latent_shape[1] < 1:
+    if model.meaning_size < 1:
         raise UserError("model.latent_size must be at least model.num_variables.")
     if (model.levels > 1) != (model.family in ("hierarchical", "structured")):
         raise UserError(
@@ -262,6 +281,8 @@ def _check_model(model: ModelSettings) -> None:
             f"model.cutter={model.cutter} needs model.num_variables=5, read_phrases and "
             "write_phrases. Start from --config=framed."
         )
+    if model.spelling_blocks and not model.has_frame:
+        raise UserError("model.spelling_blocks needs a frame. Start from --config=prose.")
     if model.identifiers_each_layer and (
         not model.latent_layers or (model.decoder_width or model.width) % 2
     ):

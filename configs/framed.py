@@ -1,4 +1,4 @@
-"""The default network with a fifth variable, the frame, so that roles may come in any order.
+"""Short sentences as they are written: pieces of words, five variables, and their spelling.
 
     python -m advae_jax.train --config=framed --config.data.path=my.txt --workdir=runs/framed
 
@@ -12,5 +12,7 @@ from advae_jax.config import load_config
 
 def get_config() -> ConfigDict:
     config = load_config("advae")
-    config.model.update(cutter="roles", num_variables=5)
+    config.data.pieces = 8192
+    config.model.update(cutter="roles", num_variables=5, spelling_blocks=16)
+    config.train.beta = 0.4
     return config

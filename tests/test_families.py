@@ -23,7 +23,7 @@ from advae_jax.training.start import train
 
 # These bring no new model.
 LEFT_OUT = {"quickstart", "damaged", "reduced", "tuned", "guided", "finetune"}
-LEFT_OUT |= {"structured_short", "structured_roles"}
+LEFT_OUT |= {"framed", "structured_short", "structured_roles"}
 NAMES = sorted({path.stem for path in SHIPPED.glob("[!_]*.py")} - LEFT_OUT)
 SENTENCES = sentences(
     "a dog runs .", "the old man is eating an apple in the park .", "two girls sing ."
@@ -40,7 +40,7 @@ def trained(request, tmp_path_factory):
     changes = {
         "model.decoder_width": 24 if model.decoder_width else 0,
         "model.latent_layers": min(model.latent_layers, 1),
-        "model.num_variables": 5 if request.param == "framed" else 4,
+        "model.num_variables": 5 if model.cutter == "roles" else 4,
         "train.steps": 100,
         "train.ramp_start": 80,
         "train.checkpoint_every": 100,
@@ -120,8 +120,8 @@ def test_amount_of_padding_matters_only_where_it_is_not_masked(run):
 
 def uncached_greedy(network, z):
     breaks = network.model.breaks
-    written = np.full((len(z), 16 + breaks), END, np.int32)
-    for position in range(15 + breaks):
+    written = np.full((len(z), network.max_length + breaks), END, np.int32)
+    for position in range(written.shape[1] - 1):
         logits = np.array(all_logits(network.model, network.params, z, decoder_inputs(written)))
         logits[..., [PAD] if breaks else [PAD, START]] = -np.inf
         written[:, position] = logits[:, position].argmax(axis=-1)
@@ -131,8 +131,8 @@ def uncached_greedy(network, z):
 def test_cached_decoding_equals_uncached(run):
     z = noise_for(run, 3)
     for network in (run.network, shaken(run.network)):
-        written, texts = uncached_greedy(network, z), network.generate(z)
-        assert texts == run.vocabulary.decode(written, most=15)
+        written, texts = uncached_greedy(network, z), network.generate_text(z)
+        assert texts == run.vocabulary.decode(written, most=network.max_length - 1)
 
 
 def test_the_cache_gives_every_positions_logits(run):
@@ -166,8 +166,9 @@ def test_conditional_kls_agree_with_monte_carlo(run):
 def test_the_reported_kl_is_that_of_the_whole_posterior(run):
     """Larger weights couple the levels, which would show a closed form used where it is biased."""
     batch = run.network.batch(SENTENCES).take([0] * 2048)
-    nll, kl, log_weight, _ = shaken(run.network).terms(batch, noise_for(run, 2048))
-    difference = -(log_weight + nll.sum(axis=1)) - kl.sum(axis=1)
+    terms = shaken(run.network).terms(batch, noise_for(run, 2048))
+    kl = terms.meaning_kl if run.settings.model.spelling_blocks else terms.kl
+    difference = -(terms.log_weight + terms.meaning_nll.sum(axis=1)) - kl.sum(axis=1)
     assert abs(difference.mean()) < 4 * difference.std() / np.sqrt(2048) + 1e-3
 
 

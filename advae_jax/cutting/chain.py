@@ -13,7 +13,7 @@ import numpy as np
 from advae_jax.cutting.hmm import forward_backward, grouped
 from advae_jax.cutting.interface import Cut
 from advae_jax.data.sentence import Sentence
-from advae_jax.data.vocabulary import Vocabulary
+from advae_jax.data.vocabulary import END, Vocabulary
 from advae_jax.errors import UserError
 from advae_jax.settings import Settings
 
@@ -36,7 +36,7 @@ class ChainCutter:
             np.exp(self.saved[name], dtype=float) for name in ("start", "moves", "words")
         )
         cuts: dict[int, Cut] = {}
-        tokens = [vocabulary.encode([one], len(one.words) + 1)[0].tolist() for one in sentences]
+        tokens = [[*vocabulary.ids(sentence), END] for sentence in sentences]
         for rows, entries in grouped(tokens):
             lattice = words[entries]
             # No path leaves the closing state, so it is barred while an ordinary word is to come.

@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from jaxtyping import UInt64
 
 from advae_jax.data import downloads, synthetic
 from advae_jax.data.conventions import fitted_to
+from advae_jax.data.pieces import CAPITAL, Pieces
 from advae_jax.data.readers import read_splits
 from advae_jax.data.sentence import Sentence, tokenized
 from advae_jax.data.tfds_snli import read_tfds_snli
@@ -51,20 +52,22 @@ def sentence_hashes(sentences: Sequence[str]) -> UInt64[np.ndarray, " sentences"
     return np.frombuffer(b"".join(digests), "<u8")
 
 
-def _fit_length(sentences: list[Sentence], settings: DataSettings) -> list[Sentence]:
+def _fit_length(
+    sentences: list[Sentence], settings: DataSettings, sizes: Mapping[str, int]
+) -> list[Sentence]:
     """A named dataset can't be mended by its user, so its long sentences are just left out."""
     most = settings.max_length - 1
     if settings.too_long == "cut":
         return [Sentence(" ".join(s.words[:most]), s.text) for s in sentences]
-    long = [sentence for sentence in sentences if len(sentence.words) > most]
+    long = [sentence for sentence in sentences if sizes[sentence.text] > most]
     if long and settings.too_long == "refuse" and settings.path:
         higher = "Raise data.max_length (0 fits it to the text), split"
         raise UserError(
-            f"{settings.path}: {len(long):,} sentences have over {most} words, such as "
+            f"{settings.path}: {len(long):,} sentences have over {most} {settings.unit}, such as "
             f"'{long[0].text[:60]}…'. {higher if most < MAX_POSITIONS - 1 else 'Split'} paragraphs "
             "with --config.data.split_sentences, or leave them out: --config.data.too_long=drop."
         )
-    return [sentence for sentence in sentences if len(sentence.words) <= most]
+    return [sentence for sentence in sentences if sizes[sentence.text] <= most]
 
 
 def _with_held_out(splits: dict[str, list[Sentence]], seed: int) -> dict[str, list[Sentence]]:
@@ -97,31 +100,46 @@ def _read(
     return read_splits(downloads.fetch(settings.source), DataSettings(format="text")), {}
 
 
+def _pieces(sentences: list[Sentence], settings: DataSettings, first: Sequence[str]) -> Pieces:
+    """A model's own pieces can spell any new text."""
+    if CAPITAL in first:
+        return Pieces(first)
+    return Pieces.learned_from(sentences, settings.pieces, settings.min_count, first)
+
+
 def load_corpus(
     settings: DataSettings, first_words: Sequence[str] = (), resumed: bool = False
 ) -> Corpus:
-    """`first_words` begin the vocabulary: those of a model that is to be fine-tuned."""
+    """`first_words` begin the vocabulary: those of a model that is to be trained on."""
     name = settings.path or settings.source
     texts, spans = _read(settings, resumed)
     settings = fitted_to(texts["train"], settings)
     raw = {split: list(filter(None, tokenized(found, settings))) for split, found in texts.items()}
     if name == "tfds_snli":  # it repeats each premise, and is shuffled
         raw = {split: sorted(set(sentences)) for split, sentences in raw.items()}
-    positions = [len(sentence.words) + 1 for sentences in raw.values() for sentence in sentences]
+    read = sum(map(len, raw.values()))
+    duplicates = sum(len(sentences) - len(set(sentences)) for sentences in raw.values())
+    pieces = None
+    if settings.pieces:  # which decide the lengths, and mustn't be learned from held-out text
+        raw = _with_held_out(raw, settings.split_seed)
+        pieces = _pieces(raw["train"], settings, first_words)
+    sizes = {s.text: len(pieces.ids(s) if pieces else s.words) for of in raw.values() for s in of}
+    positions = [sizes[sentence.text] + 1 for sentences in raw.values() for sentence in sentences]
     limit = min(max([SHORTEST_LIMIT, *positions]), MAX_POSITIONS)
     settings = replace(settings, max_length=settings.max_length or limit)
-    fitted = {split: _fit_length(sentences, settings) for split, sentences in raw.items()}
+    fitted = {split: _fit_length(sentences, settings, sizes) for split, sentences in raw.items()}
     splits = _with_held_out(fitted, settings.split_seed)
     in_training = set(splits["train"])
     held_out = [sentence for split in HELD_OUT for sentence in splits[split]]
     own = Vocabulary.from_sentences(splits["train"], settings.min_count, unknown_marker(settings))
-    vocabulary = Vocabulary(dict.fromkeys([*first_words, *own.words]))
+    vocabulary = pieces or Vocabulary(dict.fromkeys([*first_words, *own.words]))
+    as_read = ([s.text if pieces else s for s in splits[split]] for split in ("train", *HELD_OUT))
     summary = {
         "name": name,
         "synthetic": bool(spans),
-        "fingerprint": fingerprint(*(splits[split] for split in ("train", *HELD_OUT))),
-        "read": sum(map(len, raw.values())),
-        "duplicates": sum(len(sentences) - len(set(sentences)) for sentences in raw.values()),
+        "fingerprint": fingerprint(*as_read),
+        "read": read,
+        "duplicates": duplicates,
         "too_long": sum(count > settings.max_length for count in positions),
         "sentences": {split: len(splits[split]) for split in ("train", *HELD_OUT)},
         "vocabulary_size": len(vocabulary),
@@ -160,7 +178,7 @@ def log_summary(summary: dict[str, Any], settings: DataSettings) -> None:
     log.info(
         f"Data: {summary['name']}: {summary['read']:,} sentences read, "
         f"{summary['duplicates']:,} duplicates, {summary['too_long']:,} too long "
-        f"(over {settings.max_length - 1} words; {fate}). Splits: {sizes}; "
+        f"(over {settings.max_length - 1} {settings.unit}; {fate}). Splits: {sizes}; "
         f"{summary['held_out_in_training']:,} held-out sentences also occur in training. "
         f"Vocabulary: {summary['vocabulary_size']:,}; "
         f"{summary['unknown_rate']:.1%} of held-out words are unknown."

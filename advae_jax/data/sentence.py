@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Self
 
 from advae_jax.data.tokenizer import COLOUR, normalize, tokenize_as
@@ -31,29 +31,28 @@ class Sentence(str):
     @cached_property
     def offsets(self) -> list[Span]:
         """Of each word in `text`. Words are its normalised characters, in order."""
-        origins = _origins(self.text)
-        ends = accumulate(map(len, words := self.words))
-        return [
-            (origins[end - len(word)][0], origins[end - 1][1])
-            for word, end in zip(words, ends, strict=True)
-        ]
+        starts, ends = _origins(self.text)
+        counts = accumulate(map(len, self.words), initial=0)
+        return [(starts[before], ends[after - 1]) for before, after in pairwise(counts)]
 
 
 def tokenized(texts: Iterable[str], settings: DataSettings) -> list[Sentence]:
     return [Sentence(tokenize_as(text, settings), text) for text in texts]
 
 
-def _origins(text: str) -> list[Span]:
-    """Where each normalised character comes from. One may give several, and several one."""
-    origins: list[Span] = []
+def _origins(text: str) -> tuple[list[int], list[int]]:
+    """Where each normalised character starts and ends. One may give several, and several one."""
+    starts: list[int] = []
+    ends: list[int] = []
     plain = COLOUR.sub(lambda code: "\u200b" * len(code[0]), text)  # invisible, but as long
     for chunk in re.finditer(r"\S+", plain):
-        word, start = chunk[0], chunk.start()
+        word, (start, end) = chunk[0], chunk.span()
         if word.isascii() and word.isprintable():
-            origins += ((at, at + 1) for at in range(*chunk.span()))
+            starts += range(start, end)
+            ends += range(start + 1, end + 1)
             continue
-        sizes = [len("".join(normalize(word[: end + 1]).split())) for end in range(len(word))]
+        sizes = [len("".join(normalize(word[: at + 1]).split())) for at in range(len(word))]
         for count in range(sizes[-1]):
-            first = bisect_right(sizes, count)
-            origins.append((start + first, start + bisect_right(sizes, sizes[first])))
-    return origins
+            starts.append(start + (first := bisect_right(sizes, count)))
+            ends.append(start + bisect_right(sizes, sizes[first]))
+    return starts, ends

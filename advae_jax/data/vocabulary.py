@@ -6,17 +6,20 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from jaxtyping import Int
 
+from advae_jax.data.sentence import Sentence
+
 UNKNOWN, PAD, START, END = range(4)
 MARKERS = ("<unk>", "<pad>", "<s>", "</s>")
 # The first words of a model with a frame. In capitals, they can be no word of a text.
 PLACEHOLDERS = ("<SUBJ>", "<VERB>", "<DOBJ>", "<POBJ>")
 
+Forms = tuple[tuple[int, int], ...]  # ids of a verb in its two numbers: ("is", "are")
+
 
 class Vocabulary:
-    """The markers, then the words. A marker is known by its id alone: `<pad>` in a text is a word.
+    """The markers, then the words. A marker is known by its id: `<pad>` in a text is a word."""
 
-    Sentences here are tokens joined by single spaces.
-    """
+    forms: Forms = ()
 
     def __init__(self, words: Iterable[str]) -> None:
         self.words = tuple(words)
@@ -41,22 +44,39 @@ class Vocabulary:
     def __contains__(self, word: object) -> bool:
         return word in self._ids
 
-    def encode(self, sentences: Sequence[str], length: int) -> Int[np.ndarray, "sentences length"]:
-        """Each row holds the words, the end marker, then padding."""
-        ids = np.full((len(sentences), length), PAD, np.int32)
-        for row, sentence in zip(ids, sentences, strict=True):
-            words = sentence.split()
-            row[: len(words) + 1] = [*(self._ids.get(word, UNKNOWN) for word in words), END]
+    @property
+    def from_the_text(self) -> set[str]:
+        """The entries that say something of the training text."""
+        return {*self.words} - {*PLACEHOLDERS}
+
+    def ids(self, sentence: Sentence) -> list[int]:
+        return [self._ids.get(word, UNKNOWN) for word in sentence.split()]
+
+    def owners(self, sentence: Sentence) -> Sequence[int]:
+        """Which of the sentence's words each of its `ids` is of."""
+        return range(len(sentence.split()))
+
+    def text_of(self, ids: Sequence[int]) -> str:
+        return " ".join(self._spellings[index] for index in ids)
+
+    def encode(
+        self, sentences: Sequence[Sentence], length: int = 0
+    ) -> Int[np.ndarray, "sentences length"]:
+        """Each row holds the ids, the end marker, then padding: by default, the least."""
+        rows = [[*self.ids(sentence), END] for sentence in sentences]
+        ids = np.full((len(rows), length or max(map(len, rows), default=1)), PAD, np.int32)
+        for padded, row in zip(ids, rows, strict=True):
+            padded[: len(row)] = row
         return ids
 
     def decode(
         self, ids: Int[np.ndarray, "sentences length"], most: int | None = None
     ) -> list[str]:
-        """The words of each row, up to its end marker, less what stands between phrases."""
+        """The text of each row, up to its end marker, less what stands between phrases."""
         rows = (row[: row.index(END)] if END in row else row for row in ids.tolist())
         kept = ([index for index in row if index not in self._unwritten] for row in rows)
-        return [" ".join(self._spellings[index] for index in row[:most]) for row in kept]
+        return [self.text_of(row[:most]) for row in kept]
 
     def unknown_rate(self, sentences: Iterable[str]) -> float:
-        unknown = [word not in self._ids for sentence in sentences for word in sentence.split()]
+        unknown = [word not in self for sentence in sentences for word in sentence.split()]
         return sum(unknown) / max(len(unknown), 1)

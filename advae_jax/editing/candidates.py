@@ -31,11 +31,10 @@ class Redraw(NamedTuple):
         return DRAWS * self.most if self.most else 1
 
 
-def ease(network: Network, sentences: Sequence[str]) -> Float[np.ndarray, " sentences"]:
-    """How well tokenised sentences of any length read to the learned prior's trigrams."""
+def ease(network: Network, sentences: Sequence[Sentence]) -> Float[np.ndarray, " sentences"]:
+    """How well sentences of any length read to the learned prior's trigrams."""
     assert network.prior
-    longest = max((len(sentence.split()) for sentence in sentences), default=0)
-    ids = network.vocabulary.encode(sentences, longest + 1)
+    ids = network.vocabulary.encode(sentences)
     return trigrams.ease(network.prior.trigrams, ids, len(network.vocabulary))
 
 

@@ -44,12 +44,16 @@ def as_sentences(given: Sentences, network: Network) -> list[Sentence]:
     return result
 
 
+def size_of(sentence: Sentence, network: Network) -> str:
+    return f"{network.length_of(sentence)} {network.settings.data.unit} and marks"
+
+
 def why_unreadable(sentence: Sentence, network: Network) -> str:
     """What follows "Sentence 3", or nothing."""
     if network.can_read(sentence):
         return ""
     return (
-        f"has {len(sentence.words)} words and marks, and this model reads at most "
+        f"has {size_of(sentence, network)}, and this model reads at most "
         f"{network.max_length - 1}. Shorten it, or train a model on longer sentences."
     )
 

@@ -105,7 +105,7 @@ class Commands:
     def resample(self, sentences: list[Sentence]) -> Output:
         args = self.args
         options = {name: getattr(args, name) for name in ("redraw_below", "count", "fill")}
-        options |= self._decoding | self._text | {"prior": args.prior or "standard"}
+        options |= self._decoding | self._text | {"prior": args.prior}
         columns = [self.run.resample(sentences, *choice, **options) for choice in self._choices()]
         output = _of_edits([(e.row, e) for column in columns for e in column], args.faithful)
         if args.count or args.faithful or not sentences:
@@ -127,7 +127,7 @@ class Commands:
         return _of_edits(owned, faithful=False)
 
     def sample(self, places: list[Sentence]) -> Output:
-        prior: Any = self.args.prior or "standard"
+        prior = self.args.prior
         texts = self.run.sample(len(places), self._draws[0], prior=prior, **self._decoding)
         return _of_rows(["sample"], [[text] for text in texts])._replace(fields=["text"])
 
@@ -149,8 +149,8 @@ class Commands:
     def reconstruct(self, sentences: list[Sentence]) -> Output:
         network, seeds = self.run.network, draws.seeds(self._draws[0].of(sentences))
         options = checks.decoding(**self._decoding)
-        texts = network.generate(studies.means(network, sentences), seeds=seeds, **options)
-        pairs = list(zip(map(str, sentences), texts, strict=True))
+        texts = network.generate_text(studies.means(network, sentences), seeds=seeds, **options)
+        pairs = list(zip(map(network.shown, sentences), texts, strict=True))
         notes = dict.fromkeys(n for one in sentences for n in studies.notes_on(network, one))
         rows: list[list[Cell]] = [[a, changes(a, b)] for a, b in pairs]
         records = _of_rows(["sentence", "text", "exact"], [[a, b, a == b] for a, b in pairs])

@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from advae_jax.data.vocabulary import END, MARKERS, PAD, UNKNOWN
+from advae_jax.data.vocabulary import END, MARKERS, UNKNOWN
 from advae_jax.editing.items import Item
 from advae_jax.editing.results import Posterior
 from advae_jax.editing.run import Run
+from advae_jax.editing.studies import shown_words
 from advae_jax.errors import UserError
 from advae_jax.files import replacing
 
@@ -25,20 +26,23 @@ _NO_ANSWER = {"U": "", "f": np.nan, "i": -1}
 def _arrays(run: Run, items: Sequence[Item]) -> dict[str, np.ndarray]:
     network, length = run.network, run.network.max_length
     sentences = [item.sentences[0] for item in items if not item.problem]
-    batch, words = network.batch(sentences), ([*s.words, MARKERS[END]] for s in sentences)
+    batch = network.batch(sentences)
+    words = [[*shown_words(network, sentence), MARKERS[END]] for sentence in sentences]
     answers = {
         "sentences": np.array([sentence.text for sentence in sentences], str),
         "tokens": np.array([row + [""] * (length - len(row)) for row in words], str).reshape(
             -1, length
         ),
-        "lengths": batch.lengths(),
+        "lengths": np.array(list(map(len, words)), int),
         "unknown": (batch.ids == UNKNOWN).sum(axis=1),
         **Posterior(*network.posterior(batch))._asdict(),
     }
     if network.cutter:
-        answers["phrases"] = np.where(np.isin(batch.ids, (END, PAD)), -1, batch.slots)
+        answers["phrases"] = np.full_like(batch.slots, -1)
+        for row, cut in zip(answers["phrases"], network.cutter.cut(sentences), strict=True):
+            row[: len(cut)] = cut
     if network.model.has_attention:
-        answers["attention"] = network.attention(batch)
+        answers["attention"] = network.attention_to_words(sentences)
 
     arrays = {"problems": np.array([item.problem for item in items])}
     for name, found in answers.items():

@@ -28,18 +28,18 @@ def _edits(
 ) -> Edits:
     # The same seeds for both, so that with sampling too they differ only through the edit.
     seeds = draws.seeds(rngs)
-    plain, texts = (network.generate(x, seeds=seeds, **decoding) for x in (z, edited))
+    plain, texts = (network.generate_text(x, seeds=seeds, **decoding) for x in (z, edited))
     edits = Edits()
     for row, (sentence, other) in enumerate(pairs):
         notes = [note for one in (sentence, other) if one for note in notes_on(network, one)]
         edits.append(
             Edit(
                 text=texts[row],
-                sentence=str(sentence),
+                sentence=network.shown(sentence),
                 reconstruction=plain[row],
                 change=changes[row],
                 variables=choice.variables,
-                other=other and str(other),
+                other=other and network.shown(other),
                 notes=tuple(dict.fromkeys([*notes, *choice.notes])),
                 changed=texts[row] != plain[row],
                 negation=negation(plain[row], texts[row]),

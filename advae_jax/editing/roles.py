@@ -35,7 +35,10 @@ def listed(variable: Variables) -> list[int | str]:
 
 
 class RoleMap:
-    """A role's variable is the one with the largest Γ_dec at this step."""
+    """A role's variable is the one with the largest Γ_dec at this step, unless there is a frame.
+
+    That has phrases of its own, and so may move a sentence's first object most.
+    """
 
     def __init__(
         self,
@@ -46,6 +49,14 @@ class RoleMap:
     ) -> None:
         self._folder, self._step, self._network, self._measure = folder, step, network, measure
         self._scores: Scores | None = None
+        self._by_design = network.phrase_of if network.settings.model.has_frame else None
+
+    def held(self, work_out: bool = True) -> dict[str, int | None]:
+        """Each role's variable. Without `work_out`, it is empty until that is known."""
+        if self._by_design:
+            return {**self._by_design}
+        scores = self.scores() if work_out else self.known_scores()
+        return dict(scores["variable"]) if scores else {}
 
     def known_scores(self) -> Scores | None:
         """Γ_dec, if it has been saved or worked out."""
@@ -86,7 +97,7 @@ class RoleMap:
 
     def choose(self, variable: Variables, by_cutter: bool = False) -> Choice:
         """`by_cutter` takes its word for a role's variable, where it gives one."""
-        by_place = self._network.phrase_of if by_cutter else None
+        by_place = self._network.phrase_of if by_cutter else self._by_design
         count = self._network.settings.model.latent_shape[0]
         valid = (
             f"Give an index from 0 to {count - 1}, one of {', '.join(ROLES)}, or a list of them."
@@ -96,7 +107,7 @@ class RoleMap:
             index: int | None
             if isinstance(item, str) and item in ROLES and by_place:
                 index = by_place[item]
-                labels.append(item)
+                labels.append(item if by_cutter else f"{item} (z{index})")
             elif isinstance(item, str) and item in ROLES:
                 if (index := self.scores()["variable"][item]) is None:
                     raise UserError(

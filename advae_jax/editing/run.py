@@ -69,7 +69,8 @@ class Run:
         variables, size = self.latent_shape
         return (
             f"Run({str(self.folder.path)!r}, step {self.step}: {self.settings.model.family}, "
-            f"{variables} variables of {size} dimensions, {len(self.vocabulary):,} words"
+            f"{variables} variables of {size} dimensions, "
+            f"{len(self.vocabulary):,} {self.settings.data.unit}"
             f"{'; supervised: a parser cuts its phrases' * self.settings.model.is_supervised})"
         )
 
@@ -95,7 +96,9 @@ class Run:
         """
         options, rows = checks.decoding(**decoding), checks.latents(z, self.latent_shape)
         rngs = _draws(seed).of(row.tobytes() for row in rows if options["temperature"])
-        return self.network.generate(rows, seeds=draws.seeds(rngs) if rngs else None, **options)
+        return self.network.generate_text(
+            rows, seeds=draws.seeds(rngs) if rngs else None, **options
+        )
 
     def score(
         self, sentences: Sentences, samples: int = 10, seed: int = 0
@@ -126,15 +129,17 @@ class Run:
         count: int = 1,
         seed: Seed = 0,
         *,
-        prior: Prior = "standard",
+        prior: Prior | None = None,
         **decoding: Unpack[Decoding],
     ) -> list[str]:
-        """Sentences from the model's own prior, or from the one learned after training."""
+        """Sentences from the prior that was learned after training, if the model has one, or else
+        from the "standard" one that it was trained with.
+        """
         count, seed = checks.whole_number("count", count, 0, MOST_SAMPLES), _draws(seed)
         noise = seed.stream.standard_normal((count, *self.latent_shape), np.float32)
         draw = self.network.learned_sample if self._is_learned(prior) else self.network.prior_sample
         seeds = draws.seeds(seed.of([""] * count)) if decoding else None
-        return self.network.generate(draw(noise), seeds=seeds, **checks.decoding(**decoding))
+        return self.network.generate_text(draw(noise), seeds=seeds, **checks.decoding(**decoding))
 
     # Edits
 
@@ -191,7 +196,7 @@ class Run:
         redraw_below: bool = False,
         faithful: bool = False,
         inflect: bool = True,
-        prior: Prior = "standard",
+        prior: Prior | None = None,
         count: int | None = None,
         fill: bool = False,
         **decoding: Unpack[Decoding],
@@ -199,14 +204,14 @@ class Run:
         """Draws `variable` from `prior` and keeps all others; `redraw_below` also redraws the
         levels below it. With `faithful`, the drawn phrase goes into your own string by a text edit.
 
-        The learned prior draws several times, and keeps a phrase with which the sentence reads
-        well. It gives a phrase that is there another one, and may leave an absent one absent,
-        unless you `fill` it. With `count`, the result is a list: up to that many distinct
-        candidates for each sentence in turn, each with its sentence's `row`: likeliest first, of
-        those that the model can read.
+        The learned prior, the default where there is one, draws several times, and keeps a phrase
+        with which the sentence reads well. It gives a phrase that is there another one, and may
+        leave an absent one absent, unless you `fill` it. With `count`, the result is a list: up to
+        that many distinct candidates for each sentence in turn, each with its sentence's `row`:
+        likeliest first, of those that the model can read.
         """
         options, network, variable = checks.decoding(**decoding), self.network, listed(variable)
-        if fill and prior != "learned":
+        if fill and not self._is_learned(prior or "learned"):
             raise UserError('Only the learned prior can fill a phrase. Pass prior="learned".')
         if count is not None:
             count = checks.whole_number("count", count, 1, checks.MOST_CANDIDATES)
@@ -272,8 +277,10 @@ class Run:
 
     @property
     def roles(self) -> dict[str, int | None]:
-        """Each role's variable: the one with the largest Γ_dec, or None if none moves it."""
-        return dict(self._role_map.scores()["variable"])
+        """Each role's variable: the one with the largest Γ_dec, or None if none moves it. In a
+        model with a frame, the one that reads it.
+        """
+        return self._role_map.held()
 
     def variables(self, variable: Variables) -> list[int]:
         """The indices that an index, a role's name or a list of them stands for."""
@@ -281,8 +288,8 @@ class Run:
 
     def variable_names(self) -> tuple[str, ...]:
         """`z0`, `z1 (subj)` and so on. Roles are named only if they are known already."""
-        known = self._role_map.known_scores()
-        return variable_names(self.latent_shape[0], known["variable"] if known else {})
+        frame = {"frame": len(ROLES)} if self.settings.model.has_frame else {}
+        return variable_names(self.latent_shape[0], self._role_map.held(work_out=False) | frame)
 
     def export(
         self,
@@ -315,7 +322,9 @@ class Run:
     def _written(self, sentences: Sentences) -> list[str]:
         return [sentence.text for sentence in self._any_length(sentences)]
 
-    def _is_learned(self, prior: str) -> bool:
+    def _is_learned(self, prior: str | None) -> bool:
+        if prior is None:
+            return bool(self.network.prior)
         if prior not in PRIORS:
             raise unknown_name("prior", prior, PRIORS)
         if prior == "learned" and not self.network.prior:

@@ -47,6 +47,12 @@ def scores(
     return found
 
 
+def shown_words(network: Network, sentence: Sentence) -> list[str]:
+    if not network.settings.data.pieces:
+        return sentence.words
+    return [sentence.text[start:end] for start, end in sentence.offsets]
+
+
 def attention(network: Network, sentences: Sequence[Sentence], names: Sequence[str]) -> Attentions:
     if not network.model.has_attention:
         raise UserError(
@@ -54,12 +60,12 @@ def attention(network: Network, sentences: Sequence[Sentence], names: Sequence[s
             "The families advae, hierarchical and structured have."
         )
     maps = Attentions()
-    for sentence, all_ in zip(sentences, network.attention(network.batch(sentences)), strict=True):
-        shown = [*sentence.words, MARKERS[END]]
+    for sentence, all_ in zip(sentences, network.attention_to_words(sentences), strict=True):
+        shown = [*shown_words(network, sentence), MARKERS[END]]
         if not network.settings.model.mask_padding:
             shown += [MARKERS[PAD]] * (network.max_length - len(shown))
         weights, notes = all_[..., : len(shown)], notes_on(network, sentence)
-        maps.append(Attention(str(sentence), tuple(shown), weights, tuple(names), notes))
+        maps.append(Attention(network.shown(sentence), tuple(shown), weights, tuple(names), notes))
     return maps
 
 

@@ -108,12 +108,19 @@ def _declined(text: str, why: str) -> Outcome:
 
 
 def _clause(network: Network, text: str, found: Mapping[str, tuple[int, int]]) -> Sentence:
-    """What a phrase is drawn for: the main clause's roles, each shortened if they don't fit."""
+    """What a phrase is drawn for: the main clause's roles, each shortened if they don't fit.
+
+    A model with pieces and a frame has met sentences as they are written, and gets the whole.
+    """
+    (whole,), settings = network.sentences([text]), network.settings
+    if settings.data.pieces and settings.model.has_frame and network.can_read(whole):
+        return whole
     phrases = network.sentences(text[slice(*found[role])] for role in ROLES if role in found)
     most = network.max_length - 1
     each = most if sum(len(phrase.words) for phrase in phrases) < most else max(1, most // 4)
     words = [word for phrase in phrases for word in phrase.words[:each]]
-    return Sentence(" ".join([*words, "."][:most]))
+    shorter = (Sentence(" ".join([*words, "."][:count])) for count in range(most, 0, -1))
+    return next(filter(network.can_read, shorter), Sentence("."))
 
 
 def resamples(
@@ -145,7 +152,8 @@ def resamples(
         z = network.redraw(z, noise, chosen)
     written = network.generate(z, seeds=draws.seeds(each_try), **{**decoding, "ban_unknown": True})
     repeated = [text for text in texts for _ in range(tries)]
-    requests = swap_requests(editor, repeated, list(map(detokenize, written)), roles)
+    drawn_texts = [one.text if network.settings.data.pieces else detokenize(one) for one in written]
+    requests = swap_requests(editor, repeated, drawn_texts, roles)
     outcomes, change = editor.edit(requests), f"resample {' + '.join(roles)}"
 
     def edits_of(index: int) -> Edits:

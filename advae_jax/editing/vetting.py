@@ -6,7 +6,7 @@ from collections import Counter
 
 from advae_jax.data.corpus import load_corpus
 from advae_jax.data.sentence import Sentence
-from advae_jax.data.vocabulary import PLACEHOLDERS
+from advae_jax.data.vocabulary import MARKERS
 from advae_jax.errors import UserError, printable
 from advae_jax.inference.network import Network
 from advae_jax.runs.card import FEWEST_SENTENCES, Contents
@@ -33,7 +33,8 @@ class RareWords(UserError):
 def _training_text(learned: Learned, data: str) -> list[Sentence]:
     """Its distinct sentences. A folder keeps none of them, so they are read again."""
     settings = learned.folder.settings().data
-    corpus = load_corpus(dataclasses.replace(settings, path=data or settings.path), resumed=True)
+    moved = dataclasses.replace(settings, path=data or settings.path)
+    corpus = load_corpus(moved, learned.folder.vocabulary().words, resumed=True)
     if corpus.summary["fingerprint"] != learned.folder.info()["data"]["fingerprint"]:
         raise UserError(f"{corpus.summary['name']} isn't the text that the model was trained on.")
     return list(dict.fromkeys(corpus.splits["train"]))
@@ -51,10 +52,12 @@ def vetted(
         ) from error
     sentences_with = Counter(word for sentence in text for word in set(sentence.words))
     common = {word for word, count in sentences_with.items() if count >= FEWEST_SENTENCES}
+    vocabulary, spellings = network.vocabulary, MARKERS + network.vocabulary.words
+    uses = Counter(spellings[index] for sentence in text for index in set(vocabulary.ids(sentence)))
     # Last come the words that aren't in this text at all: those of a model that was fine-tuned.
     rare = sorted(
-        {*network.vocabulary.words} - common - {*PLACEHOLDERS},
-        key=lambda word: (sentences_with[word] or FEWEST_SENTENCES, word),
+        (word for word in vocabulary.from_the_text if uses[word] < FEWEST_SENTENCES),
+        key=lambda word: (uses[word] or FEWEST_SENTENCES, word),
     )
     if rare and not allowed:
         why = f"{len(rare):,} of its words are in under {FEWEST_SENTENCES} training sentences"

@@ -1,6 +1,7 @@
 """Fluency: the share of sentences that an outside language model finds as likely as real ones."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from jaxtyping import Bool, Float
@@ -61,12 +62,13 @@ def fluency(
     is_novel: Callable[[Sequence[str]], Bool[np.ndarray, " sentences"]] | None = None,
     seed: int = 0,
     progress: bool = False,
+    text_of: Callable[[Any], str] = as_written,
 ) -> dict[str, Fluency]:
     """Of each set of sentences. `sets[REAL]` are held-out ones, and so score 0.90."""
     texts = sorted({t for found in sets.values() for t in found if t}, key=lambda t: (len(t), t))
     nll = {"": np.inf}
     for rows in chunks(len(texts), "Fluency", progress, _AT_ONCE):
-        nll.update(zip(texts[rows], judge(list(map(as_written, texts[rows]))), strict=True))
+        nll.update(zip(texts[rows], judge(list(map(text_of, texts[rows]))), strict=True))
     limit = np.percentile([nll[text] for text in sets[REAL]], PERCENTILE)
 
     def of(found: Sequence[str]) -> Fluency:

@@ -41,6 +41,8 @@ class Model:
     faithful_swap: TextSwap | None = None
     splice: TextSwap | None = None
     phrase_of: Mapping[str, int] | None = None  # each role's, where that isn't left to Γ_dec
+    # For a model that writes capitals and spacing: the text behind a sentence, its own or given.
+    text_of: Callable[[str], str] = str
 
 
 def decode_checked(model: Model, z: Latents) -> Sequence[str]:

@@ -160,7 +160,8 @@ def score_swaps(
             batch = sentences[rows.start : rows.stop + 1]  # one more: the last one's partner
             z, parses = np.asarray(model.encode(batch)), parser.parse(batch)
             rebuilt = decode_checked(model, z)
-            exact.extend(a == b for a, b in zip(rebuilt, sentences[rows], strict=False))
+            pairs = zip(rebuilt, sentences[rows], strict=False)
+            exact.extend(model.text_of(a) == model.text_of(b) for a, b in pairs)
             for kind in kinds:
                 yield kind, neighbour_swaps(model, parser, role_variables, parses, z, rebuilt, kind)
 

@@ -1,15 +1,19 @@
 """Calls a compiled function on any number of rows, without compiling for each number."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 import jax
 import numpy as np
 
+from advae_jax.data.batches import Batch
+
 T = TypeVar("T")
 
 BATCH_SIZE = 256
 SMALL_BATCH = 16  # for a few sentences, so that an edit is quick
+LENGTH_STEP = 32
 
 
 def _padded(x: np.ndarray, start: int, size: int) -> np.ndarray:
@@ -30,4 +34,18 @@ def in_batches(function: Callable[..., T], *arguments: Any, size: int = BATCH_SI
 
     parts = map(part, range(0, max(count, 1), size))
     joined: T = jax.tree.map(lambda *pieces: np.concatenate(pieces), *parts)
+    return joined
+
+
+def by_length(function: Callable[..., T], batch: Batch, noise: np.ndarray, size: int) -> T:
+    """`in_batches`, with most padding cut off. The results' shapes mustn't depend on how much."""
+    width = batch.ids.shape[1]
+    lengths = np.minimum(-(-batch.lengths() // LENGTH_STEP) * LENGTH_STEP, width)
+    run = partial(in_batches, function, size=size)
+    groups = {length: np.flatnonzero(lengths == length) for length in np.unique(lengths)}
+    if len(groups) < 2:
+        return run(batch.take(slice(None), max(groups, default=width)), noise)
+    parts = (run(batch.take(rows, length), noise[rows]) for length, rows in groups.items())
+    order = np.argsort(np.concatenate(list(groups.values())))
+    joined: T = jax.tree.map(lambda *pieces: np.concatenate(pieces)[order], *parts)
     return joined

@@ -14,7 +14,7 @@ from advae_jax.data.batches import Batch, HostIds
 from advae_jax.data.conventions import words_for
 from advae_jax.data.sentence import Sentence
 from advae_jax.data.vocabulary import Vocabulary
-from advae_jax.inference.batching import BATCH_SIZE, in_batches
+from advae_jax.inference.batching import BATCH_SIZE, by_length, in_batches
 from advae_jax.models import build_model, generation
 from advae_jax.models import prior as learned
 from advae_jax.models.beam import beam_search
@@ -34,6 +34,12 @@ from advae_jax.syntax.roles import ROLES
 HostLatents = Float[np.ndarray, "rows variables size"]
 Chosen = Bool[np.ndarray, " variables"]
 T = TypeVar("T")
+
+_AT_ONCE = 4096  # sentences
+
+
+def _widened(x: Any, length: int) -> np.ndarray:
+    return np.pad(x, [(0, 0)] * (x.ndim - 1) + [(0, length - x.shape[-1])])
 
 
 @partial(exactly_compiled, static=(0, 1, 2))
@@ -70,7 +76,7 @@ class Network:
 
     @cached_property
     def model(self) -> SentenceVAE:
-        return build_model(self.settings.model, len(self.vocabulary))
+        return build_model(self.settings.model, len(self.vocabulary), forms=self.vocabulary.forms)
 
     @property
     def max_length(self) -> int:
@@ -95,20 +101,31 @@ class Network:
 
     def sentences(self, texts: Iterable[str]) -> list[Sentence]:
         """A `Sentence` is tokenised already."""
-        data, known = self.settings.data, self.vocabulary
+        data = self.settings.data
+        known = () if data.pieces else self.vocabulary
         return [
             t if isinstance(t, Sentence) else Sentence(words_for(t, data, known), t) for t in texts
         ]
 
+    def shown(self, sentence: Sentence) -> str:
+        """As the model itself would write it."""
+        return sentence.text if self.settings.data.pieces else str(sentence)
+
     def batch(self, sentences: Sequence[Sentence]) -> Batch:
-        ids = self.vocabulary.encode(sentences, self.max_length)
-        slots = np.full_like(ids, self.settings.model.num_variables)
-        for row, cut in zip(slots, self.cutter.cut(sentences) if self.cutter else (), strict=False):
-            row[: len(cut)] = cut
+        ids, model = self.vocabulary.encode(sentences, self.max_length), self.settings.model
+        slots = np.full_like(ids, model.num_variables)
+        cuts = self.cutter.cut(sentences) if self.cutter else ()
+        for row, sentence, cut in zip(slots, sentences, cuts, strict=False):
+            of_no_word = [len(ROLES)] if model.has_frame else cut[:1]
+            by_word, owners = [*cut, *of_no_word], self.vocabulary.owners(sentence)
+            row[: len(owners)] = [by_word[owner] for owner in owners]
         return Batch(ids, slots)
 
+    def length_of(self, sentence: Sentence) -> int:
+        return len(self.vocabulary.owners(sentence))
+
     def can_read(self, sentence: Sentence) -> bool:
-        return 0 < len(sentence.words) < self.max_length
+        return 0 < self.length_of(sentence) < self.max_length
 
     def _encoded(self, part: Callable[[Encoding], T], batch: Batch, noise: HostLatents | None) -> T:
         """Keeps one part of each batch's encoding, since attention takes a lot of memory."""
@@ -116,7 +133,22 @@ class Network:
             shape = (len(batch.ids), *self.settings.model.latent_shape)
             noise = np.broadcast_to(np.float32(0), shape)
         encode = partial(undamaged_encoding, self.model, self.params)
-        return in_batches(lambda *x: part(encode(*x)), batch, noise, size=self.batch_size)
+        return self._over(lambda *x: part(encode(*x)), batch, noise)
+
+    def _over(self, function: Callable[..., T], batch: Batch, noise: HostLatents) -> T:
+        if self.settings.model.mask_padding:
+            return by_length(function, batch, noise, self.batch_size)
+        return in_batches(function, batch, noise, size=self.batch_size)
+
+    def meanings(self, batch: Batch) -> HostLatents:
+        """Posterior means without any spelling, which takes a lot of memory too."""
+        size = self.settings.model.meaning_size
+        return np.concatenate(
+            [
+                self.posterior(batch.take(slice(start, start + _AT_ONCE)))[0][..., :size].copy()
+                for start in range(0, len(batch.ids), _AT_ONCE)
+            ]
+        )
 
     def posterior(self, batch: Batch) -> tuple[HostLatents, HostLatents]:
         """Means and deviations. A level that reads other variables reads their means."""
@@ -127,12 +159,30 @@ class Network:
         return np.asarray(self._encoded(lambda encoding: encoding.z, batch, noise))
 
     def attention(self, batch: Batch) -> Float[np.ndarray, "rows layers heads variables length"]:
-        return np.asarray(self._encoded(lambda encoding: encoding.attention, batch, None))
+        length = batch.ids.shape[1]
+        return self._encoded(lambda encoding: _widened(encoding.attention, length), batch, None)
+
+    def attention_to_words(
+        self, sentences: Sequence[Sentence]
+    ) -> Float[np.ndarray, "rows layers heads variables length"]:
+        """A word has the sum over its pieces. A piece of no word counts for the end marker."""
+        weights, places = self.attention(self.batch(sentences)), np.arange(self.max_length)
+        for row, sentence in enumerate(sentences if self.settings.data.pieces else ()):
+            end = len(sentence.words)
+            owners = [*np.mod(self.vocabulary.owners(sentence), end + 1), *(end + places)]
+            weights[row] = weights[row] @ np.equal.outer(owners[: self.max_length], places)
+        return weights
 
     def terms(self, batch: Batch, noise: HostLatents) -> Any:
         """`Terms` of NumPy arrays."""
-        function = partial(undamaged_terms, self.model, self.params)
-        return in_batches(function, batch, noise, size=self.batch_size)
+        length = batch.ids.shape[1] + self.model.breaks
+
+        def function(batch: Batch, noise: HostLatents) -> Any:
+            terms = undamaged_terms(self.model, self.params, batch, noise)
+            nlls = {n: _widened(getattr(terms, n), length) for n in ("token_nll", "meaning_nll")}
+            return terms._replace(**nlls)
+
+        return self._over(function, batch, noise)
 
     def with_levels_below(self, chosen: Chosen) -> Chosen:
         level = np.arange(len(chosen)) // self.settings.model.num_variables
@@ -180,6 +230,10 @@ class Network:
         seeds = np.zeros(len(z), np.uint32) if seeds is None else seeds
         return np.asarray(in_batches(function, z, seeds, size=size))
 
-    def generate(self, z: HostLatents, **options: Any) -> list[str]:
-        """`write`, as words joined by spaces."""
-        return self.vocabulary.decode(self.write(z, **options), most=self.max_length - 1)
+    def generate(self, z: HostLatents, **options: Any) -> list[Sentence]:
+        """`write`, as sentences."""
+        texts = self.vocabulary.decode(self.write(z, **options), most=self.max_length - 1)
+        return self.sentences(texts) if self.settings.data.pieces else list(map(Sentence, texts))
+
+    def generate_text(self, z: HostLatents, **options: Any) -> list[str]:
+        return [sentence.text for sentence in self.generate(z, **options)]

@@ -3,19 +3,24 @@ with a placeholder where each role stands.
 
 The decoder writes the frame and, at a placeholder, that role's phrase and a start marker:
 
-    <s> last week , <SUBJ> the council <s> <VERB> met <s> . </s>
+    <s> last week , <SUBJ> the council <s> <VERB> met <s> <DOBJ> <s> <POBJ> <s> . </s>
+
+An absent role has a placeholder too, so that an edit can add or remove one.
 """
+
+from collections.abc import Sequence
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array
+from jaxtyping import Array, Float
 
-from advae_jax.data.vocabulary import END, MARKERS, PAD, PLACEHOLDERS, START
+from advae_jax.data.vocabulary import END, MARKERS, PLACEHOLDERS, START
 from advae_jax.models.gaussian import Latents
 from advae_jax.models.interface import Encoding, Ids, Tokens
 from advae_jax.models.phrase_advae import PhraseADVAE
 
 FRAME, FIRST_PLACEHOLDER = len(PLACEHOLDERS), len(MARKERS)  # a slot, and an id
+UNREAD = FRAME + 2  # the start markers' slot: no variable's, nor the end marker's
 
 
 def places_in_slot(slots: Ids) -> Ids:
@@ -23,25 +28,38 @@ def places_in_slot(slots: Ids) -> Ids:
     return jnp.tril(slots[:, :, None] == slots[:, None, :], -1).sum(axis=-1)
 
 
+def _marker_places(slots: Ids) -> Float[Array, "batch markers"]:
+    """Where among the tokens each role's placeholder goes, and then each one's start marker.
+
+    An absent role stands after those before it in the usual order, or else before all the roles.
+    """
+    roles, at = jnp.arange(FRAME), jnp.arange(slots.shape[1])
+    own = slots[:, None, :] == roles[:, None]
+    first, last = own.argmax(axis=-1), jnp.where(own, at, -1).max(axis=-1)
+    earlier = jax.lax.cummax(last, axis=1)
+    before_all = (slots < FRAME).argmax(axis=1, keepdims=True) - 1
+    absent = jnp.where(earlier < 0, before_all, earlier) + 0.2 + roles / 10
+    opens = jnp.where(last < 0, absent, first - 0.1)
+    return jnp.hstack([opens, jnp.where(last < 0, absent + 0.05, last + 0.1)])
+
+
 def framed(tokens: Tokens) -> tuple[Tokens, Ids]:
     """The sentence as the decoder writes it, and the place that each of `tokens` has in it."""
-    ids, slots = tokens.ids, tokens.slots
-    before = jnp.pad(slots[:, :-1], ((0, 0), (1, 0)), constant_values=FRAME)
-    opens, closes = ((slots != before) & (side < FRAME) for side in (slots, before))
-    places = jnp.arange(ids.shape[1]) + opens.cumsum(axis=1) + closes.cumsum(axis=1)
-    rows, length = jnp.arange(len(ids))[:, None], ids.shape[1] + 2 * FRAME
+    rows, length = tokens.ids.shape
+    among_tokens = jnp.broadcast_to(jnp.arange(length), (rows, length))
+    order = jnp.hstack([among_tokens, _marker_places(tokens.slots)]).argsort(axis=1)
 
-    def spread(words: Array, opening: Array | int, closing: int, rest: int) -> Array:
-        found = jnp.full_like(words, rest, shape=(len(ids), length)).at[rows, places].set(words)
-        found = found.at[rows, jnp.where(opens, places - 1, length)].set(opening, mode="drop")
-        return found.at[rows, jnp.where(closes, places - 1 - opens, length)].set(
-            closing, mode="drop"
-        )
+    def merged(words: Array, markers: Sequence[int]) -> Array:
+        both = jnp.hstack([words, jnp.tile(jnp.array(markers, words.dtype), (rows, 1))])
+        return jnp.take_along_axis(both, order, axis=1)
 
-    new_ids = spread(ids, FIRST_PLACEHOLDER + slots, START, PAD)
-    new_slots = spread(slots, FRAME, FRAME + 2, FRAME + 2)  # no variable's, nor the end marker's
-    visible = spread(tokens.visible, True, False, False)
-    return Tokens(new_ids, places_in_slot(new_slots), visible, new_slots), places
+    ids = merged(
+        tokens.ids, [*range(FIRST_PLACEHOLDER, FIRST_PLACEHOLDER + FRAME)] + [START] * FRAME
+    )
+    slots = merged(tokens.slots, [FRAME] * FRAME + [UNREAD] * FRAME)
+    positions = jnp.where(slots == UNREAD, 0, places_in_slot(slots))
+    visible = merged(tokens.visible, [True] * 2 * FRAME)
+    return Tokens(ids, positions, visible, slots), order.argsort(axis=1)[:, :length]
 
 
 class FramedADVAE(PhraseADVAE):

@@ -9,13 +9,14 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from advae_jax.data.batches import Batch
-from advae_jax.data.vocabulary import END, PAD
+from advae_jax.data.vocabulary import END, PAD, Forms
 from advae_jax.models.gaussian import Gaussian, Latents, standard_normal
 from advae_jax.models.softmax import Wanted, Words, best, nll_from_logits
 from advae_jax.settings import ModelSettings
 
 Ids = Int[Array, "batch length"]
 Logits = Float[Array, "batch length vocabulary"]
+TokenNLL = Float[Array, "batch length"]
 Params = Any  # a tree of arrays
 Cache = Any  # a tree of arrays, each with the batch as its first axis
 
@@ -49,6 +50,7 @@ class SentenceVAE(nn.Module):
     settings: ModelSettings
     vocabulary_size: int
     dtype: Any = jnp.float32
+    forms: Forms = ()
 
     has_attention: ClassVar[bool] = False
     # False where a variable's prior reads variables that the posterior drew from that variable.
@@ -90,9 +92,16 @@ class SentenceVAE(nn.Module):
         """p(x | z) for all positions at once."""
         return self.advance(self.start(z, inputs.shape[1]), inputs, 0)[0]
 
-    def nll(self, z: Latents, inputs: Ids, targets: Ids) -> Float[Array, "batch length"]:
+    def nll(self, z: Latents, inputs: Ids, targets: Ids) -> TokenNLL:
         """−log p of each target. A family may have a cheaper way than through all the logits."""
         return nll_from_logits(self.decode(z, inputs), targets)
+
+    def nlls(
+        self, z: Latents, inputs: Ids, targets: Ids, first: Int[Array, " batch"] | None = None
+    ) -> tuple[TokenNLL, TokenNLL]:
+        """`nll`, and the same with no spelling in `z`. See the one family that has any."""
+        nll = self.nll(z, inputs, targets)
+        return nll, nll
 
     def __call__(
         self, tokens: Tokens, noise: Latents, inputs: Ids

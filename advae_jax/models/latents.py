@@ -42,7 +42,7 @@ class LatentReader(nn.Module):
         return gaussian_from(self._head("mean", x), self._head("std", x)), jnp.stack(attention, 1)
 
     def _head(self, name: str, x: States) -> Latents:
-        size = self.settings.latent_shape[1]
+        size = self.settings.meaning_size
         if not self.own_heads:
             return dense(size, self.sizes.dtype, name)(x)
         init = nn.initializers.variance_scaling(1 / 3, "fan_in", "uniform", batch_axis=0)

@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from advae_jax.data.batches import Batch
 from advae_jax.data.vocabulary import PAD, START
@@ -17,6 +18,10 @@ class Terms(NamedTuple):
     kl: PerVariable  # unbiased: in closed form where that is exact, else log q(z | x) − log p(z)
     log_weight: Float[Array, " batch"]  # log p(x, z) − log q(z | x)
     closed_form_kl: PerVariable  # with the variables that each depends on held at their samples
+    # The first and the last again, without the spelling, if z has any. `log_weight` is without it
+    # too: it adds no likelihood, and its KL would only loosen the bound.
+    meaning_nll: Float[Array, "batch length"]
+    meaning_kl: PerVariable
 
 
 def decoder_inputs(targets: Ids) -> Ids:
@@ -31,6 +36,7 @@ def likelihood_terms(
     batch: Batch,
     noise: Latents,
     dropout_key: PRNGKeyArray | None = None,
+    first_spelled: Int[Array, " batch"] | None = None,
 ) -> Terms:
     """The encoder is shown `tokens`, which are `batch` with any damage."""
     rngs = None if dropout_key is None else {"dropout": dropout_key}
@@ -38,11 +44,15 @@ def likelihood_terms(
     targets = network.targets(whole_sentences(batch, True))
     posterior, z, _ = network.encode(tokens, noise)
     prior = network.prior(z)
-    nll = jnp.where(targets != PAD, network.nll(z, decoder_inputs(targets), targets), 0)
-    sampled_kl = posterior.log_density(z) - prior.log_density(z)
+    nlls = network.nlls(z, decoder_inputs(targets), targets, first_spelled)
+    nll, meaning_nll = (jnp.where(targets != PAD, each, 0) for each in nlls)
     closed_form = kl_divergence(posterior, prior)
+    size = model.settings.meaning_size
+    posterior, prior, z = jax.tree.map(lambda x: x[..., :size], (posterior, prior, z))
+    sampled_kl = posterior.log_density(z) - prior.log_density(z)
     kl = closed_form if model.closed_form_kl_is_exact else sampled_kl
-    return Terms(nll, kl, -sampled_kl.sum(axis=1) - nll.sum(axis=1), closed_form)
+    log_weight = -sampled_kl.sum(axis=1) - meaning_nll.sum(axis=1)
+    return Terms(nll, kl, log_weight, closed_form, meaning_nll, kl_divergence(posterior, prior))
 
 
 @exactly_compiled

@@ -17,7 +17,7 @@ from jaxtyping import Array, Bool, Float
 
 from advae_jax.data.vocabulary import PAD, START
 from advae_jax.models.advae import ADVAE
-from advae_jax.models.gaussian import Latents
+from advae_jax.models.gaussian import Gaussian, Latents
 from advae_jax.models.interface import Cache, Encoding, Ids, Tokens
 from advae_jax.models.layers import States
 from advae_jax.models.tokens import DecoderCache
@@ -53,11 +53,15 @@ class PhraseADVAE(ADVAE):
         return self.read_by_slot(tokens._replace(positions=places_in_phrase(tokens.slots)), noise)
 
     def read_by_slot(self, tokens: Tokens, noise: Latents) -> Encoding:
+        posterior, attention, _ = self.attend_by_slot(tokens)
+        return Encoding(posterior, posterior.sample(noise), attention)
+
+    def attend_by_slot(self, tokens: Tokens) -> tuple[Gaussian, Array, States]:
+        """What the variables read, their attention, and the encoded tokens."""
         together = tokens.slots[:, :, None] == tokens.slots[:, None, :]
         encoded = self.token_encoder(self.embedding(tokens.ids), tokens, together)
         mask = readable(tokens.slots, tokens.visible, self.settings.num_variables)
-        posterior, attention = self.latent_reader(encoded, mask)
-        return Encoding(posterior, posterior.sample(noise), attention)
+        return *self.latent_reader(encoded, mask), encoded
 
     @property
     def breaks(self) -> int:
@@ -82,15 +86,15 @@ class PhraseADVAE(ADVAE):
         phrases = jnp.clip((inputs == START).cumsum(axis=1) - 1, 0, self.breaks)
         return phrases, places_in_phrase(phrases)
 
+    def turns_at(self, so_far: Ids, position: Array | int, count: int) -> list[Ids]:
+        return [jax.lax.dynamic_slice_in_dim(x, position, count, 1) for x in self.turns(so_far)]
+
     def read(self, cache: Cache, inputs: Ids, position: Array | int) -> tuple[States, Cache]:
         """In place of cross-attention, each input has its own phrase's variable added to it."""
         if not self.settings.write_phrases:
             return super().read(cache, inputs, position)
         so_far = jax.lax.dynamic_update_slice_in_dim(cache.inputs, inputs, position, 1)
-        slots, places = (
-            jax.lax.dynamic_slice_in_dim(x, position, inputs.shape[1], 1)
-            for x in self.turns(so_far)
-        )
+        slots, places = self.turns_at(so_far, position, inputs.shape[1])
         x = self.token_decoder.input(self.embedding.with_word_dropout(inputs))
         x += jnp.take_along_axis(cache.sources, slots[..., None], 1)
         x, tokens = self.token_decoder.through_layers(cache.tokens, x, places, position)

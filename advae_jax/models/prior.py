@@ -76,13 +76,17 @@ def redraw(
     unless `fill`. The noise is standard normal, as for any other prior.
     """
     towers, places = Towers(z.shape[1]).bind({"params": prior.towers}), jnp.arange(z.shape[1])
-    keys, uniform = towers.keys(prior.codes), jax.scipy.special.ndtr(noise[..., 0])
+    size = prior.towers["key"]["layers_0"]["kernel"].shape[1]  # of a meaning: they see no spelling
+    keys, uniform = towers.keys(prior.codes[..., :size]), jax.scipy.special.ndtr(noise[..., 0])
 
     def draw(variable: Array, z: Latents) -> Latents:
         given = jnp.broadcast_to(~chosen | (places < variable), z.shape[:2])
-        query = Towers(z.shape[1]).apply({"params": prior.towers}, z, given, method="queries")
+        query = Towers(z.shape[1]).apply(
+            {"params": prior.towers}, z[..., :size], given, method="queries"
+        )
         codes, absent, old = prior.codes[:, variable], prior.absent[:, variable], z[:, variable]
-        same = (old**2).sum(1, keepdims=True) - 2 * old @ codes.T + (codes**2).sum(1) < SAME
+        ours, theirs = old[:, :size], codes[:, :size]
+        same = (ours**2).sum(1, keepdims=True) - 2 * ours @ theirs.T + (theirs**2).sum(1) < SAME
         must_differ = differ & (fill | ~(same & absent).any(axis=1, keepdims=True))
         scores = sharpness * jnp.asarray(query)[:, variable] @ keys[:, variable].T
         scores += COMMONNESS * jnp.log(prior.shares[:, variable]) + _BANNED * (

@@ -86,7 +86,7 @@ def model_card(
         "variables": f"{variables}, of {size} dimensions",
         "trained": f"{step:,} steps, with seed {settings.seed}",
         "text": f"{data['name']}: {data['sentences']['train']:,} sentences",
-        "longest sentence": f"{settings.data.max_length - 1} words",
+        "longest sentence": f"{settings.data.max_length - 1} {settings.data.unit}",
     }
     if settings.train.init_from:
         start = Path(settings.train.init_from).name

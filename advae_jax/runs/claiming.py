@@ -14,7 +14,7 @@ from advae_jax.runs.folder import library_versions
 from advae_jax.runs.workdir import FORMAT_VERSION, HASHES, WRITTEN, Workdir
 from advae_jax.settings import SAFE_TO_CHANGE, Settings, flatten
 
-_READING = ("data.max_length", "data.tokenizer", "data.unknown_word")
+_READING = ("data.max_length", "data.tokenizer", "data.unknown_word", "data.pieces")
 
 
 def weights_depend_on(settings: Settings) -> dict[str, Any]:

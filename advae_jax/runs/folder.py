@@ -11,6 +11,7 @@ import msgspec
 
 from advae_jax import __version__
 from advae_jax.data.corpus import fingerprint
+from advae_jax.data.pieces import Pieces
 from advae_jax.data.vocabulary import Vocabulary
 from advae_jax.errors import UserError, first_line
 from advae_jax.files import absolute, as_path
@@ -93,7 +94,7 @@ class Folder:
         return settings
 
     def vocabulary(self) -> Vocabulary:
-        words = self.read("vocabulary.txt").split()
+        words = self.read("vocabulary.txt").splitlines()
         if fingerprint(words) != self.info()["vocabulary_fingerprint"]:
             raise self.damaged("vocabulary.txt", "it isn't the one that the weights belong to")
-        return Vocabulary(words)
+        return Pieces(words) if self.settings().data.pieces else Vocabulary(words)

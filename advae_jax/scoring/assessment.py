@@ -121,7 +121,8 @@ def evaluate_run(
         config.samples, config.resamplings, full=config.full, progress=True
     )
     if not text.sentences:
-        raise UserError(f"{text.name} has no sentence of under {run.network.max_length} words.")
+        limit = f"{run.network.max_length} {run.settings.data.unit}"
+        raise UserError(f"{text.name} has no sentence of under {limit}.")
     output = output or place_of_scores(run, text, ahead, options, importance_samples, redraw_below)
     if is_export(output):
         raise UserError(
@@ -159,7 +160,7 @@ def _write(
     with (
         closing(parser),
         _likelihood_meanwhile(network, text, importance_samples, options) as likelihood,
-        SentenceFiles(output, example_samples, options.seed) as files,
+        SentenceFiles(output, example_samples, options.seed, model.text_of) as files,
     ):
         scores = protocol.evaluate(
             with_text_swaps(model, run, text.sentences),

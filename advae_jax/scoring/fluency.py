@@ -11,7 +11,7 @@ from advae_jax.editing.candidates import best_draws
 from advae_jax.editing.run import Run
 from advae_jax.errors import UserError
 from advae_jax.evaluation.decoder import parse_generated, realisations
-from advae_jax.evaluation.fluency import REAL, Judge, fluency, load_judge
+from advae_jax.evaluation.fluency import REAL, Judge, as_written, fluency, load_judge
 from advae_jax.evaluation.protocol import Options
 from advae_jax.evaluation.scores import rate
 from advae_jax.inference.network import Chosen, HostLatents
@@ -34,7 +34,7 @@ def judge_or_reason(name: str) -> tuple[Judge | None, str]:
 
 def _edited(
     run: Run, real: list[Sentence], variables: np.ndarray, rng: np.random.Generator
-) -> dict[str, list[str]]:
+) -> dict[str, list[Sentence]]:
     """Each sentence is edited in its own one of `variables`, with the next as its partner."""
     network, count = run.network, run.latent_shape[0]
     z = network.posterior(network.batch(real))[0]
@@ -54,12 +54,12 @@ def _edited(
         "interpolations": (z + np.roll(z, -1, axis=0)) / 2,
         "resamples": redrawn(lambda rows, chosen: network.redraw(z[rows], noise[rows], chosen)),
     }
-    sets = {name: run.decode(x) for name, x in latents.items()}
+    sets = {name: network.generate(x) for name, x in latents.items()}
     if network.prior:
         learned = redrawn(
             lambda rows, chosen: best_draws(network, z[rows], chosen, [rng] * len(rows), True)
         )
-        sets["resamples_learned"] = run.decode(learned, ban_unknown=True)
+        sets["resamples_learned"] = network.generate(learned, ban_unknown=True)
     return sets
 
 
@@ -78,19 +78,22 @@ def score_fluency(
     words = [realisations(parse) for parse in parse_generated(parser, real)]
     roles = [str(rng.choice([r for r in held if r in has] or [*held] or [""])) for has in words]
 
-    sets: dict[str, Sequence[str]] = {REAL: real, "samples": run.sample(count, options.seed)}
-    if run.network.prior:
-        sets["samples_learned"] = run.sample(count, options.seed, prior="learned")
+    network, shape = run.network, (count, *run.latent_shape)
+    noise = np.random.default_rng(options.seed).standard_normal(shape, np.float32)
+    sets = {REAL: real, "samples": network.generate(network.prior_sample(noise))}
+    if network.prior:
+        sets["samples_learned"] = network.generate(network.learned_sample(noise))
     sets |= _edited(run, real, np.array([held.get(role, 0) for role in roles]), rng)
     known = run.workdir.training_hashes() if run.workdir else None
     is_novel = None if known is None else lambda texts: ~np.isin(sentence_hashes(texts), known)
-    found = fluency(sets, judge, is_novel, options.seed, options.progress)
+    text_of = network.shown if run.settings.data.pieces else as_written
+    found = fluency(sets, judge, is_novel, options.seed, options.progress, text_of)
 
     for name in [name for name in found if name.startswith("resamples")]:
         unedited = sets["reconstructions"]
         if name == "resamples_learned":  # or a banned <unk> would count as a change
             z, _ = run.network.posterior(run.network.batch(real))
-            unedited = run.decode(z, ban_unknown=True)
+            unedited = run.network.generate(z, ban_unknown=True)
         before, after = (
             map(realisations, parse_generated(parser, x)) for x in (unedited, sets[name])
         )

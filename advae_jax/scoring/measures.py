@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from advae_jax.data.batches import Batch
 from advae_jax.data.sentence import Sentence
+from advae_jax.evaluation.fluency import as_written
 from advae_jax.evaluation.model import Model
 from advae_jax.evaluation.parsers import load_parser
 from advae_jax.evaluation.protocol import Options, score_decoder
@@ -21,11 +21,11 @@ def protocol_model(
     shape = network.settings.model.latent_shape
     by_words = {str(sentence): sentence for sentence in sentences}
 
-    def batch(named: Sequence[str]) -> Batch:
-        return network.batch([by_words[words] for words in named])
+    def found(named: Sequence[str]) -> list[Sentence]:
+        return [by_words[words] for words in named]
 
     def attend(named: Sequence[str]) -> np.ndarray:
-        return np.asarray(network.attention(batch(named)).mean(axis=2))
+        return np.asarray(network.attention_to_words(found(named)).mean(axis=2))
 
     def resample(z: HostLatents, variable: int, noise: HostLatents) -> HostLatents:
         chosen = np.arange(shape[0]) == variable
@@ -33,13 +33,19 @@ def protocol_model(
             z, noise, network.with_levels_below(chosen) if redraw_below else chosen
         )
 
+    def text_of(words: str) -> str:
+        """Words that are neither the model's nor one of `sentences` were pasted together."""
+        known = words if isinstance(words, Sentence) else by_words.get(words)
+        return as_written(words) if known is None else known.text
+
     return Model(
         shape,
         decode=network.generate,
-        encode=lambda named: network.posterior(batch(named))[0],
+        encode=lambda named: network.posterior(network.batch(found(named)))[0],
         attend=attend if network.model.has_attention else None,
         sample=network.prior_sample,
         resample=resample,
+        text_of=text_of if network.settings.data.pieces else str,
     )
 
 

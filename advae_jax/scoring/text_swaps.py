@@ -46,7 +46,8 @@ def with_text_swaps(model: Model, run: Run, sentences: Sequence[Sentence]) -> Mo
         a, b = ([by_words[words].text for words in side] for side in (firsts, seconds))
         requests = swap_requests(run.editor, a, b, [ROLES[slot]])
         outcomes = run.editor.edit(requests, check=False)  # the protocol parses them itself
-        return list(map(str, run.network.sentences(one.text for one in outcomes)))
+        written = run.network.sentences(one.text for one in outcomes)
+        return written if run.settings.data.pieces else list(map(str, written))
 
     phrase_of = run.network.phrase_of
     can_edit = phrase_of and find_spec("en_core_web_sm")  # another parser may be the scorer

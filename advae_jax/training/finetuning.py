@@ -44,6 +44,7 @@ def inherited(settings: Settings, workdir: Workdir) -> tuple[Settings, tuple[str
     source = workdir if workdir.newest_step() else state.open_folder(_source(name))
     theirs, ours = flatten(source.settings()), flatten(settings)
     taken = {key: theirs[key] for key in theirs if key.startswith("model.") and key not in _OWN}
+    taken["data.pieces"] = theirs["data.pieces"]
     if source is not workdir and taken["model.cutter"] == "chain":  # which can't be fitted
         del taken["model.cutter"]
     if ours["data.tokenizer"] == "detect" and theirs["data.tokenizer"] == "spaces":

@@ -6,7 +6,7 @@ import math
 import signal
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import Any
 
@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from advae_jax.caveats import COLLAPSED_KL
 from advae_jax.data.batches import Batch, Batches, bucket_lengths
-from advae_jax.data.sentence import Sentence
+from advae_jax.data.corpus import Corpus
 from advae_jax.errors import UserError
 from advae_jax.inference.likelihood import likelihood_of
 from advae_jax.inference.network import Network
@@ -46,9 +46,9 @@ def make_batches(settings: Settings, sentences: Batch) -> Batches:
     return Batches(sentences, settings.train.batch_size, _buckets(settings), settings.seed)
 
 
-def batch_lengths(settings: Settings, sentences: Sequence[Sentence]) -> list[int]:
+def batch_lengths(settings: Settings, corpus: Corpus) -> list[int]:
     """Those that `make_batches` will pad to, known before the sentences are cut."""
-    lengths = np.array([len(sentence.words) + 1 for sentence in sentences])
+    lengths = np.array([len(corpus.vocabulary.ids(one)) + 1 for one in corpus.splits["train"]])
     buckets = _buckets(settings)
     return bucket_lengths(lengths, buckets) if buckets else [settings.data.max_length]
 

@@ -82,12 +82,12 @@ def fit_prior(network: Network, sentences: Batch, fewest: int = 1) -> LearnedPri
     variables, size = model.settings.latent_shape
     rows = np.random.default_rng(seed).permutation(len(sentences.ids))[: MOST_CODES // variables]
     sentences = sentences.take(rows)
-    z, _ = network.posterior(sentences)
 
     most = MOST_PHRASES // variables
     codes, shares = np.zeros((most, variables, size), np.float32), np.zeros((most, variables))
     absent = np.zeros((most, variables), bool)
-    is_word = [False] * len(MARKERS) + [any(map(str.isalnum, word)) for word in vocabulary.words]
+    written = (vocabulary.text_of([index]) for index in range(len(MARKERS), len(vocabulary)))
+    is_word = [False] * len(MARKERS) + [any(map(str.isalnum, word)) for word in written]
     ids, slots = sentences
     if model.settings.has_frame:  # whose phrase has its placeholders
         ids, _, _, slots = in_batches(_framed, sentences)
@@ -96,9 +96,13 @@ def fit_prior(network: Network, sentences: Batch, fewest: int = 1) -> LearnedPri
         phrases = [tuple(row[mask].tolist()) for row, mask in zip(ids, own, strict=True)]
         kept, kept_shares = _inventory(phrases, most, fewest)
         column = slice(len(kept)), variable
-        codes[column], shares[column] = z[kept, variable], kept_shares
+        codes[column] = network.posterior(sentences.take(kept))[0][:, variable]
+        shares[column] = kept_shares
         absent[column] = [not any(is_word[word] for word in phrases[row]) for row in kept]
     used = shares.any(axis=1)
-    towers = network.prior.towers if network.prior else _fit_towers(z, jax.random.key(seed))
+    if network.prior:
+        towers = network.prior.towers
+    else:
+        towers = _fit_towers(network.meanings(sentences), jax.random.key(seed))
     columns = (jnp.asarray(x[used]) for x in (codes, shares, absent))
     return LearnedPrior._make([*columns, towers, trigrams.count(sentences.ids, fewest)])

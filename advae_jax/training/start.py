@@ -33,6 +33,7 @@ from advae_jax.training.schedules import BetaSchedule
 log = logging.getLogger(__name__)
 
 CUTS_SHOWN = 5
+LONG = 15  # words and marks
 MOST_VALIDATED = 1024  # sentences; the same ones in every run
 
 
@@ -45,12 +46,15 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
                 settings = as_decided(settings, workdir.settings())
             was_left_open = settings.data.tokenizer == "detect"
             settings, first_words = finetuning.inherited(settings, workdir)
+            if settings.data.pieces and workdir.is_claimed():  # another library might learn others
+                first_words = workdir.vocabulary().words
             first_words = first_words or (PLACEHOLDERS if settings.model.has_frame else ())
             corpus = _checked_corpus(settings, workdir, first_words)
             if was_left_open:
                 finetuning.check_tokenizer_fits(corpus)
             settings = dataclasses.replace(settings, data=corpus.settings)
-            model = build_model(settings.model, len(corpus.vocabulary), settings.train.precision)
+            vocabulary, precision = corpus.vocabulary, settings.train.precision
+            model = build_model(settings.model, len(vocabulary), precision, vocabulary.forms)
             size = sum(leaf.size for leaf in jax.tree.leaves(param_shapes(model)))
             hosts.check_weights_fit(size)
         hosts.check_alike(
@@ -67,7 +71,7 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
             f"The hosts don't share {workdir.path}. Use a workdir on a shared disk, or in gs://.",
         )
         steps = stack.enter_context(closing(CompiledSteps(model, settings)))
-        lengths = batch_lengths(settings, corpus.splits["train"])
+        lengths = batch_lengths(settings, corpus)
         if not saved_steps(workdir.checkpoints):
             steps.prepare(lengths)
         with hosts.all_or_none():
@@ -79,7 +83,7 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
                 arrays.save_cutter(workdir.path, cutter)
         log.info(f"Model: {settings.model.family}, {size:,} parameters.")
         log.info(f"Devices: {hosts.describe_devices()}.")
-        _warn(settings)
+        _warn(settings, corpus)
 
         network = Network(settings, corpus.vocabulary, cutter, params=None)
         sentences = functools.cache(lambda: network.batch(corpus.splits["train"]))
@@ -115,12 +119,19 @@ def _checked_corpus(settings: Settings, workdir: Workdir, first_words: Sequence[
     return corpus
 
 
-def _warn(settings: Settings) -> None:
+def _warn(settings: Settings, corpus: Corpus) -> None:
     train, model = settings.train, settings.model
     for warning in filter(None, [ramp_caveat(train.steps, train.ramp_end), hosts.unused_gpu()]):
         log.warning(warning)
     if model.is_supervised:
         log.warning(SUPERVISED)
+    sentences = corpus.splits["train"]
+    is_long = sum(text.count(" ") + 1 for text in sentences) > LONG * len(sentences)
+    if is_long and model.has_phrases and not model.spelling_blocks:
+        log.warning(
+            f"These sentences average over {LONG} words, and this model will rebuild few of them. "
+            "--config=prose is made for such text."
+        )
 
 
 def fit_cutter(settings: Settings, corpus: Corpus) -> Cutter | None:

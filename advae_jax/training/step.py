@@ -62,12 +62,15 @@ def summed_loss(
     noise = jax.vmap(partial(jax.random.normal, shape=settings.model.latent_shape))(
         row_keys(noise_key, rows)
     )
-    nll, _, _, kl = likelihood_terms(
-        model, params, tokens, batch, noise, jax.random.fold_in(dropout_key, first_row)
+    dropout_key = jax.random.fold_in(dropout_key, first_row)
+    nll, _, _, kl, meaning_nll, meaning_kl = likelihood_terms(
+        model, params, tokens, batch, noise, dropout_key, first_spelled=rows + now.step
     )
-    level_kl = kl.reshape(len(ids), settings.model.levels, -1).sum(axis=-1)
+    level_kl = meaning_kl.reshape(len(ids), settings.model.levels, -1).sum(axis=-1)
     ramp = schedules.kl_ramp(train, now.step)
-    loss, count = OBJECTIVES[train.objective](nll, ids != PAD, level_kl, ramp, now.beta)
+    loss, count = OBJECTIVES[train.objective](meaning_nll, ids != PAD, level_kl, ramp, now.beta)
+    if settings.model.spelling_blocks:  # a second β-VAE, for what the meaning leaves open
+        loss += nll.sum() + train.spelling_beta * (kl - meaning_kl).sum()
     return loss, {"loss": loss, "count": count, "nll": nll.sum(), "kl": kl.sum(axis=0)}
 
 

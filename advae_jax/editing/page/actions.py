@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NotRequired, TypedDict
 
 from advae_jax.data.sentence import Sentence
+from advae_jax.editing.checks import size_of
 from advae_jax.editing.items import MOST_CHARACTERS
 from advae_jax.editing.page import parts
 from advae_jax.editing.page.form import SLIDER_STEPS, Form
@@ -129,7 +130,7 @@ class Actions:
         if self.run.network.can_read(sentence):
             return ""
         return (
-            f"is too long for the model: it has {len(sentence.words)} words and marks, and the "
+            f"is too long for the model: it has {size_of(sentence, self.run.network)}, and the "
             f"model reads at most {self.run.network.max_length - 1}."
         )
 

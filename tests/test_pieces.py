@@ -1,0 +1,90 @@
+"""Pieces of words, the pairs of verb forms among them, and the frame's markers."""
+
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from advae_jax.data.batches import Batch
+from advae_jax.data.pieces import Pieces
+from advae_jax.data.sentence import tokenized
+from advae_jax.data.vocabulary import END, PAD, PLACEHOLDERS, UNKNOWN
+from advae_jax.models.framed_advae import framed
+from advae_jax.models.interface import whole_sentences
+from advae_jax.settings import DataSettings
+
+
+def read(*texts):
+    return list(tokenized(texts, DataSettings(tokenizer="penn", unknown_word="")))
+
+
+@pytest.fixture(scope="module")
+def pieces(shared):
+    lines = (shared / "data/prose/train.txt").read_text().splitlines()[:10_000]
+    return Pieces.learned_from(read(*lines), 8192, 5, PLACEHOLDERS)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The U.S. isn't in Tromsø.",
+        "“The end,” she said (twice)—for $5.50!",
+        "iPhones cost 3,000€ in 東京 🙂",
+        "I typed <CAP>, <JOIN>, <unk> and <SUBJ>.",
+        "'Tis ßo. İt is.",
+        "no capital , and spaced marks .",
+    ],
+)
+def test_a_sentence_comes_back_as_written(pieces, text):
+    ids = pieces.encode(read(text))
+    assert UNKNOWN not in ids
+    assert pieces.decode(ids) == [text]
+
+
+@settings(deadline=None, derandomize=True, database=None)
+@given(st.text("aAbÉß1 '\"“(),.-—$", min_size=1, max_size=20).filter(str.strip))
+def test_so_does_any_text_but_for_its_runs_of_spaces(pieces, text):
+    (sentence,) = read(text)
+    assert pieces.decode(pieces.encode([sentence])) == [" ".join(text.split())]
+    assert len(pieces.owners(sentence)) == len(pieces.ids(sentence))
+
+
+def test_a_phrase_has_the_same_pieces_wherever_it_stands(pieces):
+    def of(text, words):
+        (one,) = read(text)
+        pairs = zip(pieces.ids(one), pieces.owners(one), strict=True)
+        return [index for index, owner in pairs if owner in words]
+
+    alone = of("the people", (0, 1))
+    assert of("The people left.", (0, 1)) == of('"The people left."', (1, 2)) == alone
+    assert of("Then (the people) left.", (2, 3)) == alone
+
+
+def test_the_text_suggests_a_verbs_two_numbers(pieces):
+    pairs = {tuple(pieces.text_of([index]) for index in pair) for pair in pieces.forms}
+    assert {("is", "are"), ("was", "were"), ("has", "have"), ("does", "do")} < pairs
+
+
+def test_the_list_of_pieces_is_all_that_is_stored(pieces):
+    (sentence,) = read("Zygotes are dividing.")
+    for copy in (Pieces(pieces.words), pickle.loads(pickle.dumps(pieces))):
+        assert (copy.ids(sentence), copy.forms) == (pieces.ids(sentence), pieces.forms)
+
+
+@pytest.mark.parametrize(
+    ("slots", "written"),
+    [
+        ([0, 1, 2, 3, 4], "S a | V b | O c | P d | e"),
+        ([4, 0, 0, 1, 4], "a S b c | V d | O | P | e"),
+        ([4, 1, 3, 3, 4], "a S | V b | O | P c d | e"),
+        ([3, 4, 1, 0, 4], "P a | b V c | S d | O | e"),
+        ([4, 4, 4, 4, 4], "S | V | O | P | a b c d e"),
+    ],
+)
+def test_every_role_has_a_place_in_the_frame(slots, written):
+    batch = Batch(np.array([[8, 9, 10, 11, 12, END, PAD]], "i4"), np.array([[*slots, 5, 5]], "i4"))
+    tokens, places = framed(whole_sentences(batch, True))
+    assert " ".join("?_|$SVOPabcde"[index] for index in tokens.ids[0]) == f"{written} $ _"
+    np.testing.assert_array_equal(tokens.ids[0, places[0]], batch.ids[0])
