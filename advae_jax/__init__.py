@@ -25,8 +25,8 @@ def load(workdir: str | Path, step: int | str | None = None) -> "Run":
 
 
 def pretrained(name: str = "snli") -> "Run":
-    """A model that comes with the package: "snli", the unsupervised default, or "guided", which is
-    supervised and needs spaCy's parser.
+    """A model that comes with the package: "english" for ordinary prose, or "snli" for short
+    captions, both unsupervised; or "guided", which is supervised and needs spaCy's parser.
     """
     from advae_jax.runs.exports import shipped
 

@@ -67,7 +67,9 @@ def _step(text: str) -> int | str:
 def add_run_flags(parser: argparse.ArgumentParser) -> None:
     which = parser.add_mutually_exclusive_group(required=True)
     which.add_argument("--workdir", help="the folder of a run or an export")
-    which.add_argument("--pretrained", metavar="NAME", help="or a shipped model: snli or guided")
+    which.add_argument(
+        "--pretrained", metavar="NAME", help="or a shipped model: english, snli, guided"
+    )
     parser.add_argument("--step", type=_step, help="a checkpoint, or best (default: the newest)")
 
 

@@ -142,6 +142,7 @@ def _parts(commands: "Commands", counts: Counter[str]) -> Iterator[list[Item]]:
             )
         )
     each = {"resample": args.count or 1, "interpolate": args.steps // 5 or 1}.get(args.command, 1)
+    each *= 1 + commands.run.settings.model.spelling_blocks // 8  # such codes are large
     with tqdm(unit=" rows", delay=5, mininterval=1 if sys.stderr.isatty() else 10) as bar:
         while part := list(itertools.islice(found, max(1, AT_ONCE // each))):
             marked = [item for item in part if item.problem]

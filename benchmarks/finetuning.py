@@ -1,4 +1,4 @@
-"""Fine-tuning a shipped model against training from nothing, on 2,000 sentences of a corpus.
+"""Fine-tuning the shipped `snli` against training from nothing, on 2,000 sentences of a corpus.
 
     python benchmarks/finetuning.py CORPUS_FOLDER [--split=valid]
 
@@ -70,7 +70,7 @@ def main() -> None:
         common = {"data.path": str(folder / "text"), "train.learned_prior": False}
         nothing = common | {"train.init_from": untrained_export(folder / "untrained")}
         contenders = {
-            "fine-tuned": common,
+            "fine-tuned": common | {"train.init_from": "snli"},
             "from nothing": nothing,
             "from nothing, with a KL ramp": nothing | {"train.ramp_steps": 100},
         }

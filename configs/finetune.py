@@ -2,7 +2,7 @@
 
     python -m advae_jax.train --config=finetune --config.data.path=my.txt --workdir=runs/mine
 
-It starts from the shipped `snli`; `train.init_from` names another.
+It starts from the shipped `english`; `train.init_from` names another.
 """
 
 from ml_collections import ConfigDict
@@ -14,7 +14,7 @@ def get_config() -> ConfigDict:
     config = load_config("advae")
     config.data.min_count = 2
     config.train.update(
-        init_from="snli",
+        init_from="english",
         steps=300,
         batch_size=64,
         ramp_steps=0,

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# Trains the two shipped models again, and exports them into the package. About 20 minutes.
+# Trains the shipped models again, and exports them into the package. About 90 minutes.
 #   launch/make_shipped.sh [CORPORA [RUNS]]
 # CORPORA holds snli/, tanaka/ and coco/; benchmarks/public_corpora.py builds any that is missing.
+# `english` is made only if it also holds prose/, whose sources are on that model's card.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 corpora=${1:-$root/runs/corpora}
@@ -23,12 +24,16 @@ Genome (Krishna et al. 2017)."
 tanaka="The Tanaka Corpus, compiled by Yasuhito Tanaka and his students and kept by the Tatoeba \
 project: CC BY."
 coco="COCO Captions (Chen et al. 2015): CC BY 4.0."
-terms="The sentences were filtered by length, tokenised and put in lower case. We offer these \
+lowered="The sentences were filtered by length, tokenised and put in lower case."
+prose="Six OpenStax textbooks (Rice University: CC BY); the Open American National Corpus; \
+Wikipedia (CC BY-SA), by way of the Wikipedia Homograph Data and GAP; and novels in the public \
+domain, by way of LitBank. They were split into sentences, filtered by length and shuffled."
+terms="We offer these \
 weights under [CC BY-SA 4.0](https://creativecommons.org/licenses/by-sa/4.0/): if you pass them \
 on, or a model made from them, keep this credit, say what you changed and use the same licence."
 
-make() { # name, config, data, credit
-  "$python" -m advae_jax.train --config="$2" --config.data.path="$3" --config.seed=2 \
+make() { # name, config, data, credit, seed
+  "$python" -m advae_jax.train --config="$2" --config.data.path="$3" --config.seed="$5" \
     --workdir="$runs/$1"
   rm -rf "$runs/$1-export"
   "$python" -m advae_jax.export --workdir="$runs/$1" --output="$runs/$1-export" \
@@ -37,5 +42,6 @@ make() { # name, config, data, credit
   mkdir -p "$root/advae_jax/shipped"
   mv "$runs/$1-export" "$root/advae_jax/shipped/$1"
 }
-make snli advae "$corpora/snli" "$snli"
-make guided guided "$runs/snli+tanaka+coco" "$snli $tanaka $coco"
+make snli advae "$corpora/snli" "$snli $lowered" 2
+make guided guided "$runs/snli+tanaka+coco" "$snli $tanaka $coco $lowered" 2
+[ ! -d "$corpora/prose" ] || make english prose "$corpora/prose" "$prose" 0

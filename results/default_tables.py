@@ -70,6 +70,37 @@ def swaps() -> Table:
     return Table(["", *ROLES, "agreement", "rebuilt exactly"], rows)
 
 
+def spelled() -> Table:
+    def column(corpus: str) -> list[str]:
+        runs = results_in(f"framed/{corpus}")
+
+        def beside(own: tuple[str, ...], control: tuple[str, ...]) -> str:
+            return f"{mean(runs, *own)} ({mean(runs, *control)})"
+
+        (run,) = runs
+        sides = [(side, score) for side in ("encoder", "decoder") for score in "DN"]
+        return [
+            mean(runs, "exact_reconstruction"),
+            *(beside(("swap", r, "clean"), ("swap_splice", r, "clean")) for r in ROLES[:3]),
+            f"{mean(runs, 'agreement', 'latent')} of {run.value(['agreement', 'cases'])}",
+            *(beside(place, ("untrained", *place)).replace(".00", "") for place in sides),
+            *(mean(runs, "likelihood", key) for key in ("nll", "kl")),
+        ]
+
+    labels = [
+        "rebuilt exactly",
+        *(f"clean {role} swaps (splice)" for role in ROLES[:3]),
+        "agreement",
+        *(f"{score} (untrained)" for score in ("D_enc", "N_enc", "D_dec", "N_dec")),
+        "NLL",
+        "KL",
+    ]
+    rows = zip(labels, *map(column, ("prose", "snli", "tanaka")), strict=True)
+    return Table(
+        ["", "`prose`, prose", "`framed`, SNLI", "`framed`, Tanaka"], list(map(list, rows))
+    )
+
+
 def fluency() -> Table:
     rows = []
     for corpus in ("snli", "tanaka"):

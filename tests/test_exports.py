@@ -39,7 +39,8 @@ def test_an_export_decodes_as_its_run_does(name, tmp_path):
     run, exported = advae_jax.load(path), advae_jax.load(tmp_path / "model")
     sentences = run.workdir.held_out("valid")[:16]
     np.testing.assert_array_equal(exported.encode(sentences), run.encode(sentences))
-    assert (exported.sample(16), exported.roles) == (run.sample(16), run.roles)
+    assert exported.sample(16, prior="standard") == run.sample(16, prior="standard")
+    assert exported.roles == run.roles
     if name.endswith("workdir_2"):
         assert len(set(exported.sample(16, prior="learned"))) > 12
     everything = b"".join(file.read_bytes() for file in (tmp_path / "model").iterdir())
@@ -71,10 +72,14 @@ def test_an_export_is_scored_on_text_that_is_given_and_never_written_to(tmp_path
     assert json.loads((tmp_path / "metrics.json").read_text())["sentences"] == 2
 
 
-@pytest.mark.parametrize(("name", "config"), [("snli", "advae"), ("guided", "guided")])
+@pytest.mark.parametrize(
+    ("name", "config"), [("snli", "advae"), ("guided", "guided"), ("english", "prose")]
+)
 def test_shipped_models_are_small_credited_and_of_todays_recipe(name, config):
-    assert shipped_names() == ["guided", "snli"]
-    assert sum(path.stat().st_size for path in shipped(name).iterdir()) < 6e6
+    assert shipped_names() == ["english", "guided", "snli"]
+    assert sum(path.stat().st_size for path in shipped(name).iterdir()) < (
+        9e6 if name == "english" else 6e6
+    )
     card = (shipped(name) / "README.md").read_text("utf-8")
     assert "CC BY-SA 4.0" in card
     assert ("supervised" in card) == (name == "guided")

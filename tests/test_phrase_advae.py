@@ -66,14 +66,12 @@ def test_each_phrase_is_opened_even_if_it_is_empty(network):
     assert targets.tolist() == [[7, 8, START, START, 9, START, END, PAD]]
 
 
-def test_a_frame_has_a_placeholder_for_each_role_in_any_order():
-    ids, slots = np.array([[20, 21, 22, 23, 24, END, PAD]]), np.array([[4, 1, 0, 0, 4, 5, 5]])
-    whole, places = framed(whole_sentences(Batch(ids, slots), True))
-    assert whole.ids[0, :11].tolist() == [20, 5, 21, START, 4, 22, 23, START, 24, END, PAD]
-    assert whole.ids[0, places[0]].tolist() == ids[0].tolist()
+def test_the_frame_counts_its_placeholders_among_its_places():
+    ids, slots = np.int32([[20, 21, 22, 23, 24, END, PAD]]), np.int32([[4, 1, 0, 0, 4, 5, 5]])
+    whole, _ = framed(whole_sentences(Batch(ids, slots), True))
     in_frame = whole.slots[0] == 4
-    assert whole.ids[0, in_frame].tolist() == [20, 5, 4, 24]
-    assert whole.positions[0, in_frame].tolist() == [0, 1, 2, 3]
+    assert whole.ids[0, in_frame].tolist() == [20, 5, 4, 6, 7, 24]
+    assert whole.positions[0, in_frame].tolist() == [0, 1, 2, 3, 4, 5]
 
 
 def test_a_variable_reaches_nothing_that_is_written_before_its_phrase(network):

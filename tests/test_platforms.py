@@ -119,7 +119,7 @@ def test_a_run_and_its_data_in_a_bucket(bucket, undrawn):
     assert bucket.objects["run/eval/report.html"]
     assert any(name.startswith("run/logs/tensorboard/events") for name in bucket.objects)
     exported = run.export("gs://b/model", allow_rare_words=True)
-    assert advae_jax.load(exported).sample(3) == run.sample(3)
+    assert advae_jax.load(exported).sample(3, prior="standard") == run.sample(3, prior="standard")
     with pytest.raises(UserError, match="holds something already"):
         run.export("gs://b/model", allow_rare_words=True)
 

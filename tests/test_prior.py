@@ -123,4 +123,5 @@ def test_an_older_workdir_says_how_to_get_one_and_gets_one(tmp_path):
     before = advae_jax.load(path).sample(3)
     train.main([f"--workdir={path}", "--config.train.learned_prior", "--noevaluate"])
     run = advae_jax.load(path)
-    assert run.sample(3) == before != run.sample(3, prior="learned")
+    assert run.sample(3, prior="standard") == before
+    assert run.sample(3) == run.sample(3, prior="learned") != before

@@ -28,7 +28,7 @@ def test_the_api_reference_is_up_to_date():
 
 @pytest.mark.parametrize("folder", FOLDERS)
 def test_each_result_is_what_its_sweep_would_run_today(folder, tmp_path):
-    sweep = "default" if folder.startswith("default/") else folder  # a folder for each corpus
+    sweep = folder if folder.startswith("cpu/") else folder.split("/")[0]  # or it names a corpus
     jobs = plan(ROOT / "launch" / "sweeps" / f"{sweep}.toml", tmp_path, {}, evaluate=True)
     planned = {job.workdir.name: job.settings for job in jobs}
     for run in results_in(folder):

@@ -94,7 +94,7 @@ def test_the_lengths_compiled_ahead_are_those_of_the_batches(changes):
     ids = corpus.vocabulary.encode(corpus.splits["train"], settings.data.max_length)
     batches = make_batches(settings, Batch(ids, ids))
     met = {batches.take(step, 1).ids.shape[-1] for step in range(batches.steps_per_epoch)}
-    assert sorted(met) == batch_lengths(settings, corpus.splits["train"])
+    assert sorted(met) == batch_lengths(settings, corpus)
 
 
 class Slow:

@@ -27,8 +27,12 @@ def likelihood(
     samples: int = 10,
     seed: int = 0,
     on_pass: Callable[[int], object] = lambda sentences: None,
+    log_weights: Callable[[np.ndarray, Latents], np.ndarray] | None = None,
 ) -> Fit:
-    """NLL and KL from the first sample; the importance-weighted bound from all, one at a time."""
+    """NLL and KL from the first sample; the importance-weighted bound from all, one at a time.
+
+    `log_weights` is a quicker way to the last of the `terms`.
+    """
     count = len(token_counts)
     nll, kl, bound = 0.0, np.zeros(latent_shape[0]), 0.0
     for start in range(0, count, _CHUNK):
@@ -37,7 +41,10 @@ def likelihood(
         log_total = np.full(len(rows), -np.inf)
         for sample in range(samples):
             noise = rng.standard_normal((len(rows), *latent_shape), np.float32)
-            token_nll, sample_kl, log_weight = terms(rows, noise)
+            if sample and log_weights:
+                log_weight = log_weights(rows, noise)
+            else:
+                token_nll, sample_kl, log_weight = terms(rows, noise)
             log_total = np.logaddexp(log_total, log_weight)
             if sample == 0:
                 nll += token_nll.sum(dtype=float) / count
@@ -89,6 +96,7 @@ def likelihood_of(
         samples,
         seed,
         on_pass,
+        lambda rows, noise: network.log_weights(batch.take(rows), noise),
     )
 
 
@@ -100,7 +108,7 @@ def log_probabilities(network: Network, batch: Batch, samples: int, seed: int) -
     shape = network.settings.model.latent_shape
     noises = np.random.default_rng(seed).standard_normal((samples, *shape), np.float32)
     weights = [
-        network.terms(batch, np.broadcast_to(noise, (len(batch.ids), *shape))).log_weight
+        network.log_weights(batch, np.broadcast_to(noise, (len(batch.ids), *shape)))
         for noise in noises
     ]
     return np.asarray(np.logaddexp.reduce(weights, axis=0, dtype=float) - np.log(samples))

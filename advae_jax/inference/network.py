@@ -26,7 +26,7 @@ from advae_jax.models.interface import (
     SentenceVAE,
     untrained_params,
 )
-from advae_jax.models.likelihood import undamaged_encoding, undamaged_terms
+from advae_jax.models.likelihood import undamaged_encoding, undamaged_log_weight, undamaged_terms
 from advae_jax.models.precision import exactly_compiled
 from advae_jax.settings import Settings
 from advae_jax.syntax.roles import ROLES
@@ -183,6 +183,13 @@ class Network:
             return terms._replace(**nlls)
 
         return self._over(function, batch, noise)
+
+    def log_weights(self, batch: Batch, noise: HostLatents) -> Float[np.ndarray, " rows"]:
+        if not self.settings.model.spelling_blocks:  # so that nothing more is compiled
+            return np.asarray(self.terms(batch, noise).log_weight)
+        return np.asarray(
+            self._over(partial(undamaged_log_weight, self.model, self.params), batch, noise)
+        )
 
     def with_levels_below(self, chosen: Chosen) -> Chosen:
         level = np.arange(len(chosen)) // self.settings.model.num_variables

@@ -67,3 +67,12 @@ def undamaged_encoding(
 def undamaged_terms(model: SentenceVAE, params: Params, batch: Batch, noise: Latents) -> Terms:
     tokens = whole_sentences(batch, model.settings.mask_padding)
     return likelihood_terms(model, params, tokens, batch, noise)
+
+
+@exactly_compiled
+def undamaged_log_weight(
+    model: SentenceVAE, params: Params, batch: Batch, noise: Latents
+) -> Float[Array, " batch"]:
+    """Compiled alone, it does none of the spelling's work."""
+    weight: Array = undamaged_terms(model, params, batch, noise).log_weight
+    return weight

@@ -21,6 +21,10 @@ _KNOWN_DATA = {
     "paper_yelp": "Yelp reviews (Li, Jia, He and Liang 2018), under Yelp's dataset terms.",
     "synthetic": "The built-in synthetic corpus of advae-jax, under the Apache License 2.0.",
 }
+_FRAME = (
+    "The table has the variable that moves each role most. Edits by a role's name use z0 to z3, "
+    "in the order above. z4 is the frame, which holds all other words."
+)
 _NO_CREDIT = "The source and licence of the text weren't given. Add them before you pass this on."
 
 
@@ -98,6 +102,7 @@ def model_card(
         to_markdown(Table(["what", "value"], list(facts.items()))),
         "## Scores",
         to_markdown(_role_table(roles, metrics)),
+        *[_FRAME] * settings.model.has_frame,
         "## Data and licences",
         credit.strip() or _KNOWN_DATA.get(data["name"], _NO_CREDIT),
         "## What is inside",

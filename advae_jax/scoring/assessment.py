@@ -194,6 +194,7 @@ def _write(
     if run.network.model.has_attention:
         drawn = [text.sentences[row] for row in rng.permutation(len(text.sentences))[:EXAMPLES]]
         names = variable_names(run.latent_shape[0], metrics["decoder"]["variable"])
+        names = run.variable_names() if run.settings.model.has_frame else names
         attention = [dataclasses.replace(item, names=names) for item in run.attention(drawn)]
     logged = run.workdir.log_records() if run.workdir else []
     records = [record for record in logged if record["step"] <= run.step]

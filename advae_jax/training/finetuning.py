@@ -13,7 +13,7 @@ from advae_jax.files import as_path
 from advae_jax.models.interface import Params
 from advae_jax.runs import exports, state
 from advae_jax.runs.workdir import Workdir
-from advae_jax.settings import Settings, flatten, from_flat
+from advae_jax.settings import DEFAULTS, Settings, flatten, from_flat
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +45,8 @@ def inherited(settings: Settings, workdir: Workdir) -> tuple[Settings, tuple[str
     theirs, ours = flatten(source.settings()), flatten(settings)
     taken = {key: theirs[key] for key in theirs if key.startswith("model.") and key not in _OWN}
     taken["data.pieces"] = theirs["data.pieces"]
+    if theirs["model.spelling_blocks"] and ours["train.beta"] == DEFAULTS["train.beta"]:
+        taken["train.beta"] = theirs["train.beta"]  # at a lower one, its meanings would spell too
     if source is not workdir and taken["model.cutter"] == "chain":  # which can't be fitted
         del taken["model.cutter"]
     if ours["data.tokenizer"] == "detect" and theirs["data.tokenizer"] == "spaces":

@@ -1,0 +1,112 @@
+"""The shipped model for prose, and with it what a spelled model promises."""
+
+import jax
+import numpy as np
+import pytest
+from helpers import tiny_config
+
+import advae_jax
+from advae_jax.config import load_config, with_overrides
+from advae_jax.models.interface import whole_sentences
+from advae_jax.models.likelihood import decoder_inputs
+from advae_jax.models.spelled_advae import STRIDE
+from advae_jax.train import train_and_evaluate
+
+COUNCIL = "Last week, the council of Tromsø approved two new ferries because the old ones leak."
+CRITICS = "Several critics are questioning the decision."
+
+
+@pytest.fixture(scope="module")
+def english():
+    return advae_jax.pretrained("english")
+
+
+@pytest.fixture(scope="module")
+def prose(shared):
+    return (shared / "data/prose/valid.txt").read_text("utf-8").splitlines()
+
+
+def test_most_held_out_sentences_come_back_to_the_letter(english, prose):
+    texts = prose[:200]
+    assert np.mean(np.array(english.decode(english.encode(texts))) == texts) > 0.85
+
+
+def test_a_swapped_subject_brings_its_number_and_leaves_its_capital(english):
+    a = "In Norway, the council is buying a ferry."
+    assert english.swap(a, CRITICS, "subj").text == "In Norway, several critics are buying a ferry."
+    assert english.swap(CRITICS, a, "subj").text == "The council is questioning the decision."
+
+
+def test_a_swapped_verb_takes_the_subjects_number(english):
+    swapped = english.swap("The mayor is buying a ferry.", CRITICS, "verb").text
+    assert swapped == "The mayor is questioning a ferry."
+
+
+def test_a_swap_can_add_a_role_remove_one_and_change_the_frame(english):
+    a, b = "The children were reading.", "Yesterday, she found a letter."
+    assert english.swap(a, b, "dobj").text == "The children were reading a letter."
+    assert english.swap(b, a, "dobj").text == "Yesterday, she found."
+    assert english.swap(a, b, "frame").text == "Yesterday, the children were reading."
+    assert english.roles == {"subj": 0, "verb": 1, "dobj": 2, "pobj": 3}
+
+
+def test_a_variable_holds_only_its_phrase_and_the_subjects_its_number(english):
+    a, b = english.encode(["The council has a ferry.", "In Oslo, the council found a ferry!"])
+    differs = np.abs(a - b) > 1e-4
+    assert np.flatnonzero(differs[0]).tolist() == [english.settings.model.meaning_size]
+    assert differs.any(axis=1).tolist() == [True, True, False, False, True]
+
+
+def test_a_code_is_the_same_beside_a_longer_sentence(english):
+    long = "The children " + "ran and " * 30 + "fell."
+    together = english.encode([long, CRITICS, COUNCIL, long])
+    np.testing.assert_allclose(together[1:3], english.encode([CRITICS, COUNCIL]), atol=1e-4)
+
+
+def test_attention_is_to_whole_words_as_written(english):
+    attention = english.attention(COUNCIL)
+    assert attention.tokens[:7] == ("Last", "week", ",", "the", "council", "of", "Tromsø")
+    np.testing.assert_allclose(attention.weights.sum(axis=1), 1, atol=1e-4)
+    assert attention.weights[0, 3:7].sum() == pytest.approx(1, abs=1e-4)
+
+
+def test_scores_and_resamples(english):
+    ordered, shuffled = english.score([CRITICS, "Critics the are several decision questioning."])
+    assert ordered > shuffled + 5
+    edits = english.resample(COUNCIL, "subj", count=3)
+    assert len({edit.text for edit in edits} - {COUNCIL}) == 3
+    assert all(edit.text.endswith(" because the old ones leak.") for edit in edits)
+
+
+def test_the_spellings_loss_on_some_places_averages_to_that_on_all(english):
+    network = english.network
+    batch = network.batch(network.sentences([COUNCIL] * STRIDE))
+    targets = network.model.targets(whole_sentences(batch, True))
+    z = np.random.default_rng(0).standard_normal((1, *english.latent_shape), np.float32)
+    arguments = z.repeat(STRIDE, axis=0), decoder_inputs(targets), targets
+
+    @jax.jit
+    def nll(params, first):
+        return network.model.apply({"params": params}, *arguments, first, method="nlls")[0]
+
+    estimates = nll(network.params, np.arange(STRIDE))
+    assert (estimates[0] > 0).sum() <= targets.shape[1] // STRIDE + 1
+    np.testing.assert_allclose(estimates.mean(axis=0), nll(network.params, None)[0], atol=1e-3)
+
+
+def test_fine_tuning_starts_from_it(english, prose, tmp_path):
+    (tmp_path / "mine.txt").write_text("\n".join(prose[:400]), "utf-8")
+    changes = {"data.path": str(tmp_path / "mine.txt"), "train.steps": 2, "train.batch_size": 8}
+    config = with_overrides(load_config("finetune"), changes | {"train.learned_prior": False})
+    train_and_evaluate(config, tmp_path / "run", evaluate=False)
+    mine = advae_jax.load(tmp_path / "run")
+    assert mine.vocabulary.words == english.vocabulary.words
+    assert mine.settings.train.beta == english.settings.train.beta
+    assert mine.decode(english.encode(CRITICS)) == [CRITICS]
+
+
+def test_a_model_for_short_sentences_names_the_config_for_long_ones(prose, tmp_path, messages):
+    (tmp_path / "mine.txt").write_text("\n".join(prose[:400]), "utf-8")
+    config = tiny_config("advae", {"data.path": str(tmp_path / "mine.txt"), "train.steps": 1})
+    train_and_evaluate(config, tmp_path / "run", evaluate=False)
+    assert "--config=prose is made for such text" in messages.text
