@@ -49,6 +49,13 @@ def _role_problems(metrics: Metrics) -> list[str]:
     ]:
         notes.append(f"Swaps mostly don't work: only {' and '.join(poor)} are clean. {remedy}")
     held = metrics["decoder"]["variable"]
+    if metrics.get("frame"):
+        if astray := [role for own, role in enumerate(held) if held[role] not in (own, None)]:
+            notes.append(
+                f"Another variable moves {' and '.join(astray)} most, and the swap rates are of "
+                "that one. An edit by a role's name uses the role's own variable."
+            )
+        return notes
     for variable in sorted({v for v in held.values() if v is not None}):
         if len(roles := [role for role in held if held[role] == variable]) > 1:
             notes.append(

@@ -158,6 +158,7 @@ class Context(TypedDict):
     step: int
     family: str
     phrases: bool
+    frame: NotRequired[bool]
     supervised: bool
     ramp_end: int
     num_variables: int

@@ -102,6 +102,8 @@ def test_fine_tuning_starts_from_it(english, prose, tmp_path):
     mine = advae_jax.load(tmp_path / "run")
     assert mine.vocabulary.words == english.vocabulary.words
     assert mine.settings.train.beta == english.settings.train.beta
+    last = mine.workdir.log_records()[-1]["valid"]
+    assert last["loss"] < last["nll"] + 0.6 * last["kl"]  # the spelling's KL has its own weight
     assert mine.decode(english.encode(CRITICS)) == [CRITICS]
 
 

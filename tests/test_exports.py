@@ -200,7 +200,7 @@ def test_without_its_text_an_export_goes_on_only_when_told(workdir, tmp_path):
 def test_the_best_checkpoint_at_the_final_beta_is_kept(tmp_path, monkeypatch):
     losses = iter([1, 9, 9, 8, 5, 6, 7, 7, 7, 7, 7, 7])  # at steps 5, 10, ...; the ramp ends at 20
     monkeypatch.setattr(
-        "advae_jax.training.loop.likelihood_of",
+        "advae_jax.training.validation.likelihood_of",
         lambda *_: {"nll": float(next(losses)), "kl": 2.0, "kl_per_variable": [2.0]},
     )
     changes = {"train.validate_every": 5, "train.ramp_start": 0}

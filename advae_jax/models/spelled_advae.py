@@ -95,7 +95,9 @@ class SpelledADVAE(FramedADVAE):
 
     def start(self, z: Latents, length: int) -> Cache:
         size = self.settings.meaning_size
-        spelling = z[..., size + 1 :].reshape(*z.shape[:2], self.settings.spelling_blocks, -1)
+        spelling = jnp.asarray(z[..., size + 1 :]).reshape(
+            *z.shape[:2], self.settings.spelling_blocks, -1
+        )
         return SpelledCache(super().start(z[..., :size], length), z[:, SUBJECT, size], spelling)
 
     def evidence(self, cache: SpelledCache, slots: Ids, places: Ids) -> Logits:

@@ -89,6 +89,7 @@ def _context(run: Run, text: Text) -> Context:
         "step": run.step,
         "family": run.settings.model.family,
         "phrases": run.settings.model.has_phrases,
+        "frame": run.settings.model.has_frame,
         "supervised": run.settings.model.is_supervised,
         "ramp_end": run.settings.train.ramp_end,
         "num_variables": run.latent_shape[0],

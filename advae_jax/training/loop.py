@@ -18,7 +18,6 @@ from advae_jax.caveats import COLLAPSED_KL
 from advae_jax.data.batches import Batch, Batches, bucket_lengths
 from advae_jax.data.corpus import Corpus
 from advae_jax.errors import UserError
-from advae_jax.inference.likelihood import likelihood_of
 from advae_jax.inference.network import Network
 from advae_jax.runs import checkpoints
 from advae_jax.runs.checkpoints import Checkpoint
@@ -31,6 +30,7 @@ from advae_jax.training.logs import TrainingLog
 from advae_jax.training.schedules import BetaSchedule
 from advae_jax.training.signals import Interrupted, stop_requests
 from advae_jax.training.step import Moment, TrainState, as_step_output
+from advae_jax.training.validation import validate
 
 log = logging.getLogger(__name__)
 
@@ -214,17 +214,8 @@ class Loop:
         # While the KL term is still coming in, perplexity says nothing about a plateau.
         check_plateau = self._is_due(self.plateau_every) and self.step >= train.ramp_end
         samples = PLATEAU_SAMPLES if check_plateau else 1
-        measured = likelihood_of(
-            dataclasses.replace(self.network, params=params), self.valid, samples
-        )
-        # A fixed weight, so that steps before, on and after the ramp can be compared.
-        weight = train.beta if train.objective == "beta_vae" else 1.0
-        valid: Validation = {
-            "nll": measured["nll"],
-            "kl": measured["kl"],
-            "kl_per_variable": measured["kl_per_variable"],
-            "loss": measured["nll"] + weight * measured["kl"],
-        }
+        network = dataclasses.replace(self.network, params=params)
+        valid, perplexity = validate(network, self.valid, samples)
         self._check_finite(self.step, valid)
         if valid["kl"] < COLLAPSED_KL:
             log.warning(
@@ -233,9 +224,7 @@ class Loop:
                 "later (train.ramp_start)."
             )
         if check_plateau:
-            valid["perplexity_bound"] = hosts.leaders_value(
-                measured["perplexity_bound"] or math.inf
-            )
+            valid["perplexity_bound"] = hosts.leaders_value(perplexity or math.inf)
             self.schedule = self.schedule.after_check(valid["perplexity_bound"], train.final_beta)
             if self.schedule.finished:
                 log.info("Perplexity has stopped falling at the last β: training is over.")
