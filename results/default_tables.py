@@ -96,9 +96,7 @@ def spelled() -> Table:
         "KL",
     ]
     rows = zip(labels, *map(column, ("prose", "snli", "tanaka")), strict=True)
-    return Table(
-        ["", "`prose`, prose", "`framed`, SNLI", "`framed`, Tanaka"], list(map(list, rows))
-    )
+    return Table(["", "the prose", "SNLI", "Tanaka"], list(map(list, rows)))
 
 
 def fluency() -> Table:
