@@ -257,7 +257,7 @@ def test_three_kinds_of_swap_are_kept_apart(judged):
     assert metrics["decoder_learned_prior"]["influence"] != metrics["decoder"]["influence"]
 
 
-def test_fluency_with_the_real_judge_and_without_one(judged, plain):
+def test_fluency_with_the_real_judge_and_without_one(judged, tmp_path, undrawn):
     found = judged[1]["fluency"]
     assert found["reconstructions"]["fluency"] > found["samples"]["fluency"]
     assert found["resamples_learned"]["changed"] > 0.8
@@ -268,8 +268,8 @@ def test_fluency_with_the_real_judge_and_without_one(judged, plain):
         "interpolations",
         "reconstructions",
     } < found.keys()
-    assert plain[1]["fluency"] is None
-    assert "pip install transformers torch" in (plain[0] / "report.html").read_text()
+    assert evaluated(tmp_path, f"--judge={EvalSettings.judge}")["fluency"] is None
+    assert "pip install transformers torch" in (tmp_path / "report.html").read_text()
 
 
 JUDGING = """

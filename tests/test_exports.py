@@ -201,7 +201,12 @@ def test_the_best_checkpoint_at_the_final_beta_is_kept(tmp_path, monkeypatch):
     losses = iter([1, 9, 9, 8, 5, 6, 7, 7, 7, 7, 7, 7])  # at steps 5, 10, ...; the ramp ends at 20
     monkeypatch.setattr(
         "advae_jax.training.validation.likelihood_of",
-        lambda *_: {"nll": float(next(losses)), "kl": 2.0, "kl_per_variable": [2.0]},
+        lambda *_: {
+            "nll": float(next(losses)),
+            "kl": 2.0,
+            "kl_per_variable": [2.0],
+            "perplexity_bound": None,
+        },
     )
     changes = {"train.validate_every": 5, "train.ramp_start": 0}
     train_and_evaluate(tiny_config("damaged", changes | {"train.steps": 10}), tmp_path, False)
