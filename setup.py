@@ -84,6 +84,7 @@ setup(
         "markupsafe>=2.1.5",
         "matplotlib>=3.10,<4",
         "rich>=13.9",
+        "scikit-learn>=1.6,<2",
         "scipy>=1.14",
         "tabulate>=0.9",
         "tensorboardX>=2.6.5,<3",

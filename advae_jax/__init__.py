@@ -14,7 +14,7 @@ __all__ = ["UserError", "__version__", "load", "pretrained"]
 
 def load(workdir: str | Path, step: int | str | None = None) -> "Run":
     """The model in a workdir or an export: at `step`, which may be "best" by validation loss, or
-    at its newest sound checkpoint.
+    at its newest sound checkpoint. Step 0 is the untrained network, with the fitted cutter.
     """
     # Imported here, so that `--help` needn't wait for JAX.
     from advae_jax.editing.run import Run
@@ -24,10 +24,11 @@ def load(workdir: str | Path, step: int | str | None = None) -> "Run":
     return Run(restore_model(workdir, step), role_scores)
 
 
-def pretrained(name: str = "snli") -> "Run":
+def pretrained(name: str = "snli", step: int | None = None) -> "Run":
     """A model that comes with the package: "english" for ordinary prose, or "snli" for short
     captions, both unsupervised; or "guided", which is supervised and needs spaCy's parser.
+    `step=0` gives it untrained.
     """
     from advae_jax.runs.exports import shipped
 
-    return load(shipped(name))
+    return load(shipped(name), step)

@@ -8,12 +8,14 @@ import math
 import os
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from tqdm import tqdm
 
 from advae_jax import load
+from advae_jax.config import load_config
 from advae_jax.errors import UserError, first_line, memory_advice, printable
 from advae_jax.files import as_path
 from advae_jax.runtime import prepare_process
@@ -31,7 +33,9 @@ class ArgumentParser(argparse.ArgumentParser):
         super().__init__(
             prog=f"python -m advae_jax.{command}",
             description=description,
-            formatter_class=argparse.RawDescriptionHelpFormatter,
+            formatter_class=partial(
+                argparse.RawDescriptionHelpFormatter, max_help_position=32, width=100
+            ),
             allow_abbrev=False,
         )
 
@@ -60,7 +64,7 @@ def path(text: str) -> Path:
         raise argparse.ArgumentTypeError(str(error).rstrip(".")) from error
 
 
-def _step(text: str) -> int | str:
+def step(text: str) -> int | str:
     return text if text == "best" else at_least(0)(text)
 
 
@@ -70,12 +74,18 @@ def add_run_flags(parser: argparse.ArgumentParser) -> None:
     which.add_argument(
         "--pretrained", metavar="NAME", help="or a shipped model: english, snli, guided"
     )
-    parser.add_argument("--step", type=_step, help="a checkpoint, or best (default: the newest)")
+    parser.add_argument(
+        "--step", type=step, help="a checkpoint, best, or 0 for untrained (default: the newest)"
+    )
+    purpose = "yours, if it defines the run's family or cutter"
+    parser.add_argument("--config", metavar="FILE", help=purpose)
 
 
 def open_run(args: argparse.Namespace) -> "Run":
     """What `add_run_flags` names."""
     prepare_process(trains=False)
+    if args.config:
+        load_config(args.config)
     from advae_jax.runs.exports import shipped
 
     return load(args.workdir if args.pretrained is None else shipped(args.pretrained), args.step)

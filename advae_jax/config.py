@@ -12,7 +12,8 @@ from ml_collections import ConfigDict
 
 from advae_jax.cutting import cutter_class
 from advae_jax.errors import UserError, first_line, unknown_name
-from advae_jax.settings import DEFAULTS, Settings, checked_value, flatten, from_flat
+from advae_jax.extensions import own
+from advae_jax.settings import DEFAULTS, FAMILIES, Settings, checked_value, flatten, from_flat
 
 _PACKAGE = Path(__file__).parent
 # Inside the package in a wheel; beside it in a checkout.
@@ -31,7 +32,11 @@ def base_config() -> ConfigDict:
 
 def to_settings(config: ConfigDict) -> Settings:
     settings = from_flat(flatten(config.to_dict()))
-    cutter_class(settings.model.cutter)  # refuses an unknown name
+    cutter_class(settings.model)  # these refuse an unknown name
+    if settings.model.family not in FAMILIES:
+        own("family", settings.model.family, FAMILIES)
+    for name in settings.losses:
+        own("loss", name)
     return settings
 
 
@@ -83,10 +88,11 @@ def with_overrides(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDi
     Strings are read as the key's type, and a key that `config` lacks has its default.
     """
     config = copy.deepcopy(config).unlock()
-    missing = DEFAULTS.keys() - flatten(config.to_dict())
+    had = flatten(config.to_dict())
+    missing = DEFAULTS.keys() - had
     for key, value in ({key: DEFAULTS[key] for key in missing} | dict(overrides)).items():
-        value, (group, _, name) = checked_value(key, value), key.rpartition(".")
-        if group and group not in config:
+        value, (group, _, name) = checked_value(key, value, had.get(key)), key.rpartition(".")
+        if group and group.partition(".")[0] not in config:
             config[group] = {}
         with config.ignore_type():
             (config[group] if group else config)[name] = value

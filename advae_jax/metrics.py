@@ -116,15 +116,33 @@ class Fluency(TypedDict):
     changed: NotRequired[float | None]  # resamples in which the role's words are new
 
 
+class Separation(TypedDict):
+    mig: float | None
+    disentanglement: float | None
+    completeness: float | None
+
+
+class Disentanglement(TypedDict):
+    """MIG and DCI. Its dictionaries go by factor, and their lists by variable."""
+
+    by_dimension: Separation
+    by_variable: Separation
+    informativeness: float  # the mean of `accuracy`
+    accuracy: dict[str, float]  # balanced
+    importance: dict[str, list[float]]
+
+
 class Control(TypedDict):
     encoder: Scores | None
     decoder: Scores
+    factors: NotRequired[Disentanglement | None]
 
 
 class ProtocolScores(EncoderSide, DecoderSide, SwapSide):
     """What `protocol.evaluate` returns."""
 
     untrained: NotRequired[Control]
+    factors: NotRequired[Disentanglement | None]
     sentences: int
     parser: str
     encoder_parser: str

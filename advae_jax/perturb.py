@@ -1,7 +1,6 @@
 """Edit and study sentences with a trained model.
 
-  python -m advae_jax.perturb edit --pretrained=snli --subj="Two engineers" "A woman is talking."
-  python -m advae_jax.perturb swap --workdir=runs/a --variable=subj "a dog runs" "two men sit"
+  python -m advae_jax.perturb swap --pretrained=english --variable=subj "A dog runs." "Two men sit."
 
 Sentences come from the arguments, from --sentences, or from standard input, one a line.
 swap and interpolate take them two by two, or from two columns.
@@ -36,7 +35,8 @@ if TYPE_CHECKING:
 log = logging.getLogger("advae_jax.perturb")
 
 COMMANDS = ["edit", "phrases", "resample", "swap", "sample", "interpolate", "attention", "spans"]
-COMMANDS += ["reconstruct", "score", "encode"]
+COMMANDS += ["reconstruct", "score", "encode", "move", "traverse", "neighbours"]
+_FILES = ("start", "end", "corpus")
 IN_PAIRS = ("swap", "interpolate")
 AT_ONCE = 4096  # rows that are worked on, then written
 # Flags that only some commands take. The others refuse them, rather than ignore them.
@@ -45,9 +45,17 @@ _ONLY_FOR = {
     **dict.fromkeys(("faithful", "inflect"), ("swap", "resample", "edit")),
     "prior": ("sample", "resample"),
     "fill": ("resample",),
-    "variable": ("swap", "resample", "interpolate"),
-    "count": ("sample", "resample"),
+    "variable": ("swap", "resample", "interpolate", "move", "traverse", "neighbours"),
+    "count": ("sample", "resample", "neighbours"),
+    **dict.fromkeys(("start", "end", "amount"), ("move",)),
+    "dimension": ("traverse",),
+    "corpus": ("neighbours",),
     "output": ("encode",),
+}
+_NEEDS = {
+    "move": ("start", "end"),
+    "traverse": ("variable", "dimension"),
+    "neighbours": ("corpus",),
 }
 
 
@@ -69,15 +77,19 @@ def _flags() -> cli.ArgumentParser:
         "--variable",
         action="append",
         metavar="V",
-        help="a role or an index; dobj,pobj edits both at once; repeat it for separate edits "
-        "(default: each role in turn; all variables in interpolate)",
+        help="a role or index; dobj,pobj is both; repeat it for separate edits",
     )
     add("--faithful", action="store_true", help="swap, resample: as a text edit")
     add("--inflect", action=argparse.BooleanOptionalAction, help="text edits: walks → walk (on)")
     add("--prior", metavar="NAME", help="sample, resample: learned (the default) or standard")
     add("--fill", action="store_true", help="resample: fill a phrase that is absent")
-    add("--count", type=cli.at_least(1, MOST_SAMPLES), metavar="N", help="samples or candidates")
-    add("--steps", type=cli.at_least(2), default=5, metavar="N", help="interpolate: how many")
+    add("--count", type=cli.at_least(1, MOST_SAMPLES), metavar="N", help="how many results")
+    add("--steps", type=cli.at_least(2), default=5, metavar="N", help="interpolate, traverse")
+    add("--start", type=cli.path, metavar="FILE", help="move: the direction goes from these")
+    add("--end", type=cli.path, metavar="FILE", help="move: to these sentences")
+    add("--amount", type=float, metavar="X", help="move: how far (default: 1)")
+    add("--dimension", type=cli.at_least(0), metavar="N", help="traverse: from −3 to 3")
+    add("--corpus", type=cli.path, metavar="FILE", help="neighbours: where to look")
     add("--redraw_below", action="store_true", help="resample: also redraw the levels below")
     add("--format", choices=("table", "jsonl", "csv", "latex", "markdown"), default="table")
     add("--output", type=cli.path, metavar="FILE", help="encode: the .npz file to write")
@@ -94,6 +106,8 @@ def _check(args: argparse.Namespace) -> None:
         is_off = getattr(args, name) is False and name in ("faithful", "fill")
         if getattr(args, name) is not None and not is_off and args.command not in commands:
             raise UserError(f"--{name} goes with {' or '.join(commands)}, not {args.command}.")
+    if missing := [name for name in _NEEDS.get(args.command, ()) if getattr(args, name) is None]:
+        raise UserError(f"{args.command} needs --{missing[0]}.")
     if args.command == "encode" and not args.output:
         raise UserError("encode writes arrays. Say where, with --output=FILE.npz.")
     if args.command == "sample" and (args.texts or args.sentences):
@@ -141,7 +155,8 @@ def _parts(commands: "Commands", counts: Counter[str]) -> Iterator[list[Item]]:
                 _rows(commands), args.command in IN_PAIRS, is_text and not args.texts, read
             )
         )
-    each = {"resample": args.count or 1, "interpolate": args.steps // 5 or 1}.get(args.command, 1)
+    steps = dict.fromkeys(("interpolate", "traverse"), args.steps // 5 or 1)
+    each = {"resample": args.count or 1, **steps}.get(args.command, 1)
     each *= 1 + commands.run.settings.model.spelling_blocks // 8  # such codes are large
     with tqdm(unit=" rows", delay=5, mininterval=1 if sys.stderr.isatty() else 10) as bar:
         while part := list(itertools.islice(found, max(1, AT_ONCE // each))):
@@ -188,7 +203,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     from advae_jax.editing import answers, encodings
     from advae_jax.editing.commands import Commands
 
-    commands = Commands(run, args)
+    def texts_in(path: Path) -> list[str]:
+        return [text for row in read_rows(path, cli.how_to_read(args, run)) for text in row.texts]
+
+    files = {name: texts_in(path) for name in _FILES if (path := getattr(args, name))}
+    commands = Commands(run, args, files)
     if args.command == "encode":
         encodings.write_encodings(run, _parts(commands, counts), args.output)
         print(f"Wrote {counts['rows']:,} rows to {args.output}.", file=sys.stderr)

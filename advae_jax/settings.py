@@ -4,9 +4,11 @@ Users see an ml_collections ConfigDict (`config.py`); the code sees these frozen
 """
 
 import dataclasses
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import reduce
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import msgspec
@@ -51,7 +53,7 @@ class DataSettings:
     min_count: Positive = 5  # rarer training words become the unknown word, or are spelled out
     # Above 0, the model reads and writes cased pieces of words, of at most so many kinds.
     # `max_length` then counts pieces.
-    pieces: Annotated[int, Meta(ge=0, le=100_000)] = 0
+    pieces: Annotated[int, Meta(ge=0, le=100_000)] = 8192
     split_seed: Count = 0  # apart from `seed`, so that all seeds share one test split
     synthetic_size: Annotated[int, Meta(ge=1, le=10**7)] = 30_000  # of the built-in corpus
 
@@ -64,12 +66,13 @@ class DataSettings:
 @dataclass(frozen=True)
 class ModelSettings:
     family: str = "advae"  # advae is the paper's model or, with phrases, ours
-    num_variables: Parts = 4  # N_Z, in each level
+    num_variables: Parts = 5  # N_Z, in each level
     levels: Parts = 1  # of variables; 2 or more in the two hierarchies
     variable_size: SizeOrZero = 32  # dimensions of each; 0: use `latent_size`
     latent_size: SizeOrZero = 0  # of one level, shared out evenly, rounding down
-    # Above 0, each variable also holds its phrase's spelling, in so many blocks: `SpelledADVAE`.
-    spelling_blocks: Annotated[int, Meta(ge=0, le=MAX_POSITIONS)] = 0
+    # Above 0, roles come in any order inside a frame, and each variable also holds its phrase's
+    # spelling, in so many blocks: `SpelledADVAE`. That takes 5 variables, and the phrases below.
+    spelling_blocks: Annotated[int, Meta(ge=0, le=MAX_POSITIONS)] = 24
     block_size: Parts = 20  # dimensions of each, on top of `variable_size`
     width: Size = 128  # of the encoder's layers
     decoder_width: SizeOrZero = 0  # 0: `width`
@@ -86,7 +89,8 @@ class ModelSettings:
     # Either of the next two makes the model ours, `PhraseADVAE`.
     read_phrases: bool = True  # each variable attends to its own phrase alone
     write_phrases: bool = True  # the decoder writes each phrase from that phrase's variable
-    cutter: str = "automaton"  # what finds those phrases: a name in `cutting.CUTTERS`
+    cutter: str = "roles"  # what finds those phrases: roles, automaton, parser, or one of your own
+    supervised: bool = False  # set it if a loss or a cutter of your own uses labels
     query_self_attention: bool = False  # the variables' queries also attend to each other
     identifiers_each_layer: bool = False  # the authors' latent encoder
     mask_padding: bool = True  # false: the encoder reads padding, as the authors' does
@@ -101,12 +105,12 @@ class ModelSettings:
 
     @property
     def is_supervised(self) -> bool:
-        return self.has_phrases and self.cutter in ("parser", "parsed_roles")
+        return self.supervised or (self.has_phrases and self.cutter == "parser")
 
     @property
     def has_frame(self) -> bool:
         """Roles come in any order, and a fifth variable holds all else."""
-        return self.has_phrases and self.cutter in ("roles", "parsed_roles")
+        return self.spelling_blocks > 0
 
     @property
     def meaning_size(self) -> int:
@@ -122,29 +126,32 @@ class ModelSettings:
 
 @dataclass(frozen=True)
 class TrainSettings:
-    steps: Positive = 1500  # optimiser steps in all; raise it to train on
+    steps: Positive = 1000  # optimiser steps in all; raise it to train on
     init_from: str = ""  # fine-tune a run, an export or a shipped model: its folder or name
     batch_size: Samples = 128  # sentences a step, over all devices and hosts
     objective: Literal["beta_vae", "max_kl"] = "beta_vae"  # the paper's, or the forerunner's
-    beta: Weight = 0.32  # beta_vae: the KL's weight; max_kl: its first divisor
+    beta: Weight = 0.55  # beta_vae: the KL's weight; max_kl: its first divisor
+    betas: tuple[Weight, ...] = ()  # beta_vae: in place of `beta`, a weight for each variable
+    free_bits: Weight = 0.0  # nats of KL that each variable may spend on a sentence at no cost
     spelling_beta: Weight = 0.025  # the weight of the spelling's KL
     final_beta: AboveZero = 3.0  # max_kl: the last divisor
     plateau_epochs: Positive = 3  # max_kl: epochs between perplexity checks
     ramp_start: Count = 0  # the KL's weight is 0 up to this step
-    ramp_steps: Count = 500  # over which it then rises to its full value
+    ramp_steps: Count = 350  # over which it then rises to its full value
     damage: Share = 0.0  # share of encoder inputs that are damaged
     damage_per_batch: bool = False  # one draw for the whole batch
     optimizer: Literal["adam", "muon"] = "muon"  # muon: for the dense layers; the rest keep Adam
     learning_rate: Weight = 4e-3  # between the warm-up and the decay
     warmup_steps: Count = 50  # over which the learning rate rises from 0
-    decay_start: Count = 600  # the step at which it begins to fall, linearly
-    decay_steps: Count = 900  # 0: no decay
+    decay_start: Count = 400  # the step at which it begins to fall, linearly
+    decay_steps: Count = 600  # 0: no decay
     decay_to: Weight = 0.05  # share of the learning rate that is left after the decay
     adam_b1: Rate = 0.9  # decay of the gradient's running mean
     adam_b2: Rate = 0.99  # and of its square's
+    weight_decay: Weight = 0.0  # of the dense layers' kernels, times the learning rate, as in AdamW
     clip_norm: AboveZero = 5.0  # a longer gradient is scaled down to this
     reset_adam_at_ramp: bool = False  # zero Adam's moments at `ramp_start`, as the authors do
-    length_buckets: Positive = 3  # batch shapes, each compiled once
+    length_buckets: Positive = 2  # batch shapes, each compiled once
     steps_per_call: Repeats = 1  # steps under one lax.scan, for accelerators
     accumulate: Positive = 1  # parts that a device's share of a batch is worked in
     precision: Literal["float32", "bfloat16"] = "float32"  # of the layers; weights stay float32
@@ -180,6 +187,10 @@ class Settings:
     model: ModelSettings = ModelSettings()
     train: TrainSettings = TrainSettings()
     eval: EvalSettings = EvalSettings()
+    # Terms of your own, by name: each one's weight and settings. See `extensions.add_loss`.
+    losses: dict[str, dict[str, bool | int | float | str]] = dataclasses.field(
+        default_factory=dict, hash=False
+    )
 
 
 def flatten(settings: Any, prefix: str = "") -> dict[str, Any]:
@@ -213,16 +224,29 @@ def as_decided(wanted: Settings, saved: Settings) -> Settings:
     return dataclasses.replace(wanted, data=data)
 
 
-def checked_value(key: str, value: Any) -> Any:
-    """`value` as the setting's type. Text is read as that type, and 1e4 will do for an integer."""
+def _as_number(text: str) -> float | str:
+    with suppress(ValueError):  # msgspec would refuse .5 and 1_000
+        return text if text.isdecimal() else float(text)
+    return text
+
+
+def checked_value(key: str, value: Any, like: Any = None) -> Any:
+    """`value` as the setting's type, which for a loss of the user's own is that of `like`.
+
+    Text is read as that type, and 1e4 will do for an integer.
+    """
     group, _, name = key.rpartition(".")
-    if key not in DEFAULTS:
+    own = re.fullmatch(r"losses\.\w+", group) and isinstance(like, bool | int | float | str)
+    if not own and key not in DEFAULTS:
         near = [k for k in DEFAULTS if k.startswith(f"{group}.") or k.endswith(f".{name}")]
         raise unknown_name("setting", key, near or DEFAULTS)
-    kind = _GROUPS[group].__annotations__[name]
-    if isinstance(value, str) and not isinstance(DEFAULTS[key], str):
-        with suppress(ValueError):  # msgspec would refuse .5 and 1_000
-            value = float(value) if not value.isdecimal() else value
+    kind, usual = (
+        (type(like), like) if own else (_GROUPS[group].__annotations__[name], DEFAULTS[key])
+    )
+    if isinstance(value, str) and isinstance(usual, tuple):  # 0.3,0.5 or (0.3, 0.5)
+        value = [_as_number(item) for item in re.findall(r"[^\s,()\[\]]+", value)]
+    elif isinstance(value, str) and not isinstance(usual, str):
+        value = _as_number(value)
     try:
         return msgspec.convert(value, kind, strict=False)
     except msgspec.ValidationError as error:
@@ -235,10 +259,15 @@ def from_flat(values: Mapping[str, Any]) -> Settings:
     """The defaults, with these values by dotted key. Anything impossible is refused by name."""
     tree: dict[str, Any] = {}
     for key, value in values.items():
-        group, _, name = key.rpartition(".")
-        (tree.setdefault(group, {}) if group else tree)[name] = checked_value(key, value)
+        *groups, name = key.split(".")
+        branch = reduce(lambda node, group: node.setdefault(group, {}), groups, tree)
+        branch[name] = checked_value(key, value, like=value)
     settings = msgspec.convert(tree, Settings)
+    settings = dataclasses.replace(settings, model=_with_a_frame_if_it_fits(settings.model))
     _check_model(settings.model)
+    betas, variables = settings.train.betas, settings.model.latent_shape[0]
+    if betas and (len(betas) != variables or settings.train.objective != "beta_vae"):
+        raise UserError(f"train.betas needs {variables} values, and train.objective=beta_vae.")
     if settings.data.max_length == 1:
         raise UserError("data.max_length counts the end marker. Make it 2 or more, or 0.")
     if settings.data.pieces and settings.data.too_long == "cut":
@@ -250,9 +279,16 @@ def from_flat(values: Mapping[str, Any]) -> Settings:
     return settings
 
 
+def _with_a_frame_if_it_fits(model: ModelSettings) -> ModelSettings:
+    """Otherwise the phrases are consecutive, and it takes the automaton to cut those."""
+    if model.has_frame and model.num_variables == 5 and model.read_phrases and model.write_phrases:
+        return model
+    cutter = "automaton" if model.cutter == "roles" else model.cutter
+    return dataclasses.replace(model, spelling_blocks=0, cutter=cutter)
+
+
 def _check_model(model: ModelSettings) -> None:
-    if model.family not in FAMILIES:
-        raise unknown_name("model.family", model.family, FAMILIES)
+    is_own = model.family not in FAMILIES
     if model.family != "sequence_vae":
         for name in ("width", "decoder_width"):
             if getattr(model, name) % model.heads:
@@ -264,25 +300,16 @@ def _check_model(model: ModelSettings) -> None:
         raise UserError("Set one of model.variable_size and model.latent_size, and the other to 0.")
     if model.meaning_size < 1:
         raise UserError("model.latent_size must be at least model.num_variables.")
-    if (model.levels > 1) != (model.family in ("hierarchical", "structured")):
+    if (model.levels > 1) != (model.family in ("hierarchical", "structured")) and not is_own:
         raise UserError(
             f"model.levels={model.levels} doesn't fit model.family={model.family}: hierarchical "
             "and structured take 2 or more levels, the other families exactly 1."
         )
-    if model.has_phrases and not (model.family == "advae" and model.mask_padding):
+    if model.has_phrases and not ((model.family == "advae" or is_own) and model.mask_padding):
         raise UserError(
             "model.read_phrases and model.write_phrases need model.family=advae and "
             "model.mask_padding. Set both to false, or start from --config=damaged."
         )
-    if model.has_frame and not (
-        model.read_phrases == model.write_phrases and model.num_variables == 5
-    ):
-        raise UserError(
-            f"model.cutter={model.cutter} needs model.num_variables=5, read_phrases and "
-            "write_phrases. Start from --config=framed."
-        )
-    if model.spelling_blocks and not model.has_frame:
-        raise UserError("model.spelling_blocks needs a frame. Start from --config=prose.")
     if model.identifiers_each_layer and (
         not model.latent_layers or (model.decoder_width or model.width) % 2
     ):

@@ -12,7 +12,6 @@ import argparse
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -22,6 +21,7 @@ from advae_jax import cli
 from advae_jax.config import load_config, to_settings
 from advae_jax.cutting import CUTTERS, Cutter
 from advae_jax.cutting.interface import Cut
+from advae_jax.cutting.parsed_roles import ParsedRoleCutter
 from advae_jax.data.conllu import FORM, conllu_sentences
 from advae_jax.data.readers import read_splits
 from advae_jax.data.sentence import Sentence, Span, tokenized
@@ -32,7 +32,9 @@ from advae_jax.syntax.parses import ROOT, Parse, ParseOnce, Parser
 from advae_jax.syntax.roles import ROLES
 from advae_jax.tables import Table, to_markdown
 
-SETTINGS = to_settings(load_config("advae"))
+SETTINGS = to_settings(load_config("phrases"))
+WITH_FRAME: dict[str, type[Cutter]] = {"roles": CUTTERS["roles"], "parser": ParsedRoleCutter}
+FITTED = {"automaton": CUTTERS["automaton"], **WITH_FRAME}
 SENTENCES = 2000
 LABELS = {"subj": ("nsubj", "nsubj:pass", "nsubjpass"), "dobj": ("obj", "dobj")}
 
@@ -167,7 +169,7 @@ def span_tables(
         rows.append([f"first {size} of the words", *exact_shares(golds, guessed), "", ""])
     _, parsing = timed(parser.parse, valid)
     for name in names:
-        cutter, fitting = timed(CUTTERS[name].fit, train, SETTINGS)
+        cutter, fitting = timed(FITTED[name].fit, train, SETTINGS)
         found = list(map(cut_spans, sentences, cutter.cut(sentences)))
         speed = parsing / timed(cutter.cut, valid)[1]
         rows.append([name, *exact_shares(golds, found), f"{fitting:.0f}", f"{speed:.1f}"])
@@ -183,7 +185,7 @@ def span_tables(
 
 
 def main() -> None:
-    names = [name for name in CUTTERS if name != "chain"]  # it can be loaded, but not fitted
+    names = list(FITTED)
     flags = argparse.ArgumentParser(description=__doc__)
     flags.add_argument("corpora", nargs="+", type=Path)
     flags.add_argument("--cutters", nargs="+", choices=names, default=names)
@@ -202,8 +204,8 @@ def main() -> None:
                 print(f"Fitted to {corpus.name}:\n\n{to_markdown(table)}\n")
             continue
         for name in args.cutters:
-            has_frame = replace(SETTINGS.model, cutter=name).has_frame
-            rates = splice_rates(CUTTERS[name].fit(train, SETTINGS), has_frame, held, remembering)
+            has_frame = name in WITH_FRAME
+            rates = splice_rates(FITTED[name].fit(train, SETTINGS), has_frame, held, remembering)
             rows.setdefault(name, [name]).append(shown(*rates))
     if rows:
         print(to_markdown(Table(["cutter", *(p.name for p in args.corpora)], [*rows.values()])))

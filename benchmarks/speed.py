@@ -6,7 +6,7 @@
 The first races the same network in plain PyTorch, on the CPU. The contenders take turns on the
 same real batches, and each one's median round counts.
 
-The second gives the default's time for each token, and its peak memory, with longer sentences and
+The second gives `phrases`' time for each token, and its peak memory, with longer sentences and
 more words. The words are random, and as frequent as Zipf's law says.
 """
 
@@ -41,7 +41,7 @@ from advae_jax.training import hosts
 from advae_jax.training.optimizers import make_optimizer
 from advae_jax.training.step import Moment, TrainState, as_step_output, make_train_steps
 
-BATCHES = {"advae": 16, "damaged": 16, "paper": 8, "released": 2}  # in a round
+BATCHES = {"phrases": 16, "damaged": 16, "paper": 8, "released": 2}  # in a round
 LOCAL_SNLI = Path(__file__).resolve().parents[2] / "shared" / "data" / "snli"
 LENGTHS, VOCABULARIES = (15, 64), (5000, 50_000)  # of --long_text
 ROUNDS = 5
@@ -189,7 +189,7 @@ def against_pytorch(name: str, data: str) -> dict[str, float]:
 
 def long_text(length: int, words: int) -> dict[str, float]:
     prepare_process()
-    settings = to_settings(with_overrides(load_config("advae"), {"data.max_length": length + 1}))
+    settings = to_settings(with_overrides(load_config("phrases"), {"data.max_length": length + 1}))
     vocabulary, rng = Vocabulary([f"w{n}" for n in range(words)]), np.random.default_rng(0)
     params = untrained_params(build_model(settings.model, len(vocabulary)), 0)
     network, zipf = Network(settings, vocabulary, None, params), 1 / np.arange(1, words + 1)
@@ -218,7 +218,7 @@ def main() -> None:
     default = str(LOCAL_SNLI) if LOCAL_SNLI.is_dir() else ""
     flags.add_argument("--data", default=default, help="SNLI text (default: the paper's file)")
     flags.add_argument(
-        "--configs", nargs="+", choices=BATCHES, default=["advae", "paper", "released"]
+        "--configs", nargs="+", choices=BATCHES, default=["phrases", "paper", "released"]
     )
     flags.add_argument("--long_text", action="store_true", help="time longer text instead")
     args = flags.parse_args()

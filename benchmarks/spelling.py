@@ -20,17 +20,20 @@ from advae_jax.data.readers import read_splits
 from advae_jax.data.sentence import Sentence
 from advae_jax.data.vocabulary import START
 from advae_jax.editing.run import Run
+from advae_jax.evaluation.decoder import parse_generated
 from advae_jax.evaluation.parsers import load_parser
 from advae_jax.evaluation.protocol import Options, score_swaps
+from advae_jax.evaluation.swaps import Swap, judge
 from advae_jax.inference.network import HostLatents, Network
 from advae_jax.models.framed_advae import FIRST_PLACEHOLDER
 from advae_jax.models.spelled_advae import SUBJECT
-from advae_jax.runs.exports import shipped_names
+from advae_jax.runs.state import folder_named
 from advae_jax.runtime import prepare_process
 from advae_jax.scoring.measures import protocol_model
 from advae_jax.scoring.text_swaps import with_text_swaps
 from advae_jax.settings import DataSettings
-from advae_jax.syntax.parses import Parser, remembering
+from advae_jax.syntax.lexicon import lemma_of
+from advae_jax.syntax.parses import ROOT, Parse, Parser, remembering
 from advae_jax.tables import Table, number, to_markdown
 
 Row = dict[str, float | None]
@@ -49,6 +52,22 @@ def share_of_real_subjects(network: Network, z: HostLatents, known: set[str]) ->
             rest = [*row[row.index(FIRST_PLACEHOLDER + SUBJECT) + 1 :], START]
             found.append(words_of(network.vocabulary.text_of(rest[: rest.index(START)])))
     return float(np.mean([words <= known for words in found if words])) if any(found) else None
+
+
+def clean_but_for_number(swaps: Sequence[Swap], role: str, parser: Parser) -> float:
+    """The protocol wants the verb's very word, so a right "plays" → "play" fails there."""
+
+    def plain(parse: Parse) -> Parse:
+        pairs = zip(parse.words, parse.labels, strict=True)
+        return parse._replace(
+            words=tuple(lemma_of(w, "VBZ") if of == ROOT and w[-1] == "s" else w for w, of in pairs)
+        )
+
+    clean = []
+    for swap in (swap for swap in swaps if swap.role == role):
+        parses = *parser.parse([swap.sentence, swap.other]), *parse_generated(parser, [swap.result])
+        clean.append(judge(role, *map(plain, parses))[1])
+    return float(np.mean(clean))
 
 
 def measure(
@@ -70,17 +89,19 @@ def measure(
         encode=lambda named: np.stack([means[Sentence(n)] for n in named]),
     )
     held: dict[str, int | None] = {role: whole.phrase_of[role] for role in SWAPPED}
-    scores = score_swaps(model, parser, text, held, Options())
+    swaps: list[Swap] = []
+    scores = score_swaps(model, parser, text, held, Options(), swaps.append)
     assert scores["swap_splice"]
 
     noise = np.random.default_rng(0).standard_normal(z.shape, np.float32) * kept
     is_subject = (np.arange(z.shape[1]) == SUBJECT)[:, None]
     subjects = {"redrawn": noise, "midpoints": (z + np.roll(z, 1, axis=0)) / 2}
-    terms = network.terms(network.batch(text), noise)
+    terms = network.terms(network.batch(text), noise, spelling=False)
     spelling_kl = float((z[..., network.settings.model.meaning_size :] ** 2).sum() / 2 / len(z))
     row: Row = {
         "rebuilt": scores["exact_reconstruction"],
         **{role: scores["swap"][role]["clean"] for role in SWAPPED},
+        **{f"{role}*": clean_but_for_number(swaps, role, parser) for role in SWAPPED[:2]},
         "agreement": scores["agreement"]["latent"],
         **{
             name: share_of_real_subjects(network, np.where(is_subject, new, z), known)
@@ -100,7 +121,7 @@ def main() -> None:
     flags.add_argument("--sentences", type=int, default=1000, help="the split's first")
     args = flags.parse_args()
     prepare_process(trains=False)
-    run = (advae_jax.pretrained if args.model in shipped_names() else advae_jax.load)(args.model)
+    run = advae_jax.load(folder_named(args.model))
     splits, network = read_splits(args.corpus, DataSettings()), run.network
     text = network.sentences(splits[args.split][: args.sentences])
     known, parser = words_of(" ".join(splits["train"])), remembering(load_parser("en_core_web_sm"))

@@ -1,4 +1,4 @@
-"""Our default ADVAE: each of 4 variables reads and writes one phrase of the sentence.
+"""Our default ADVAE, for short sentences: a variable for each of four roles, and one for the frame.
 
 python -m advae_jax.train --config=advae --workdir=runs/a
 """

@@ -5,11 +5,11 @@ python -m advae_jax.train --config=damaged --workdir=runs/damaged
 
 from ml_collections import ConfigDict
 
-from advae_jax.config import base_config
+from advae_jax.config import load_config
 
 
 def get_config() -> ConfigDict:
-    config = base_config()
+    config = load_config("phrases")
     config.data.max_length = 16
     config.model.update(
         read_phrases=False,

@@ -15,7 +15,7 @@ INTRODUCTION = """\
 # API reference
 
 What is on this page is public, as are the commands' flags, the config keys, the keys of
-`metrics.json` and [what a new model or cutter is written with](adding-a-model.md). Later releases
+`metrics.json` and [what a new model or cutter is written with](extending.md). Later releases
 keep all of it working, or give the upgrade step in [the changelog](../CHANGELOG.md). Anything else
 may change. `python docs/api.py` makes this page from the docstrings.
 """
@@ -33,10 +33,24 @@ PUBLIC = {
         "advae_jax.editing.results:Posterior",
         "advae_jax:UserError",
     ],
+    "Studies": [
+        "advae_jax.editing.results:Score",
+        "advae_jax.editing.results:Neighbour",
+        "advae_jax.editing.probes:Probes",
+        "advae_jax.editing.probes:Probe",
+        "advae_jax.editing.probes:Accuracy",
+        "advae_jax.report.figures:probe_heatmap",
+        "advae_jax.scoring.by_sentence:compare",
+        "advae_jax.scoring.by_sentence:Comparison",
+        "advae_jax.scoring.by_sentence:Difference",
+    ],
     "Training": [
         "advae_jax.config:load_config",
         "advae_jax.train:train_and_evaluate",
         "advae_jax.runtime:prepare_process",
+        "advae_jax.extensions:add_loss",
+        "advae_jax.extensions:use_family",
+        "advae_jax.extensions:use_cutter",
     ],
     "The protocol": [
         "advae_jax.evaluation.protocol:evaluate",
@@ -44,6 +58,8 @@ PUBLIC = {
         "advae_jax.evaluation.model:Model",
         "advae_jax.evaluation.protocol:encoder_scores",
         "advae_jax.evaluation.protocol:decoder_scores",
+        "advae_jax.evaluation.disentanglement:disentanglement",
+        "advae_jax.syntax.factors:factors",
         "advae_jax.evaluation.parsers:load_parser",
         "advae_jax.data.tokenizer:tokenize",
         "advae_jax.data.sentence:Sentence",

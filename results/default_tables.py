@@ -1,11 +1,11 @@
 """The tables and the heatmap of our default recipe."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import cast
 
 import numpy as np
 from matplotlib.figure import Figure
-from saved import SCORES, mean, results_in, scores, spread
+from saved import SCORES, mean, results_in, spread
 
 from advae_jax.metrics import Metrics
 from advae_jax.report import figures
@@ -15,119 +15,76 @@ from advae_jax.syntax.roles import ROLES
 from advae_jax.tables import Table, number
 
 CORPORA = {"snli": "SNLI", "tanaka": "Tanaka", "yelp": "Yelp", "coco": "COCO"}
+DEFAULT = {"prose": "prose/prose", "SNLI": "default/snli", "Tanaka": "default/tanaka"}
 JUDGED = {
-    "real": "held-out text",
-    "reconstructions": "reconstructions",
-    "samples": "samples",
+    "samples": "samples, N(0, I)",
     "samples_learned": "samples, learned prior",
-    "resamples": "resamples",
+    "resamples": "resamples, N(0, I)",
     "resamples_learned": "resamples, learned prior",
     "swaps": "swaps",
 }
+IN_SHORT = {
+    "rebuilt exactly": ("exact_reconstruction",),
+    "clean subject swaps": ("swap", "subj", "clean"),
+    "clean verb swaps": ("swap", "verb", "clean"),
+    "D_dec": ("decoder", "D"),
+    "N_dec": ("decoder", "N"),
+}
 
 
-def runs_on(corpus: str, config: str = "advae") -> list[Result]:
-    return [run for run in results_in(f"default/{corpus}") if run.settings.name == config]
-
-
-def in_short() -> Table:
-    columns = {
-        "rebuilt exactly": ("exact_reconstruction",),
-        "clean subject swaps": ("swap", "subj", "clean"),
-        "clean verb swaps": ("swap", "verb", "clean"),
-        "D_dec": ("decoder", "D"),
-        "N_dec": ("decoder", "N"),
-    }
+def _by_corpus(folders: Mapping[str, str], columns: Mapping[str, Sequence[str]]) -> Table:
     rows = [
-        [name, *(mean(runs_on(corpus), *place) for place in columns.values())]
-        for corpus, name in CORPORA.items()
+        [name, *(mean(results_in(folder), *place) for place in columns.values())]
+        for name, folder in folders.items()
     ]
     return Table(["corpus", *columns], rows)
 
 
-def corpora() -> Table:
-    rows = []
-    for corpus, name in CORPORA.items():
-        runs = runs_on(corpus)
-        controls = mean(runs, "untrained", "encoder", "D"), mean(runs, "position_baseline", "D")
-        rows.append([name, *scores(runs), *controls])
-        rows.append([f"{name}, guided", *scores(runs_on(corpus, "guided")), "", ""])
-    return Table(["", *SCORES, "untrained D_enc", "position baseline"], rows)
+def in_short() -> Table:
+    return _by_corpus(DEFAULT, IN_SHORT)
 
 
-def swaps() -> Table:
-    def clean(runs: Sequence[Result], kind: str) -> list[str]:
-        return [(spread if kind == "swap" else mean)(runs, kind, role, "clean") for role in ROLES]
-
-    rows = []
-    for corpus, name in CORPORA.items():
-        runs = runs_on(corpus)
-        agreement = (
-            f"{mean(runs, 'agreement', 'latent')} of {runs[0].value(['agreement', 'cases'])}"
-        )
-        rows.append([name, *clean(runs, "swap"), agreement, mean(runs, "exact_reconstruction")])
-        rows.append([f"{name}, splice", *clean(runs, "swap_splice"), "", ""])
-    return Table(["", *ROLES, "agreement", "rebuilt exactly"], rows)
+def phrases() -> Table:
+    folders = {name: f"phrases/{corpus}" for corpus, name in CORPORA.items()}
+    more = {"agreement": ("agreement", "latent"), "KL": ("likelihood", "kl")}
+    return _by_corpus(folders, IN_SHORT | more)
 
 
-def spelled() -> Table:
-    def column(corpus: str) -> list[str]:
-        runs = results_in(f"framed/{corpus}")
-
+def default() -> Table:
+    def column(runs: Sequence[Result]) -> dict[str, str]:
         def beside(own: tuple[str, ...], control: tuple[str, ...]) -> str:
-            return f"{mean(runs, *own)} ({mean(runs, *control)})"
+            return f"{spread(runs, *own)} / {mean(runs, *control)}"
 
-        (run,) = runs
-        sides = [(side, score) for side in ("encoder", "decoder") for score in "DN"]
-        return [
-            mean(runs, "exact_reconstruction"),
-            *(beside(("swap", r, "clean"), ("swap_splice", r, "clean")) for r in ROLES[:3]),
-            f"{mean(runs, 'agreement', 'latent')} of {run.value(['agreement', 'cases'])}",
-            *(beside(place, ("untrained", *place)).replace(".00", "") for place in sides),
-            *(mean(runs, "likelihood", key) for key in ("nll", "kl")),
-        ]
+        cases = runs[0].value(["agreement", "cases"])
+        cells = {"seeds": str(len(runs)), "rebuilt exactly": mean(runs, "exact_reconstruction")}
+        for role in ROLES:
+            places = ("swap", role, "clean"), ("swap_splice", role, "clean")
+            cells[f"clean {role} swaps / splice"] = beside(*places)
+        cells["agreement"] = f"{mean(runs, 'agreement', 'latent')} of {cases}"
+        for name in ("D_enc", "D_dec", "N_dec"):
+            cells[f"{name} / untrained"] = beside(SCORES[name], ("untrained", *SCORES[name]))
+        cells["position baseline"] = mean(runs, "position_baseline", "D")
+        return cells | {name: mean(runs, *SCORES[name]) for name in ("NLL", "KL")}
 
-    labels = [
-        "rebuilt exactly",
-        *(f"clean {role} swaps (splice)" for role in ROLES[:3]),
-        "agreement",
-        *(f"{score} (untrained)" for score in ("D_enc", "N_enc", "D_dec", "N_dec")),
-        "NLL",
-        "KL",
-    ]
-    rows = zip(labels, *map(column, ("prose", "snli", "tanaka")), strict=True)
-    return Table(["", "the prose", "SNLI", "Tanaka"], list(map(list, rows)))
+    columns = [column(results_in(folder)) for folder in DEFAULT.values()]
+    return Table(["", *DEFAULT], [[name, *(of[name] for of in columns)] for name in columns[0]])
 
 
 def fluency() -> Table:
     rows = []
-    for corpus in ("snli", "tanaka"):
-        (run,) = (run for run in runs_on(corpus) if run.metrics["fluency"])
+    for corpus in ("prose", "SNLI"):
+        (run,) = (run for run in results_in(DEFAULT[corpus]) if run.metrics["fluency"])
         for key, label in JUDGED.items():
             of = run.metrics["fluency"][key]
             cells = [number(of["fluency"]), number(of["mean_length"], digits=1)]
             shares = [number(of["distinct"]), number(of["novel"])]
-            rows.append([CORPORA[corpus] * (key == "real"), label, *cells, *shares])
+            rows.append([corpus * (key == "samples"), label, *cells, *shares])
     return Table(["", "", "fluency", "words", "distinct", "not in training"], rows)
-
-
-def ablation() -> Table:
-    default = runs_on("snli")[0].recipe()
-
-    def row(run: Result) -> list[str]:
-        changed = [f"{key}={value}" for key, value in run.recipe().items() if value != default[key]]
-        label = changed[0] if changed else "(the default)"  # a schedule follows its train.steps
-        if run.settings.name != default["name"]:
-            label = f"{run.settings.name}, seed {run.settings.seed}"
-        return [label, *scores([run]), *(mean([run], "swap", role, "clean") for role in ROLES[:2])]
-
-    rows = sorted(map(row, results_in("ablation")))
-    return Table(["", *SCORES, "clean subj", "clean verb"], rows)
 
 
 def heatmap() -> Figure:
     """Γ_dec, averaged over the seeds. The cutter gives them all one order of variables."""
-    runs = runs_on("snli")
+    runs = results_in(DEFAULT["SNLI"])
     influence = {
         role: np.mean([run.value(["decoder", "influence", role]) for run in runs], axis=0).tolist()
         for role in ROLES

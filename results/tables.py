@@ -14,16 +14,14 @@ from advae_jax.report.figures import rendered
 from advae_jax.tables import Table, to_markdown
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGES = (ROOT / "docs" / "results.md", ROOT / "docs" / "prose.md", ROOT / "README.md")
+PAGES = (ROOT / "docs" / "results.md", ROOT / "README.md")
 BLOCK = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 TABLES: dict[str, Callable[[], Table]] = {
     "in_short": default_tables.in_short,
-    "corpora": default_tables.corpora,
-    "swaps": default_tables.swaps,
-    "spelled": default_tables.spelled,
+    "default": default_tables.default,
     "fluency": default_tables.fluency,
-    "ablation": default_tables.ablation,
+    "phrases": default_tables.phrases,
     "systems": paper_tables.systems,
     "yelp": paper_tables.yelp,
     "forerunner": paper_tables.forerunner,

@@ -97,7 +97,7 @@ def parser():
 
 @pytest.fixture(scope="session")
 def run():
-    """A small default that has learned the built-in corpus. Never write into its folder."""
+    """A small `phrases` run that has learned the built-in corpus. Never write into its folder."""
     return advae_jax.load(RUN)
 
 

@@ -14,7 +14,7 @@ from advae_jax.syntax.parses import Parse
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
 RELEASED = ROOT / "tests" / "released"
-RUN = RELEASED / "108274b" / "workdir_2"  # the default's architecture, at steps 750 and 1500
+RUN = RELEASED / "108274b" / "workdir_2"  # the config `phrases`, at steps 750 and 1500
 EXPORT = RELEASED / "108274b" / "export_1"  # of that run
 FREE_RUN = RELEASED / "format_1"  # the paper's free attention, at steps 1500 and 3000
 
@@ -44,6 +44,7 @@ TINY = {
 }
 # The quickest network to trace, for tests that start many processes and aren't about the model.
 SIMPLEST = {
+    "data.pieces": 0,
     "model.family": "transformer_vae",
     "train.optimizer": "adam",
     "model.read_phrases": False,

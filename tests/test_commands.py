@@ -1,6 +1,5 @@
 """Configs, overrides and refusals, as a user meets them."""
 
-import dataclasses
 import json
 import os
 import subprocess
@@ -11,7 +10,7 @@ from helpers import ROOT, finish, start
 from advae_jax import UserError, train
 from advae_jax.config import load_config, parse_overrides, to_settings, with_overrides
 from advae_jax.runs.workdir import Workdir
-from advae_jax.settings import flatten
+from advae_jax.settings import flatten, from_flat
 
 COMMANDS = ["train", "evaluate", "perturb", "explore", "aggregate", "sweep", "install_parser"]
 COMMANDS += ["export", "doctor"]
@@ -43,7 +42,7 @@ def test_a_reference_follows_an_override_and_a_config_takes_an_argument(capsys, 
     assert (config["train"]["decay_steps"], config["model"]["num_variables"]) == (50, 8)
     loaded = load_config(f"{tmp_path}/mine.py:8")
     assert with_overrides(loaded, {"train.steps": 10}).train.decay_steps == 5
-    assert loaded.train.decay_steps == 750
+    assert loaded.train.decay_steps == 500
 
 
 def test_a_config_from_scratch_is_the_best_recipe(capsys, tmp_path):
@@ -53,14 +52,20 @@ def test_a_config_from_scratch_is_the_best_recipe(capsys, tmp_path):
     flag = "--config.train.beta=.5"
     config = printed_config(capsys, f"--config={tmp_path}/advae.py", flag)
     assert config == printed_config(capsys, "--config=advae", flag)
-    assert (config["model"]["cutter"], config["train"]["beta"]) == ("automaton", 0.5)
+    assert (config["model"]["cutter"], config["train"]["beta"]) == ("roles", 0.5)
+
+
+@pytest.mark.parametrize("flag", ["num_variables=8", "read_phrases=false", "spelling_blocks=0"])
+def test_without_a_frame_the_default_has_consecutive_phrases(capsys, flag):
+    model = printed_config(capsys, "--config=advae", f"--config.model.{flag}")["model"]
+    assert (model["cutter"], model["spelling_blocks"]) == ("automaton", 0)
 
 
 def test_a_workdir_supplies_its_own_config(capsys, workdir):
     config = printed_config(capsys, f"--workdir={workdir}")
-    assert config == dataclasses.asdict(Workdir(workdir).settings())
+    assert from_flat(flatten(config)) == Workdir(workdir).settings()
     saved = flatten(json.loads((workdir / "config.json").read_text()))
-    assert saved.items() - flatten(config).items() == {
+    assert saved.items() - flatten(from_flat(flatten(config))).items() == {
         ("train.edge_cues", True),
         ("train.short_second_phrase", True),
     }
@@ -94,7 +99,6 @@ def test_paper_shares_768_dimensions_among_its_variables(variables):
         ("structured", "--config.train.beta=0.3", "divisor"),
         ("advae", "--config.model.width=1000000", "model.width can't be 1000000. .* <= 16384"),
         ("advae", "--config.eval.samples=1e9", "<= 1000000"),
-        ("advae", "--config.model.cutter=roles", "Start from --config=framed"),
         ("advae", "--config.train.optimizer=sgd", "Choose from: adam, muon"),
         ("avdae", "--config.seed=1", "Did you mean 'advae'"),
     ],

@@ -4,6 +4,7 @@ import io
 import sys
 import threading
 import zipfile
+from functools import partial
 
 import numpy as np
 import pytest
@@ -18,10 +19,12 @@ from advae_jax.settings import DataSettings
 
 LINES = [caption.text for caption in synthetic.generate(400, seed=3)]
 
+word_settings = partial(DataSettings, pieces=0)
+
 
 def corpus_of(tmp_path, lines, **settings):
     (tmp_path / "text.txt").write_text("\n".join(lines))
-    return load_corpus(DataSettings(path=str(tmp_path / "text.txt"), **settings))
+    return load_corpus(word_settings(path=str(tmp_path / "text.txt"), **settings))
 
 
 def test_a_marker_in_the_text_is_a_word():
@@ -52,7 +55,7 @@ def test_the_account_of_given_splits(tmp_path):
     (tmp_path / "valid.txt").write_text(LINES[0])
     (tmp_path / "test.txt").write_text("zebra zebra")
     summary = load_corpus(
-        DataSettings(path=str(tmp_path), min_count=1, max_length=16, too_long="drop")
+        word_settings(path=str(tmp_path), min_count=1, max_length=16, too_long="drop")
     ).summary
     assert summary["sentences"] == {"train": 400, "valid": 1, "test": 1}
     assert summary["too_long"] == summary["held_out_in_training"] == 1
@@ -142,7 +145,7 @@ def server(tmp_path, monkeypatch):
 @pytest.mark.parametrize(("source", "files"), [("paper_snli", 1), ("paper_yelp", 6)])
 def test_downloads_are_cached(server, source, files):
     for _ in range(2):
-        assert load_corpus(DataSettings(source=source)).summary["read"] == 400 * files
+        assert load_corpus(word_settings(source=source)).summary["read"] == 400 * files
     assert len(server.requests) == files
 
 
@@ -159,14 +162,14 @@ def test_downloads_are_cached(server, source, files):
 def test_a_broken_download_leaves_nothing(server, tmp_path, source, fault, message):
     vars(server).update(fault)
     with pytest.raises(UserError, match=message):
-        load_corpus(DataSettings(source=source))
+        load_corpus(word_settings(source=source))
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
 
 
 def test_a_file_that_is_cached_is_used(server, tmp_path):
     (tmp_path / "cache/data/paper_snli").mkdir(parents=True)
     (tmp_path / "cache/data/paper_snli/train").write_text("\n".join(LINES[:300]))
-    assert load_corpus(DataSettings()).summary["read"] == 300
+    assert load_corpus(word_settings()).summary["read"] == 300
     assert not server.requests
 
 
@@ -175,7 +178,7 @@ def test_offline_says_what_to_pass(server, monkeypatch):
         downloads.FILES, "paper_snli", (f"http://127.0.0.1:{free_port()}", ["train"])
     )
     with pytest.raises(UserError, match=r"--config\.data\.path"):
-        load_corpus(DataSettings())
+        load_corpus(word_settings())
 
 
 def test_snli_through_tfds_without_tensorflow(server, tmp_path, monkeypatch):
@@ -191,9 +194,9 @@ def test_snli_through_tfds_without_tensorflow(server, tmp_path, monkeypatch):
     monkeypatch.setattr(tfds_snli, "ARCHIVE_SHA256", hashlib.sha256(server.body).hexdigest())
     (tmp_path / "local.zip").write_bytes(server.body)
 
-    local = load_corpus(DataSettings(source="tfds_snli", archive=str(tmp_path / "local.zip")))
+    local = load_corpus(word_settings(source="tfds_snli", archive=str(tmp_path / "local.zip")))
     assert not server.requests
     assert list(local.splits.values()) == [sorted(lines) for lines in parts.values()]
-    assert load_corpus(DataSettings(source="tfds_snli")).splits == local.splits
+    assert load_corpus(word_settings(source="tfds_snli")).splits == local.splits
     assert list(tmp_path.rglob("*.array_record*"))
     assert "tensorflow" not in sys.modules

@@ -14,8 +14,8 @@ from advae_jax.cutting.lexicon import Lexicon
 from advae_jax.data.corpus import load_corpus
 from advae_jax.data.sentence import Sentence
 
-SETTINGS = to_settings(tiny_config("advae", {"data.synthetic_size": 4000}))
-CONSECUTIVE = [name for name in CUTTERS if name not in ("chain", "roles", "parsed_roles")]
+SETTINGS = to_settings(tiny_config("phrases", {"data.synthetic_size": 4000}))
+CONSECUTIVE = [name for name in CUTTERS if name not in ("chain", "roles")]
 ODD = sentences(
     "a .",
     "a b c d e f .",
@@ -72,7 +72,7 @@ def test_it_cuts_alike_once_saved(corpus, cutter, tmp_path):
 @pytest.mark.parametrize("count", [1, 2, 8])
 def test_any_text_is_cut_in_order_for_any_number_of_variables(name, count):
     changes = {"model.num_variables": count, "data.min_count": 1}
-    cutter = CUTTERS[name].fit(ODD[:5], to_settings(tiny_config("advae", changes)))
+    cutter = CUTTERS[name].fit(ODD[:5], to_settings(tiny_config("phrases", changes)))
     assert len(cutter.cut([])) == 0
     for sentence, cut in zip(ODD, cutter.cut(ODD), strict=True):
         assert len(cut) == len(sentence.split())
@@ -99,4 +99,4 @@ def test_a_final_number_is_a_word_and_no_mark():
 
 def test_an_unknown_cutter_is_refused():
     with pytest.raises(UserError, match=r"model\.cutter 'chian'\. Did you mean 'chain'"):
-        to_settings(tiny_config("advae", {"model.cutter": "chian"}))
+        to_settings(tiny_config("phrases", {"model.cutter": "chian"}))

@@ -7,8 +7,7 @@ from helpers import tiny_config
 
 import advae_jax
 from advae_jax.config import load_config, with_overrides
-from advae_jax.models.interface import whole_sentences
-from advae_jax.models.likelihood import decoder_inputs
+from advae_jax.models.interface import decoder_inputs, whole_sentences
 from advae_jax.models.spelled_advae import STRIDE
 from advae_jax.train import train_and_evaluate
 
@@ -28,7 +27,7 @@ def prose(shared):
 
 def test_most_held_out_sentences_come_back_to_the_letter(english, prose):
     texts = prose[:200]
-    assert np.mean(np.array(english.decode(english.encode(texts))) == texts) > 0.85
+    assert np.mean(np.array(english.decode(english.encode(texts))) == texts) > 0.95
 
 
 def test_a_swapped_subject_brings_its_number_and_leaves_its_capital(english):
@@ -48,6 +47,33 @@ def test_a_swap_can_add_a_role_remove_one_and_change_the_frame(english):
     assert english.swap(b, a, "dobj").text == "Yesterday, she found."
     assert english.swap(a, b, "frame").text == "Yesterday, the children were reading."
     assert english.roles == {"subj": 0, "verb": 1, "dobj": 2, "pobj": 3}
+
+
+def test_a_redrawn_variable_changes_only_its_own_words(english):
+    edits = english.resample([COUNCIL] * 20, "dobj", prior="standard")
+    assert len({edit.text for edit in edits}) > 5
+    for edit in edits:
+        assert edit.text.startswith("Last week, the council of Tromsø approved")
+        assert edit.text.endswith(" because the old ones leak.")
+
+
+def test_a_verb_of_several_pieces_is_not_inflected_in_its_middle(english):
+    for subject in (CRITICS, "The mayor is here."):
+        assert " playacted " in english.swap("The twins playacted a trial.", subject, "subj").text
+
+
+def test_rows_that_leave_the_batch_early_change_nothing(english, prose):
+    z = english.encode(prose[:64])
+    z[::2] = np.random.default_rng(0).standard_normal(z[::2].shape)
+    in_small_batches = [text for part in np.split(z, 4) for text in english.decode(part)]
+    assert english.decode(z) == in_small_batches
+
+
+def test_a_word_has_the_score_of_its_pieces_and_a_verb_must_agree(english):
+    score = english.score_words(COUNCIL)
+    assert score.words[score.by_word.argmin()] == "Tromsø"
+    right, wrong = english.score([CRITICS, CRITICS.replace(" are ", " is ")])
+    assert right > wrong
 
 
 def test_a_variable_holds_only_its_phrase_and_the_subjects_its_number(english):
@@ -90,7 +116,7 @@ def test_the_spellings_loss_on_some_places_averages_to_that_on_all(english):
         return network.model.apply({"params": params}, *arguments, first, method="nlls")[0]
 
     estimates = nll(network.params, np.arange(STRIDE))
-    assert (estimates[0] > 0).sum() <= targets.shape[1] // STRIDE + 1
+    assert (estimates[0] > 0).sum() <= targets.shape[1] // STRIDE + 2  # and the number
     np.testing.assert_allclose(estimates.mean(axis=0), nll(network.params, None)[0], atol=1e-3)
 
 

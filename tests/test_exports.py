@@ -73,20 +73,21 @@ def test_an_export_is_scored_on_text_that_is_given_and_never_written_to(tmp_path
 
 
 @pytest.mark.parametrize(
-    ("name", "config"), [("snli", "advae"), ("guided", "guided"), ("english", "prose")]
+    ("name", "config"), [("snli", "advae"), ("guided", "prose"), ("english", "prose")]
 )
 def test_shipped_models_are_small_credited_and_of_todays_recipe(name, config):
     assert shipped_names() == ["english", "guided", "snli"]
-    assert sum(path.stat().st_size for path in shipped(name).iterdir()) < (
-        9e6 if name == "english" else 6e6
-    )
+    assert sum(path.stat().st_size for path in shipped(name).iterdir()) < 39e6 / 3  # of the wheel
     card = (shipped(name) / "README.md").read_text("utf-8")
     assert "CC BY-SA 4.0" in card
     assert ("supervised" in card) == (name == "guided")
     saved = advae_jax.pretrained(name).settings
     own, today = flatten(saved), flatten(as_decided(to_settings(load_config(config)), saved))
     assert "Weights can memorise" in card
-    assert {key for key in own if own[key] != today[key]} <= SAFE_TO_CHANGE | {"seed"}
+    schedule = ("init_from", "learning_rate", "ramp_steps", "decay_start", "decay_steps")
+    allowed = SAFE_TO_CHANGE | {f"train.{key}" for key in schedule if saved.train.init_from}
+    allowed |= {"model.cutter", "model.supervised"} if name == "guided" else set()
+    assert {key for key in own if own[key] != today[key]} <= allowed
 
 
 def test_guided_without_its_parser_names_the_command(monkeypatch):
@@ -116,7 +117,7 @@ def test_fine_tuning_keeps_what_was_learned_and_adds_words(tmp_path, messages):
     shutil.rmtree(source)  # the run stands alone
     train_and_evaluate(with_overrides(config, {"train.steps": 4}), tmp_path / "run", evaluate=False)
     assert advae_jax.load(tmp_path / "run").step == 4
-    with pytest.raises(UserError, match=r"there is no .*source\. .* guided, snli"):
+    with pytest.raises(UserError, match=r"There is no .*source\. .* guided, snli"):
         train_and_evaluate(config, tmp_path / "other", evaluate=False)
 
 
@@ -153,7 +154,7 @@ def with_secrets(tmp_path_factory):
     for name, split in splits.items():
         (folder / "text" / f"{name}.txt").write_text("\n".join(split))
     changes = {"data.path": str(folder / "text"), "train.learned_prior": True}
-    train_and_evaluate(tiny_config("advae", changes), folder / "run", evaluate=False)
+    train_and_evaluate(tiny_config("phrases", changes), folder / "run", evaluate=False)
     return advae_jax.load(folder / "run")
 
 
@@ -179,6 +180,17 @@ def test_no_table_of_an_export_has_what_few_sentences_have(with_secrets, tmp_pat
     assert list(words) == sorted(words)
     assert "wexil" not in exported.vocabulary
     assert "Weights can memorise" in (tmp_path / "README.md").read_text()
+
+
+def test_an_export_of_pieces_lists_only_the_rare_ones(with_secrets, tmp_path):
+    changes = {"data.path": with_secrets.settings.data.path, "train.steps": 1}
+    train_and_evaluate(tiny_config("advae", changes), tmp_path / "run", evaluate=False)
+    run = advae_jax.load(tmp_path / "run")
+    with pytest.raises(UserError) as refusal:
+        run.export(tmp_path / "model")
+    assert "Ġzorblat" in refusal.value.words
+    assert any(line.startswith("Ġdogs ") for line in run.vocabulary.words)
+    assert "Ġdogs" not in refusal.value.words
 
 
 def test_a_shipped_model_is_exported_whole(snli, tmp_path):

@@ -107,7 +107,7 @@ def test_grammar_follows_a_swap_unless_regular_verbs_are_to_be_left(snli):
 def test_keywords_combine(snli):
     edit = snli.edit("The council approved two ferries.", tense="future", negated=True)
     assert (edit.text, edit.negation) == ("The council will not approve two ferries.", "added")
-    assert len(pickle.dumps(edit)) < 5000
+    assert len(pickle.dumps(edit)) < 5000 + edit.z.nbytes  # no network
     np.testing.assert_array_equal(dataclasses.asdict(edit)["z"], snli.encode(edit.text)[0])
     assert snli.edit("A man is running.", subj="Nobody").negation == "added"
     assert np.isnan(snli.edit(f"A man is holding a box{LONG}", tense="past").z).all()

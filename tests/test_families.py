@@ -1,5 +1,6 @@
 """What every model must do. Each shipped config is shrunk, trained briefly and put through it."""
 
+import csv
 import dataclasses
 import json
 from functools import partial
@@ -14,8 +15,7 @@ import advae_jax
 from advae_jax.config import SHIPPED, load_config, to_settings
 from advae_jax.data.vocabulary import END, PAD, START
 from advae_jax.models import MODELS
-from advae_jax.models.interface import whole_sentences
-from advae_jax.models.likelihood import decoder_inputs
+from advae_jax.models.interface import decoder_inputs, whole_sentences
 from advae_jax.runs.workdir import Workdir
 from advae_jax.scoring.assessment import evaluate_run
 from advae_jax.settings import FAMILIES
@@ -23,7 +23,7 @@ from advae_jax.training.start import train
 
 # These bring no new model.
 LEFT_OUT = {"quickstart", "damaged", "reduced", "tuned", "guided", "finetune"}
-LEFT_OUT |= {"framed", "structured_short", "structured_roles"}
+LEFT_OUT |= {"prose", "structured_short", "structured_roles"}
 NAMES = sorted({path.stem for path in SHIPPED.glob("[!_]*.py")} - LEFT_OUT)
 SENTENCES = sentences(
     "a dog runs .", "the old man is eating an apple in the park .", "two girls sing ."
@@ -217,11 +217,42 @@ def test_attention_to_earlier_variables_is_kept_apart(run):
     np.testing.assert_array_equal(attention.to_latents[0] > 0, reads_earlier)
 
 
+def test_the_module_works_under_jax_transformations(run):
+    batch, z = run.batch(SENTENCES), noise_for(run, 3)
+
+    def log_likelihood(z):
+        return run.module.apply({"params": run.params}, z, batch, method="log_likelihood")
+
+    def means(params):
+        return run.module.apply({"params": params}, batch, method="posterior_of").mean
+
+    @jax.jit
+    def all_ways(z, along):
+        return (
+            jax.grad(lambda z: log_likelihood(z).sum())(z),
+            jax.jvp(log_likelihood, (z,), (along,))[1],
+            jax.vmap(log_likelihood)(jax.numpy.stack([z - along / 100, z + along / 100])),
+            jax.jvp(means, (run.params,), (run.params,)),
+        )
+
+    along = noise_for(run, 3, seed=1)
+    gradient, slope, (below, above), (mean, change) = all_ways(z, along)
+    np.testing.assert_allclose((gradient * along).sum(axis=(1, 2)), slope, rtol=1e-3, atol=1e-4)
+    np.testing.assert_allclose((above - below) * 50, slope, rtol=0.02, atol=0.01)
+    np.testing.assert_allclose(mean, run.encode(SENTENCES), atol=1e-4)
+    assert np.abs(change).max() > 0
+
+
 def test_evaluation(run, parser, tmp_path, undrawn):
     evaluate_run(run, parser=parser, output=tmp_path, importance_samples=2)
     metrics = json.loads((tmp_path / "metrics.json").read_text())
     assert len(metrics["decoder"]["influence"]["subj"]) == run.latent_shape[0]
     assert len(metrics["likelihood"]["kl_per_level"]) == run.settings.model.levels
     assert (metrics["encoder"] is not None) == run.network.model.has_attention
+    rows = list(csv.DictReader((tmp_path / "sentences.csv").open()))
+    for name in ("nll", "kl"):
+        mean = np.mean([float(row[name]) for row in rows])
+        assert mean == pytest.approx(metrics["likelihood"][name], abs=1e-3)
+    assert np.mean([row["rebuilt"] == "True" for row in rows]) == metrics["exact_reconstruction"]
     says_why = "no encoder scores" in (tmp_path / "report.html").read_text()
     assert says_why == (metrics["encoder"] is None)

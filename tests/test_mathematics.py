@@ -74,7 +74,7 @@ def test_mutual_information_and_active_units():
 def test_objectives():
     nll = jnp.array([[1.0, 4.0, 0.0], [2.0, 2.0, 2.0]])
     kl = jnp.array([[12.0, 6.0], [0.0, 3.0]])
-    assert beta_vae(nll, nll > 0, kl, ramp=0.5, beta=0.2) == pytest.approx((11 + 2.1, 2))
+    assert beta_vae(nll, kl, ramp=0.5, beta=0.2) == pytest.approx((11 + 2.1, 2))
     # The floors are 12/4 and 3/4, so only the first token is raised, to 3. Padding isn't.
     assert max_kl(nll, nll > 0, kl, ramp=1.0, beta=4.0) == (13, 5)
     assert max_kl(nll, nll > 0, kl, ramp=0.0, beta=4.0) == (11, 5)

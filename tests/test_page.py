@@ -289,6 +289,20 @@ def test_without_the_parser_latent_edits_still_work(context, monkeypatch):
         expect(page.locator("#result")).to_contain_text("A latent edit")
 
 
+def test_english_swaps_its_frame_and_writes_as_people_do(context):
+    with served(advae_jax.pretrained("english")) as address, context.new_page() as page:
+        page.goto(address)
+        page.get_by_label("Sentence B").fill("In Tromsø, two girls are singing!")
+        page.get_by_label("subject", exact=True).uncheck()
+        page.get_by_label("frame (all other words)").check()
+        page.get_by_label("a latent edit, by the model").check()
+        click(page, "Swap")
+        expect(page.locator("#result .text")).to_have_text(
+            ["In Tromsø, a woman is reading a book in the park!", "Two girls are singing."]
+        )
+        expect(page.locator("#attention-B")).to_contain_text("z4 (frame)")
+
+
 def test_a_model_without_phrases_has_text_edits_too(context):
     with served(advae_jax.load(FREE_RUN)) as address, context.new_page() as page:
         page.route("**/attention", lambda route: route.abort())  # spares compiling it
@@ -336,7 +350,10 @@ def test_a_taken_port_is_a_one_line_error():
 def test_the_notebook_runs_to_its_plot():
     folder = ROOT / "docs" / "study"
     notebook = nbformat.read(folder / "study.ipynb", as_version=4)
-    check = "assert all(len(gain) >= 10 and np.isfinite(gain).all() for gain in gains.values())"
+    check = "assert flips['reconstruction'] < 0.05 < flips['verb']"
     notebook.cells.append(nbformat.v4.new_code_cell(check))
     NotebookClient(notebook, timeout=300, resources={"metadata": {"path": folder}}).execute()
-    assert "image/png" in notebook.cells[-2].outputs[-1].data
+    shown = [
+        output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ())
+    ]
+    assert any("image/png" in data for data in shown)

@@ -19,7 +19,7 @@ from advae_jax.train import train_and_evaluate
 from advae_jax.training.start import fit_cutter, train
 
 SETTINGS = to_settings(
-    tiny_config("advae", {"data.max_length": 16, "data.synthetic_size": 4000, "train.steps": 3})
+    tiny_config("phrases", {"data.max_length": 16, "data.synthetic_size": 4000, "train.steps": 3})
 )
 
 
@@ -36,7 +36,7 @@ def network(corpus):
 
 def test_max_kl_is_refused():
     with pytest.raises(UserError, match="max_kl doesn't go with"):
-        tiny_config("advae", {"train.objective": "max_kl", "train.beta": 6.0})
+        tiny_config("phrases", {"train.objective": "max_kl", "train.beta": 6.0})
 
 
 def test_a_variable_knows_its_own_phrase_and_nothing_else(corpus, network):
@@ -98,7 +98,7 @@ def test_the_control_is_the_network_at_step_0_with_its_cutter(corpus, network, t
 @pytest.mark.parametrize("half", ["read_phrases", "write_phrases"])
 def test_either_half_can_be_the_papers(half, tmp_path):
     changes = {f"model.{half}": False, "train.steps": 2}
-    train_and_evaluate(tiny_config("advae", changes), tmp_path, evaluate=False)
+    train_and_evaluate(tiny_config("phrases", changes), tmp_path, evaluate=False)
     run = advae_jax.load(tmp_path)
     sees_everything = (run.attention("a man is holding a box .").weights > 0).all()
     assert sees_everything == (half == "read_phrases")
@@ -111,7 +111,7 @@ def test_training_separates_the_roles(tmp_path, undrawn):
     changes = {"model.width": 32, "model.embedding_size": 32, "model.variable_size": 8}
     changes |= {"data.synthetic_size": 3000, "train.steps": 500, "train.batch_size": 32}
     changes |= {"train.ramp_steps": 200, "train.checkpoint_every": 500, "eval.samples": 200}
-    train_and_evaluate(tiny_config("advae", changes | {"train.log_every": 100}), tmp_path)
+    train_and_evaluate(tiny_config("phrases", changes | {"train.log_every": 100}), tmp_path)
     metrics = Workdir(tmp_path).metrics(500)
     assert metrics["decoder"]["variable"] == {"subj": 0, "verb": 1, "dobj": 2, "pobj": 3}
     assert metrics["decoder"]["D"] > 1

@@ -67,6 +67,13 @@ def test_the_text_suggests_a_verbs_two_numbers(pieces):
     assert {("is", "are"), ("was", "were"), ("has", "have"), ("does", "do")} < pairs
 
 
+def test_only_a_whole_word_opens_with_a_form(pieces):
+    paired = {index for pair in pieces.forms for index in pair}
+    whole, longer = (pieces.ids(one) for one in read("plays", "playfulness"))
+    assert whole[0] in paired
+    assert [index in paired for index in longer[:2]] == [False, True]
+
+
 def test_the_list_of_pieces_is_all_that_is_stored(pieces):
     (sentence,) = read("Zygotes are dividing.")
     for copy in (Pieces(pieces.words), pickle.loads(pickle.dumps(pieces))):

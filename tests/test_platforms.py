@@ -40,7 +40,7 @@ from advae_jax.training import hosts, loop, step
     "name",
     [
         "advae",
-        "framed",
+        "phrases",
         "paper",
         "released",
         "hierarchical",
@@ -53,7 +53,7 @@ def test_training_and_decoding_lower_for_accelerators(name):
     model = load_config(name).model
     changes = {
         "model.decoder_width": 24 if model.decoder_width else 0,
-        "model.num_variables": 5 if name == "framed" else 4,
+        "model.num_variables": 5 if name == "advae" else 4,
         "data.max_length": 16,
     }
     settings = to_settings(

@@ -12,7 +12,7 @@ from advae_jax.data.vocabulary import PAD
 from advae_jax.editing import candidates
 from advae_jax.editing.candidates import best_draws
 from advae_jax.models import trigrams
-from advae_jax.models.likelihood import decoder_inputs
+from advae_jax.models.interface import decoder_inputs
 
 A = "a man is holding a box ."
 
@@ -61,14 +61,14 @@ def test_the_best_draws_read_better_than_single_ones(snli):
 
     def ease(**options):
         rngs = [np.random.default_rng(0)] * len(z)
-        texts = network.generate(best_draws(network, z, np.arange(4) == 2, rngs, **options))
+        texts = network.generate(best_draws(network, z, np.arange(5) == 2, rngs, **options))
         return candidates.ease(network, texts).mean()
 
     assert ease() > ease(tries=1) + 0.1
 
 
 def test_a_resample_brings_a_new_word_and_varies(snli):
-    sentence = "a man is riding a bike down the street ."
+    sentence = "A man is riding a bike down the street."
     texts = [edit.text for edit in snli.resample([sentence] * 50, "verb", prior="learned")]
     assert sum(bool({*text.split()} - {*sentence.split()}) for text in texts) >= 45
     assert len(set(texts)) > 3
@@ -99,7 +99,8 @@ def test_score_prefers_order_and_ignores_the_rest_of_its_list(run):
     scores = run.score(real)
     assert (scores > run.score([" ".join(rng.permutation(s.split())) for s in real])).mean() > 0.95
     assert run.score(real[7]) == pytest.approx(scores[7], abs=1e-3)
-    assert scores.mean() < run.score(real, samples=200).mean() < 0  # the bound tightens
+    many = run.score(real, samples=400, seed=1)
+    assert np.abs(scores - many).mean() < np.abs(run.score(real, samples=2) - many).mean() / 2
 
 
 def test_a_beam_finds_likelier_sentences():
@@ -118,7 +119,7 @@ def test_a_beam_finds_likelier_sentences():
 
 def test_an_older_workdir_says_how_to_get_one_and_gets_one(tmp_path):
     path = shutil.copytree(RELEASED.joinpath("format_1_phrases"), tmp_path / "run")
-    with pytest.raises(UserError, match=r"--config\.train\.learned_prior"):
+    with pytest.raises(UserError, match="fit_prior"):
         advae_jax.load(path).sample(prior="learned")
     before = advae_jax.load(path).sample(3)
     train.main([f"--workdir={path}", "--config.train.learned_prior", "--noevaluate"])

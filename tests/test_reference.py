@@ -10,8 +10,8 @@ from flax.traverse_util import unflatten_dict
 from advae_jax.config import load_config, to_settings, with_overrides
 from advae_jax.data.batches import Batch
 from advae_jax.models import build_model
-from advae_jax.models.interface import param_shapes, whole_sentences
-from advae_jax.models.likelihood import decoder_inputs, likelihood_terms
+from advae_jax.models.interface import decoder_inputs, param_shapes, whole_sentences
+from advae_jax.models.likelihood import undamaged_terms
 from advae_jax.training.objectives import beta_vae
 
 SIZES = {
@@ -64,7 +64,7 @@ def test_posterior_attention_and_logits(reference, network):
 def test_loss(reference, network):
     model, params, tokens, noise = network
     batch = Batch(tokens.ids, np.zeros_like(tokens.ids))
-    terms = jax.jit(likelihood_terms, static_argnums=0)(model, params, tokens, batch, noise)
-    total, count = beta_vae(terms.token_nll, None, terms.kl, ramp=1.0, beta=0.3)
+    terms = undamaged_terms(model, params, batch, noise)
+    total, count = beta_vae(terms.token_nll, terms.kl, ramp=1.0, beta=0.3)
     assert_matches(terms.token_nll.sum(axis=1), reference["nll"])
     assert_matches(total / count, reference["loss"])

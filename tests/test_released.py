@@ -14,7 +14,7 @@ from helpers import RELEASED, edit_json, sentences, tiny_config
 
 import advae_jax
 from advae_jax import UserError, train
-from advae_jax.config import to_config, with_overrides
+from advae_jax.config import load_config, to_config, with_overrides
 from advae_jax.cutting import CUTTERS
 from advae_jax.models import MODELS
 from advae_jax.models.gaussian import Gaussian
@@ -70,7 +70,7 @@ def test_it_resumes(name, tmp_path):
 def test_the_command_that_began_a_run_resumes_it(workdir, messages):
     """Its config now leaves the length limit and the tokeniser to the corpus."""
     config = to_config(Workdir(workdir).settings())
-    left = {key: DEFAULTS[key] for key in DEFAULTS if key.startswith("data.")}
+    left = flatten(load_config("phrases").data.to_dict(), "data.")
     changes = left | {"data.source": "synthetic", "data.synthetic_size": 5000}
     messages.set_level("INFO", "advae_jax")
     train_and_evaluate(with_overrides(config, changes), workdir, evaluate=False)
@@ -90,7 +90,7 @@ def test_a_setting_that_a_run_lacks_gets_what_the_run_did():
         "",
     )
     config["model"] |= {"read_phrases": False, "write_phrases": False}
-    assert migrate.settings(config).model.cutter == DEFAULTS["model.cutter"]
+    assert migrate.settings(config).model.cutter == load_config("paper").model.cutter
 
 
 def test_a_run_with_the_chain_cutter_can_be_fine_tuned_but_not_begun(tmp_path):
@@ -102,7 +102,7 @@ def test_a_run_with_the_chain_cutter_can_be_fine_tuned_but_not_begun(tmp_path):
 
 
 class FirstWords:
-    """Written to docs/adding-a-model.md, for sentences that are tokens joined by spaces."""
+    """Written to docs/extending.md, for sentences that are tokens joined by spaces."""
 
     in_role_order = True
 
@@ -124,7 +124,7 @@ class FirstWords:
 def test_a_cutter_of_a_users_own(tmp_path, monkeypatch):
     monkeypatch.setitem(CUTTERS, "first", FirstWords)
     changes = {"model.cutter": "first", "train.steps": 1, "data.min_count": 30}
-    train_and_evaluate(tiny_config("advae", changes), tmp_path / "run", False)
+    train_and_evaluate(tiny_config("phrases", changes), tmp_path / "run", False)
     run = advae_jax.load(tmp_path / "run")
     assert run.spans("Dogs chase cats.")["verb"] == [(5, 10)]
     with pytest.raises(UserError, match="FirstWords has no knowing_only"):
@@ -132,7 +132,7 @@ def test_a_cutter_of_a_users_own(tmp_path, monkeypatch):
 
 
 class BagOfWords(SentenceVAE):
-    """Written to docs/adding-a-model.md."""
+    """Written to docs/extending.md."""
 
     def setup(self):
         self.words = nn.Embed(self.vocabulary_size, 16)

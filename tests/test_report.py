@@ -21,8 +21,8 @@ HINT = "e => getComputedStyle(e, '::before').content.includes('sideways')"
 @pytest.fixture(scope="module")
 def output(tmp_path_factory):
     swap = Swap("subj", 0, "a man runs", "two dogs sit", "a man runs", "two dogs run", False, False)
-    tokens, names = ("a", "man", "runs", "</s>"), ("z0", "z1", "z2", "z3")
-    attention = Attention("a man runs", tokens, np.eye(4)[None, None], names, ())
+    tokens, names = ("a", "man", "runs", "</s>"), ("z0", "z1", "z2", "z3", "z4")
+    attention = Attention("a man runs", tokens, np.eye(4)[[0, 1, 2, 3, 3]][None, None], names, ())
     output = tmp_path_factory.mktemp("report")
     write_report(
         output, METRICS, Examples([], [swap], [attention], [swap]), Workdir(RUN).log_records()

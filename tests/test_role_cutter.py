@@ -8,10 +8,11 @@ from helpers import sentences, tiny_config
 from scipy.sparse import csr_array
 
 from advae_jax.config import to_settings
-from advae_jax.cutting import CUTTERS, role_fit
+from advae_jax.cutting import role_fit
 from advae_jax.cutting.grammar import EDGE
 from advae_jax.cutting.hmm import likeliest_labels
 from advae_jax.cutting.interface import show_cut
+from advae_jax.cutting.parsed_roles import ParsedRoleCutter
 from advae_jax.cutting.role_grammar import FRAME, role_moves
 from advae_jax.cutting.roles import RoleCutter
 from advae_jax.cutting.spelling import SIGNS, spell
@@ -150,7 +151,7 @@ def test_each_label_is_the_likeliest_given_those_before_it():
 
 
 def test_the_parser_fills_the_same_slots(parser):
-    cutter, asked = CUTTERS["parsed_roles"].fit([], SETTINGS), records(*CUTS)
+    cutter, asked = ParsedRoleCutter.fit([], SETTINGS), records(*CUTS)
     found = [show_cut(one, cut, 5) for one, cut in zip(asked, cutter.cut(asked), strict=True)]
     assert found == list(CUTS.values())
     assert_one_span_for_each_role(cutter, ODD)

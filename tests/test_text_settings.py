@@ -1,5 +1,7 @@
 """The sentence record, tokenised text, and a corpus's own unknown word."""
 
+from functools import partial
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -19,10 +21,12 @@ TEXTS = st.text() | st.lists(st.sampled_from([*"aÉİ .,'’—…[]\t\u0301", "
     "".join
 )
 
+word_settings = partial(DataSettings, pieces=0)
+
 
 def corpus_of(tmp_path, lines, **settings):
     (tmp_path / "a.txt").write_text("\n".join(lines))
-    return load_corpus(DataSettings(path=str(tmp_path / "a.txt"), **settings))
+    return load_corpus(word_settings(path=str(tmp_path / "a.txt"), **settings))
 
 
 def test_tokenised_text_keeps_every_token(tmp_path):
@@ -42,13 +46,13 @@ def test_tokenised_text_keeps_every_token(tmp_path):
     ],
 )
 def test_text_whose_tokens_are_not_broken_is_split_by_our_rules(texts):
-    assert fitted_to(texts, DataSettings()).tokenizer == "penn"
+    assert fitted_to(texts, word_settings()).tokenizer == "penn"
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=300)
 @given(TEXTS, st.sampled_from(["penn", "spaces"]), st.sampled_from(["", "<unk>", "[UNK]"]))
 def test_tokens_are_the_normalised_characters_and_know_their_place(text, tokenizer, marker):
-    data = DataSettings(tokenizer=tokenizer, unknown_word=marker)
+    data = word_settings(tokenizer=tokenizer, unknown_word=marker)
     tokens = tokenize_as(text, data)
     assert tokens.replace(" ", "") == "".join(normalize(text).split())
     assert tokens == " ".join(tokens.split())
@@ -70,11 +74,11 @@ def test_tokens_are_the_normalised_characters_and_know_their_place(text, tokeniz
     ],
 )
 def test_a_trained_model_takes_raw_and_tokenised_sentences(tokenizer, text, words):
-    assert words_for(text, DataSettings(tokenizer=tokenizer, unknown_word=""), {"man"}) == words
+    assert words_for(text, word_settings(tokenizer=tokenizer, unknown_word=""), {"man"}) == words
 
 
 def test_offsets():
-    (sentence,) = tokenized(["  Zoë’s  dog isn't HERE."], DataSettings())
+    (sentence,) = tokenized(["  Zoë’s  dog isn't HERE."], word_settings())
     assert sentence == "zoë 's dog is n't here ."
     written = [sentence.text[start:end] for start, end in sentence.offsets]
     assert written == ["Zoë", "’s", "dog", "is", "n't", "HERE", "."]

@@ -6,7 +6,8 @@ from advae_jax.cutting.interface import Cutter
 from advae_jax.cutting.parsed import ParsedCutter
 from advae_jax.cutting.parsed_roles import ParsedRoleCutter
 from advae_jax.cutting.roles import RoleCutter
-from advae_jax.errors import unknown_name
+from advae_jax.extensions import own
+from advae_jax.settings import ModelSettings
 
 # By the name that `model.cutter` gives.
 CUTTERS: dict[str, type[Cutter]] = {
@@ -14,11 +15,10 @@ CUTTERS: dict[str, type[Cutter]] = {
     "chain": ChainCutter,
     "parser": ParsedCutter,
     "roles": RoleCutter,
-    "parsed_roles": ParsedRoleCutter,
 }
 
 
-def cutter_class(name: str) -> type[Cutter]:
-    if name not in CUTTERS:
-        raise unknown_name("model.cutter", name, CUTTERS)
-    return CUTTERS[name]
+def cutter_class(model: ModelSettings) -> type[Cutter]:
+    if model.cutter == "parser" and model.has_frame:
+        return ParsedRoleCutter
+    return CUTTERS.get(model.cutter) or own("cutter", model.cutter, CUTTERS)

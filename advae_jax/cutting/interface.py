@@ -12,7 +12,7 @@ Cut = Sequence[int]  # a slot for each word: the number of its variable
 
 
 class Cutter(Protocol):
-    """Cuts sentences into consecutive phrases, one for each variable. Some may be empty."""
+    """Cuts sentences into phrases, one for each variable. Some may be empty."""
 
     in_role_order: ClassVar[bool]  # phrases 0 to 3 are meant as subj, verb, dobj and pobj
 
@@ -21,7 +21,9 @@ class Cutter(Protocol):
         """Learns from the training sentences. Every host must come to the same cutter."""
 
     def cut(self, sentences: Sequence[Sentence]) -> Sequence[Cut]:
-        """Numbers from 0 to `model.num_variables - 1`, which never fall along a sentence."""
+        """Numbers from 0 to `model.num_variables - 1`. With a frame, each but the last is one run
+        of words. Without, they never fall along a sentence.
+        """
 
     def arrays(self) -> dict[str, np.ndarray]:
         """All that has to be saved, as arrays of numbers or strings."""

@@ -24,6 +24,8 @@ CAPITAL = "<CAP>"
 NO_WORD = -1  # its owner
 # Nor does the lack of a space after a bracket or a quotation mark: that is the mark's.
 JOIN = "<JOIN>"
+# Before a word that only begins like a verb's form, so that "pop|ped" can't turn into "pops|ped".
+STEM = "<STEM>"
 _BYTES = sorted(pre_tokenizers.ByteLevel.alphabet())
 _DECODER = decoders.ByteLevel()
 _RUNS = pre_tokenizers.Sequence(
@@ -74,13 +76,19 @@ class Pieces(Vocabulary):
         super().__init__(piece for piece, _, _ in lines)
         self.words = tuple(map("".join, lines))
         self.forms = tuple((self._ids[own], self._ids[other]) for own, _, other in lines if other)
-        self._unwritten |= {UNKNOWN}
+        self.unwritten |= {UNKNOWN}
         ids = self._ids | {MARKERS[UNKNOWN]: UNKNOWN}
         splitter = Tokenizer(
             models.WordPiece(ids, unk_token=MARKERS[UNKNOWN], continuing_subword_prefix="")
         )
         splitter.pre_tokenizer = _RUNS
-        self._split = lru_cache(2**18)(lambda word: splitter.encode(_tidy(word)).ids or [UNKNOWN])
+        paired = {index for pair in self.forms for index in pair}
+
+        def split(word: str) -> list[int]:
+            found: list[int] = splitter.encode(_tidy(word)).ids or [UNKNOWN]
+            return [ids[STEM], *found] if found[1:] and found[0] in paired else found
+
+        self._split = lru_cache(2**18)(split)
 
     @classmethod
     def learned_from(
@@ -102,13 +110,13 @@ class Pieces(Vocabulary):
         merged, counts = cls(sorted(merger.get_vocab())), Counter[str]()
         for word, count in uses.items():
             for index in merged._split(word):
-                counts[merged._spellings[index]] += count
+                counts[merged.spellings[index]] += count
         kept = {*_BYTES, *(piece for piece in merged.words if counts[piece] >= min_count)}
         ranked = sorted(kept, key=lambda piece: (-counts[piece], piece))
-        return cls([*first, CAPITAL, JOIN, *ranked])._with_forms(sentences)
+        return cls([*first, CAPITAL, JOIN, STEM, *ranked])._with_forms(sentences)
 
     def _with_forms(self, sentences: Sequence[Sentence]) -> "Pieces":
-        names, ids = self._spellings, self.encode(sentences)
+        names, ids = self.spellings, self.encode(sentences)
         forms = paired_forms([_DECODER.decode([name]) for name in names], ids[ids != PAD])
         lines = [f"{own} {names[forms[i]]}" if i in forms else own for i, own in enumerate(names)]
         return Pieces(lines[len(MARKERS) :])
@@ -144,8 +152,8 @@ class Pieces(Vocabulary):
         return [NO_WORD] * capital + [number for number, word in enumerate(words) for _ in word]
 
     def text_of(self, ids: Sequence[int]) -> str:
-        pieces = [self._spellings[index] for index in ids]
-        kept = (piece for piece in pieces if piece != CAPITAL)
+        pieces = [self.spellings[index] for index in ids]
+        kept = (piece for piece in pieces if piece not in (CAPITAL, STEM))
         runs = (list(run) for is_join, run in groupby(kept, JOIN.__eq__) if not is_join)
         text = " ".join("".join(_DECODER.decode(run).lstrip(" ") for run in runs).split())
         letters = (at for at, character in enumerate(text) if character.isalnum())
@@ -154,4 +162,4 @@ class Pieces(Vocabulary):
 
     @property
     def from_the_text(self) -> set[str]:
-        return {*self._ids} - {*PLACEHOLDERS, CAPITAL, JOIN, *_BYTES}
+        return {*self._ids} - {*PLACEHOLDERS, CAPITAL, JOIN, STEM, *_BYTES}

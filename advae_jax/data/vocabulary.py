@@ -24,8 +24,8 @@ class Vocabulary:
     def __init__(self, words: Iterable[str]) -> None:
         self.words = tuple(words)
         self._ids = {word: index for index, word in enumerate(self.words, len(MARKERS))}
-        self._spellings = MARKERS + self.words
-        self._unwritten = {START, *(self._ids[word] for word in PLACEHOLDERS if word in self._ids)}
+        self.spellings = MARKERS + self.words
+        self.unwritten = {START, *(self._ids[word] for word in PLACEHOLDERS if word in self._ids)}
 
     @classmethod
     def from_sentences(
@@ -39,7 +39,7 @@ class Vocabulary:
         return cls(sorted(kept, key=lambda word: (-counts[word], word)))
 
     def __len__(self) -> int:
-        return len(self._spellings)
+        return len(self.spellings)
 
     def __contains__(self, word: object) -> bool:
         return word in self._ids
@@ -57,7 +57,7 @@ class Vocabulary:
         return range(len(sentence.split()))
 
     def text_of(self, ids: Sequence[int]) -> str:
-        return " ".join(self._spellings[index] for index in ids)
+        return " ".join(self.spellings[index] for index in ids)
 
     def encode(
         self, sentences: Sequence[Sentence], length: int = 0
@@ -74,7 +74,7 @@ class Vocabulary:
     ) -> list[str]:
         """The text of each row, up to its end marker, less what stands between phrases."""
         rows = (row[: row.index(END)] if END in row else row for row in ids.tolist())
-        kept = ([index for index in row if index not in self._unwritten] for row in rows)
+        kept = ([index for index in row if index not in self.unwritten] for row in rows)
         return [self.text_of(row[:most]) for row in kept]
 
     def unknown_rate(self, sentences: Iterable[str]) -> float:

@@ -9,7 +9,7 @@ from jaxtyping import Float
 from advae_jax.data.sentence import Sentence
 from advae_jax.editing import draws
 from advae_jax.editing.results import Edit, Edits
-from advae_jax.inference.likelihood import log_probabilities
+from advae_jax.inference.likelihood import SAMPLES, lower_bound
 from advae_jax.inference.network import Chosen, HostLatents, Network
 from advae_jax.models import trigrams
 from advae_jax.models.prior import SAME
@@ -82,6 +82,6 @@ def ranked(network: Network, groups: Sequence[Sequence[Edit]], count: int) -> li
     ]
     texts = (edit.text for group in kept if len(group) > 1 for edit in group)
     known: list[Sentence] = list(filter(network.can_read, network.sentences(texts)))
-    found = log_probabilities(network, network.batch(known), samples=10, seed=0)
+    found = lower_bound(network, network.batch(known), SAMPLES, seed=0).total
     scores = dict(zip((sentence.text for sentence in known), found, strict=True))
     return [Edits(sorted(group, key=lambda e: -scores.get(e.text, -np.inf))) for group in kept]

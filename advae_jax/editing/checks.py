@@ -3,6 +3,7 @@
 import math
 import numbers
 from collections.abc import Collection, Iterable, Sequence
+from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -109,6 +110,20 @@ def latents(z: Any, shape: tuple[int, int]) -> HostLatents:
     if not np.isfinite(array).all():
         raise UserError(f"{wanted}, but it holds NaN or infinity.")
     return array.reshape(-1, *shape)
+
+
+def direction(given: Any, shape: tuple[int, int]) -> np.ndarray:
+    if len(rows := latents(given, shape)) != 1 or not rows.any():
+        raise UserError(f"Give one direction, of shape {shape}, that isn't all zeros.")
+    return np.asarray(rows[0])
+
+
+def finite(values: Any) -> list[float]:
+    found = list(islice(values, MOST_STEPS + 1)) if isinstance(values, Iterable) else []
+    is_fine = all(isinstance(x, numbers.Real) and abs(float(x)) <= 1e6 for x in found)
+    if not is_fine or not 0 < len(found) <= MOST_STEPS:
+        raise UserError(f"Give 1 to {MOST_STEPS:,} numbers within ±1,000,000, not {values!r:.40}.")
+    return list(map(float, found))
 
 
 def whole_number(name: str, value: Any, low: int, high: float = math.inf) -> int:

@@ -3,8 +3,11 @@
 import dataclasses
 from argparse import Namespace
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from advae_jax.data.sentence import Sentence
 from advae_jax.editing import checks, draws, studies, views
@@ -49,8 +52,8 @@ def _of_rows(fields: Sequence[str], rows: Sequence[Sequence[Any]]) -> Output:
 class Commands:
     """A method a command. It takes a column of sentences, or two."""
 
-    def __init__(self, run: Run, args: Namespace) -> None:
-        self.run, self.args = run, args
+    def __init__(self, run: Run, args: Namespace, files: Mapping[str, list[str]]) -> None:
+        self.run, self.args, self._files = run, args, files
         self.is_text_edit = args.faithful or args.command in ("edit", "phrases")
         names = ("temperature", "top_p", "ban_unknown", "beam")
         self._decoding = {name: getattr(args, name) for name in names}
@@ -74,7 +77,7 @@ class Commands:
         found: list[Any]
         if self.args.variable:
             found = [[name.strip() for name in one.split(",")] for one in self.args.variable]
-        elif self.args.command == "interpolate" or self.is_text_edit:
+        elif self.args.command in ("interpolate", "move", "neighbours") or self.is_text_edit:
             found = list(ROLES) if self.is_text_edit else [None]
         else:
             held = self.run.roles
@@ -126,6 +129,42 @@ class Commands:
         ]
         return _of_edits(owned, faithful=False)
 
+    @cached_property
+    def _directions(self) -> list[tuple[Any, Draws]]:
+        start, end = (list(filter(None, self._files[name])) for name in ("start", "end"))
+        return [(self.run.direction(start, end, choice), seed) for choice, seed in self._choices()]
+
+    def move(self, sentences: list[Sentence]) -> Output:
+        amount = 1.0 if self.args.amount is None else self.args.amount
+        columns = [
+            self.run.move(sentences, direction, amount, seed, **self._decoding)
+            for direction, seed in self._directions
+        ]
+        return _of_edits([x for column in columns for x in enumerate(column)], faithful=False)
+
+    def traverse(self, sentences: list[Sentence]) -> Output:
+        steps = checks.whole_number("steps", self.args.steps, 2, checks.MOST_STEPS)
+        line = self.args.dimension, np.linspace(-3, 3, steps)
+        owned = [
+            (owner, edit)
+            for owner, sentence in enumerate(sentences)
+            for choice, seed in self._choices()
+            for edit in self.run.traverse(sentence, choice, *line, seed, **self._decoding)
+        ]
+        return _of_edits(owned, faithful=False)
+
+    def neighbours(self, sentences: list[Sentence]) -> Output:
+        corpus, count = self._files["corpus"], self.args.count or 5
+        owned = [
+            (owner, [sentences[owner].text, one.text, one.phrase, one.distance, one.row + 1])
+            for choice, _ in self._choices()
+            for owner, near in enumerate(self.run.neighbours(sentences, corpus, choice, count))
+            for one in near
+        ]
+        fields = ["sentence", "neighbour", "phrase", "distance", "corpus_row"]
+        table = _of_rows(fields, [row for _, row in owned]).table
+        return Output(table, [owner for owner, _ in owned], fields, owned)
+
     def sample(self, places: list[Sentence]) -> Output:
         prior = self.args.prior
         texts = self.run.sample(len(places), self._draws[0], prior=prior, **self._decoding)
@@ -157,5 +196,9 @@ class Commands:
         return records._replace(table=Table(["sentence", "reconstruction"], rows, list(notes)))
 
     def score(self, sentences: list[Sentence]) -> Output:
-        scores = zip(sentences, self.run.score(sentences, seed=self.args.seed), strict=True)
-        return _of_rows(["sentence", "score"], [[s.text, float(value)] for s, value in scores])
+        rows = [
+            [s.sentence, s.total, s.error, s.per_word, list(s.words), s.by_word.tolist()]
+            for s in self.run.score_words(sentences, seed=self.args.seed)
+        ]
+        output = _of_rows(["sentence", "score", "error", "per_word", "words", "by_word"], rows)
+        return output._replace(table=output.table.without("words", "by_word"))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from advae_jax.tables import Cell, Mark, Marked, Table, changes, to_html, to_text
+from advae_jax.tables import Cell, Mark, Marked, Table, changes, number, to_html, to_text
 
 _NEGATIVE = re.compile(
     r"n['’]t\b|\b(not|never|cannot|no|nobody|nothing|none|neither)\b", re.IGNORECASE
@@ -201,3 +201,54 @@ class Attentions(Shown, list[Attention]):
             *(["to earlier variables"] * to_latents),
         ]
         return Table(headers, rows, notes_of(self))
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Score(Shown):
+    """A lower bound on a sentence's log probability, in nats, and its parts."""
+
+    sentence: str
+    words: tuple[str, ...]  # and the end marker
+    by_word: Float[np.ndarray, " words"]  # log p(word | the words before, z), averaged over z
+    kl: float  # the cost of z, which has seen every word
+    error: float  # the standard error of `total`
+
+    @property
+    def total(self) -> float:
+        """What `Run.score` gives: the sum of `by_word`, less `kl`."""
+        return float(self.by_word.sum() - self.kl)
+
+    @property
+    def per_word(self) -> float:
+        """`total` over the number of `words`, to compare sentences of unlike length."""
+        return self.total / len(self.words)
+
+    def table(self) -> Table:
+        rows = [[word, number(value)] for word, value in zip(self.words, self.by_word, strict=True)]
+        note = f"Less a KL of {self.kl:.2f}, the score is {self.total:.2f} ± {self.error:.2f}."
+        return Table(["word", "log probability"], rows, [note])
+
+
+class Scores(Shown, list[Score]):
+    """A list of scores that prints as one table."""
+
+    def table(self) -> Table:
+        rows = [[s.sentence, *map(number, (s.total, s.error, s.per_word))] for s in self]
+        return Table(["sentence", "score", "error", "per word"], rows)
+
+
+class Neighbour(NamedTuple):
+    """A sentence of the corpus that is near the one asked about."""
+
+    text: str
+    phrase: str  # what the variable reads of it
+    distance: float  # 1 − the cosine of the two meanings
+    row: int  # in the corpus, from 0
+
+
+class Neighbours(Shown, list[Neighbour]):
+    """The nearest first. It prints as a table."""
+
+    def table(self) -> Table:
+        rows = [[str(n.row), n.phrase, n.text, number(n.distance)] for n in self]
+        return Table(["row", "phrase", "sentence", "distance"], rows)

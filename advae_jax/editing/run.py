@@ -1,9 +1,10 @@
 """A restored model, and the edits that it can make. `advae_jax.load` returns one."""
 
-from collections.abc import Callable
+import dataclasses
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 import jax
 import numpy as np
@@ -14,18 +15,24 @@ from advae_jax.data.sentence import Sentence
 from advae_jax.editing import candidates, checks, draws, latent, studies, text
 from advae_jax.editing.checks import Sentences
 from advae_jax.editing.draws import Draws
+from advae_jax.editing.latent import Direction
+from advae_jax.editing.neighbours import Index
 from advae_jax.editing.results import Edits, Posterior
 from advae_jax.editing.roles import Choice, RoleMap, Variables, listed
 from advae_jax.errors import UserError, unknown_name
 from advae_jax.files import as_path, copy_folder
 from advae_jax.inference.network import HostLatents, Network
 from advae_jax.metrics import Scores
+from advae_jax.models.interface import Params, SentenceVAE, Tokens, whole_sentences
 from advae_jax.runs import exporting, exports
-from advae_jax.runs.state import Learned
+from advae_jax.runs.state import Learned, training_text
 from advae_jax.runs.workdir import Workdir
 from advae_jax.settings import MOST_SAMPLES
 from advae_jax.syntax.editor import Editor, NewPhrase, Request
 from advae_jax.syntax.roles import ROLES, variable_names
+
+if TYPE_CHECKING:
+    from advae_jax.editing.probes import Probes
 
 
 class Decoding(TypedDict, total=False):
@@ -64,6 +71,7 @@ class Run:
         params, prior = jax.device_put((params, prior))
         self.network = Network(self.settings, self.vocabulary, cutter, params, prior=prior)
         self._role_map = RoleMap(self.folder, self.step, self.network, measure_roles)
+        self._index: Index | None = None
 
     def __repr__(self) -> str:
         variables, size = self.latent_shape
@@ -71,12 +79,31 @@ class Run:
             f"Run({str(self.folder.path)!r}, step {self.step}: {self.settings.model.family}, "
             f"{variables} variables of {size} dimensions, "
             f"{len(self.vocabulary):,} {self.settings.data.unit}"
-            f"{'; supervised: a parser cuts its phrases' * self.settings.model.is_supervised})"
+            f"{'; supervised' * self.settings.model.is_supervised})"
         )
 
     @cached_property
     def editor(self) -> Editor:
         return Editor()
+
+    # For JAX
+
+    @property
+    def module(self) -> SentenceVAE:
+        """The Flax module. Its `posterior_of(batch)` and `log_likelihood(z, batch)` are pure, as in
+        `module.apply({"params": params}, batch, method="posterior_of")`.
+        """
+        return self.network.model
+
+    @property
+    def params(self) -> Params:
+        """The module's weights."""
+        return self.network.params
+
+    def batch(self, sentences: Sentences) -> Tokens:
+        """The module's input: a tree of arrays with a row a sentence, always of one length."""
+        batch = self.network.batch(checks.readable(sentences, self.network))
+        return whole_sentences(jax.device_put(batch), self.settings.model.mask_padding)
 
     # Between text and z
 
@@ -90,6 +117,10 @@ class Run:
         """Posterior means: (sentences, variables, dimensions)."""
         return self.posterior(sentences).mean
 
+    def meanings(self, sentences: Sentences) -> HostLatents:
+        """`encode`, less any dimensions that only spell. Probes and neighbours use these."""
+        return self.network.meanings(self.network.batch(checks.readable(sentences, self.network)))
+
     def decode(self, z: ArrayLike, *, seed: Seed = 0, **decoding: Unpack[Decoding]) -> list[str]:
         """A sentence for each z. Greedy, unless `temperature` is above 0, `top_p` below 1 or
         `beam`, the width of a beam search, above 1. With `ban_unknown` it never writes `<unk>`.
@@ -101,17 +132,24 @@ class Run:
         )
 
     def score(
-        self, sentences: Sentences, samples: int = 10, seed: int = 0
+        self, sentences: Sentences, samples: int = 32, seed: int = 0
     ) -> Float[np.ndarray, " sentences"]:
         """Each sentence's log probability in nats; higher is likelier.
 
-        It is the importance-weighted lower bound, log mean p(x, z) / q(z | x) over `samples` draws
-        of z, under the model's own prior. It is NaN for a sentence with a word that the model
-        doesn't know: write `<unk>` there to score "any unknown word".
+        It is the evidence lower bound, E log p(x | z) − KL, over `samples` draws of z, under the
+        model's own prior. It is NaN for a sentence with a word that the model doesn't know: write
+        `<unk>` there to score "any unknown word".
         """
+        found = self.score_words(checks.texts(sentences), samples, seed)
+        return np.array([one.total for one in found])
+
+    def score_words(self, sentences: Sentences, samples: int = 32, seed: int = 0) -> Any:
+        """`score`, with its error, by length and for each word: a `Score`, or `Scores`."""
         samples = checks.whole_number("samples", samples, 1, checks.MOST_STEPS)
         read = checks.readable(sentences, self.network)
-        return studies.scores(self.network, read, samples, checks.whole_seed(seed))
+        return _like(
+            studies.scores(self.network, read, samples, checks.whole_seed(seed)), sentences
+        )
 
     def attention(self, sentences: Sentences) -> Any:
         """What each variable attends to: an `Attention`, or `Attentions`."""
@@ -268,10 +306,110 @@ class Run:
         """`steps` points on the line from a to b, both ends included, in all variables or some."""
         first, second = checks.readable([a, b], self.network)
         steps = checks.whole_number("steps", steps, 2, checks.MOST_STEPS)
-        everything = Choice(np.ones(self.latent_shape[0], bool), "all variables")
-        choice = everything if variable is None else self._role_map.choose(variable)
+        choice = self._some_or_all(variable)
         (rng,), options = _draws(seed).of([first]), checks.decoding(**decoding)
         return latent.interpolation(self.network, first, second, choice, steps, rng, options)
+
+    def direction(
+        self, start: Sentences, end: Sentences, variable: Variables | None = None
+    ) -> Direction:
+        """The mean z of `end` less that of `start`: (variables, dimensions), and 0 outside
+        `variable`. The lists needn't be pairs, though pairs leave out more of what else differs.
+        """
+        starts, ends = (checks.readable(side, self.network) for side in (start, end))
+        if not (starts and ends):
+            raise UserError("A direction needs a sentence or more in each of its two lists.")
+        return latent.direction(self.network, starts, ends, self._some_or_all(variable).mask)
+
+    def move(
+        self,
+        sentences: Sentences,
+        direction: ArrayLike,
+        amount: float = 1.0,
+        seed: Seed = 0,
+        **decoding: Unpack[Decoding],
+    ) -> Any:
+        """Adds `amount` times a direction to each sentence's z. The variables that move lose their
+        own spelling, which would bring the old words back.
+        """
+        along, (amount,) = checks.direction(direction, self.latent_shape), checks.finite([amount])
+        read, options = checks.readable(sentences, self.network), checks.decoding(**decoding)
+        choice = self._role_map.choose(np.flatnonzero(along.any(axis=1)).tolist())
+        edits = latent.moves(
+            self.network, read, along, amount, choice, _draws(seed).of(read), options
+        )
+        return _like(edits, sentences)
+
+    def traverse(
+        self,
+        sentence: str,
+        variable: Variables,
+        dimension: int,
+        values: Iterable[float] = (-3, -2, -1, 0, 1, 2, 3),
+        seed: Seed = 0,
+        **decoding: Unpack[Decoding],
+    ) -> Edits:
+        """The sentence with one dimension of `variable` set to each of `values`. As in `move`, the
+        variable loses its spelling.
+        """
+        (read,), choice = checks.readable([sentence], self.network), self._role_map.choose(variable)
+        dimension = checks.whole_number("dimension", dimension, 0, self.latent_shape[1] - 1)
+        (rng,), options = _draws(seed).of([read]), checks.decoding(**decoding)
+        return latent.traversal(
+            self.network, read, choice, dimension, checks.finite(values), rng, options
+        )
+
+    # Studies
+
+    def neighbours(
+        self,
+        sentences: Sentences,
+        corpus: Sentences,
+        variable: Variables | None = None,
+        count: int = 5,
+    ) -> Any:
+        """The `count` distinct sentences of `corpus` whose meanings are nearest, in all variables
+        or some: `Neighbours`, or a list of them. The latest corpus stays encoded for the next call.
+        """
+        count = checks.whole_number("count", count, 1, checks.MOST_CANDIDATES)
+        read, chosen = checks.readable(sentences, self.network), self._some_or_all(variable).mask
+        texts = checks.texts(corpus, "Corpus sentence")
+        if not (self._index and self._index.texts == texts):
+            self._index = Index(self.network, texts)
+        return _like(self._index.nearest(read, chosen, count), sentences)
+
+    def probe(
+        self,
+        sentences: Sentences,
+        labels: Mapping[str, Sequence[Any]],
+        *,
+        balanced: bool = False,
+        seed: int = 0,
+    ) -> "Probes":
+        """How well a logistic regression reads each label from each variable's meaning, in five
+        folds, beside two controls. `labels` has a column for each name; None or "" is no label.
+        With `balanced`, every class counts the same.
+        """
+        from advae_jax.editing.probes import probe  # late, as it brings in scikit-learn
+
+        if not isinstance(labels, Mapping) or not labels:
+            raise UserError('Give the labels by name, as in {"tense": ["past", "present", ...]}.')
+        read, seed = checks.readable(sentences, self.network), checks.whole_seed(seed)
+        return probe(self.network, read, labels, self.variable_names(), bool(balanced), seed)
+
+    def fit_prior(self, data: str | Path = "") -> None:
+        """Gives this step a learned prior, and saves it in the workdir. The training text is read
+        again, from `data` if it has moved.
+        """
+        from advae_jax.training.prior import fit_and_save  # late, as it brings in Optax
+
+        if not (self.workdir and self.step):
+            raise UserError("Only a trained step of a workdir can be given a prior.")
+        if not self.network.prior:
+            text = training_text(self.workdir, str(data))
+            prior = fit_and_save(self.network, self.network.batch(text), self.workdir, self.step)
+            self._learned = self._learned._replace(prior=prior)
+            self.network = dataclasses.replace(self.network, prior=prior)
 
     # Roles
 
@@ -307,6 +445,10 @@ class Run:
         """
         from advae_jax.editing.vetting import vetted  # late, as it brings in Optax
 
+        if not self.step:
+            raise UserError(
+                "Step 0 is untrained. Export a later one: `load` can make step 0 of it."
+            )
         exporting.check_free(target := as_path(folder))
         if self.folder.info().get("vetted") and not (data or credit):  # an export already
             copy_folder(self.folder.path, target, last=exports.INFO)
@@ -315,6 +457,10 @@ class Run:
         return exporting.write(target, learned, contents, self._role_map.scores(), credit)
 
     # Shared by the above
+
+    def _some_or_all(self, variable: Variables | None) -> Choice:
+        everything = Choice(np.ones(self.latent_shape[0], bool), "all variables")
+        return everything if variable is None else self._role_map.choose(variable)
 
     def _any_length(self, sentences: Sentences) -> list[Sentence]:
         return checks.as_sentences(sentences, self.network)

@@ -2,17 +2,17 @@
 
 import logging
 from collections.abc import Sequence
+from itertools import chain, compress
 
 import numpy as np
-from jaxtyping import Float
 
 from advae_jax.data.sentence import Sentence, Span
 from advae_jax.data.tokenizer import unknown_marker
 from advae_jax.data.vocabulary import END, MARKERS, PAD, UNKNOWN
-from advae_jax.editing.results import Attention, Attentions
+from advae_jax.editing.results import Attention, Attentions, Score, Scores
 from advae_jax.errors import UserError
-from advae_jax.inference.likelihood import log_probabilities
-from advae_jax.inference.network import HostLatents, Network
+from advae_jax.inference.likelihood import lower_bound
+from advae_jax.inference.network import Chosen, HostLatents, Network
 
 log = logging.getLogger(__name__)
 
@@ -38,12 +38,20 @@ def means(network: Network, sentences: Sequence[Sentence]) -> HostLatents:
     return network.posterior(network.batch(sentences))[0]
 
 
-def scores(
-    network: Network, sentences: Sequence[Sentence], samples: int, seed: int
-) -> Float[np.ndarray, " sentences"]:
+def scores(network: Network, sentences: Sequence[Sentence], samples: int, seed: int) -> Scores:
     """All unknown words are one common word to the model, which says nothing of any of them."""
-    found = log_probabilities(network, network.batch(sentences), samples, seed)
-    found[warn_of_unknown_words(network, sentences, "Such a sentence's score is NaN.")] = np.nan
+    batch, vocabulary = network.batch(sentences), network.vocabulary
+    bound = lower_bound(network, batch, samples, seed)
+    unknown = warn_of_unknown_words(network, sentences, "Such a sentence's score is NaN.")
+    bound.token_nll[unknown] = bound.error[unknown] = np.nan
+    is_marker, found = np.isin(network.targets(batch), list(vocabulary.unwritten)), Scores()
+    for sentence, markers, nll, kl, error in zip(sentences, is_marker, *bound, strict=True):
+        words = (*shown_words(network, sentence), MARKERS[END])
+        # A marker between phrases counts for the word after it, and a capital for the first word.
+        owners = np.maximum([*vocabulary.owners(sentence), len(words) - 1], 0)
+        next_piece = np.minimum(np.cumsum(~markers) - ~markers, len(owners) - 1)
+        by_word = -np.bincount(owners[next_piece], nll, len(words))
+        found.append(Score(sentence.text, words, by_word, float(kl), float(error)))
     return found
 
 
@@ -51,6 +59,14 @@ def shown_words(network: Network, sentence: Sentence) -> list[str]:
     if not network.settings.data.pieces:
         return sentence.words
     return [sentence.text[start:end] for start, end in sentence.offsets]
+
+
+def phrases_read(network: Network, sentences: Sequence[Sentence], chosen: Chosen) -> list[str]:
+    """What the chosen variables read of each sentence: without a cutter, all of it."""
+    if not network.cutter:
+        return [sentence.text for sentence in sentences]
+    runs = (sorted(chain(*compress(of.values(), chosen))) for of in spans(network, sentences))
+    return [" … ".join(s.text[a:b] for a, b in of) for s, of in zip(sentences, runs, strict=True)]
 
 
 def attention(network: Network, sentences: Sequence[Sentence], names: Sequence[str]) -> Attentions:

@@ -110,10 +110,9 @@ def _declined(text: str, why: str) -> Outcome:
 def _clause(network: Network, text: str, found: Mapping[str, tuple[int, int]]) -> Sentence:
     """What a phrase is drawn for: the main clause's roles, each shortened if they don't fit.
 
-    A model with pieces and a frame has met sentences as they are written, and gets the whole.
+    A model with a frame has met sentences as they are written, and gets the whole.
     """
-    (whole,), settings = network.sentences([text]), network.settings
-    if settings.data.pieces and settings.model.has_frame and network.can_read(whole):
+    if network.settings.model.has_frame and network.can_read(whole := network.sentences([text])[0]):
         return whole
     phrases = network.sentences(text[slice(*found[role])] for role in ROLES if role in found)
     most = network.max_length - 1

@@ -4,13 +4,10 @@ import dataclasses
 import logging
 from collections import Counter
 
-from advae_jax.data.corpus import load_corpus
-from advae_jax.data.sentence import Sentence
-from advae_jax.data.vocabulary import MARKERS
 from advae_jax.errors import UserError, printable
 from advae_jax.inference.network import Network
 from advae_jax.runs.card import FEWEST_SENTENCES, Contents
-from advae_jax.runs.state import Learned
+from advae_jax.runs.state import Learned, training_text
 from advae_jax.training.prior import fit_prior
 
 log = logging.getLogger(__name__)
@@ -30,30 +27,21 @@ class RareWords(UserError):
         )
 
 
-def _training_text(learned: Learned, data: str) -> list[Sentence]:
-    """Its distinct sentences. A folder keeps none of them, so they are read again."""
-    settings = learned.folder.settings().data
-    moved = dataclasses.replace(settings, path=data or settings.path)
-    corpus = load_corpus(moved, learned.folder.vocabulary().words, resumed=True)
-    if corpus.summary["fingerprint"] != learned.folder.info()["data"]["fingerprint"]:
-        raise UserError(f"{corpus.summary['name']} isn't the text that the model was trained on.")
-    return list(dict.fromkeys(corpus.splits["train"]))
-
-
 def vetted(
     learned: Learned, network: Network, data: str, allowed: bool
 ) -> tuple[Learned, Contents]:
     try:
-        text = [] if data == "none" else _training_text(learned, data)
+        text = [] if data == "none" else list(dict.fromkeys(training_text(learned.folder, data)))
     except UserError as error:
         raise UserError(
-            f"An export is checked against the training text. {error} Name it with --data. If it "
+            f"An export is checked against the training text. {error} If it "
             "is gone, --data=none exports the vocabulary unchecked, and no learned prior."
         ) from error
     sentences_with = Counter(word for sentence in text for word in set(sentence.words))
     common = {word for word, count in sentences_with.items() if count >= FEWEST_SENTENCES}
-    vocabulary, spellings = network.vocabulary, MARKERS + network.vocabulary.words
-    uses = Counter(spellings[index] for sentence in text for index in set(vocabulary.ids(sentence)))
+    vocabulary = network.vocabulary
+    ids = (index for sentence in text for index in set(vocabulary.ids(sentence)))
+    uses = Counter(vocabulary.spellings[index] for index in ids)
     # Last come the words that aren't in this text at all: those of a model that was fine-tuned.
     rare = sorted(
         (word for word in vocabulary.from_the_text if uses[word] < FEWEST_SENTENCES),

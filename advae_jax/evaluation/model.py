@@ -43,6 +43,8 @@ class Model:
     phrase_of: Mapping[str, int] | None = None  # each role's, where that isn't left to Γ_dec
     # For a model that writes capitals and spacing: the text behind a sentence, its own or given.
     text_of: Callable[[str], str] = str
+    # In place of `encode` for MIG and DCI, if only some dimensions are to be studied.
+    meanings: Callable[[Sequence[str]], Latents] | None = None
 
 
 def decode_checked(model: Model, z: Latents) -> Sequence[str]:

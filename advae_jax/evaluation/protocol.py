@@ -10,6 +10,7 @@ import numpy as np
 
 from advae_jax.errors import UserError
 from advae_jax.evaluation.decoder import DecoderAnalyses, Pair, resampled_pairs
+from advae_jax.evaluation.disentanglement import disentanglement
 from advae_jax.evaluation.encoder import agreement, peaks_of, position_baseline, score_peaks
 from advae_jax.evaluation.model import CHUNK, Model, chunks, decode_checked
 from advae_jax.evaluation.scores import rate
@@ -17,14 +18,18 @@ from advae_jax.evaluation.swaps import Swap, agreement_of, neighbour_swaps, swap
 from advae_jax.metrics import (
     SWAP_KINDS,
     DecoderSide,
+    Disentanglement,
     EncoderSide,
     ProtocolScores,
     Scores,
     SwapSide,
 )
 from advae_jax.settings import MOST_SAMPLES
+from advae_jax.syntax.factors import factors
 from advae_jax.syntax.parses import Parse, Parser, Spans, expect, lagging, remembering
 from advae_jax.syntax.roles import ROLES, core_roles, label_spans, tag_spans
+
+MOST_FOR_FACTORS = 5000  # sentences
 
 
 @dataclass(frozen=True)
@@ -188,6 +193,16 @@ def score_swaps(
     }
 
 
+def score_factors(
+    model: Model, sentences: Sequence[str], parses: Sequence[Parse], seed: int
+) -> Disentanglement | None:
+    if not (encode := model.meanings or model.encode):
+        return None
+    parts = chunks(min(len(sentences), MOST_FOR_FACTORS), "Factors", progress=False)
+    codes = np.concatenate([encode(sentences[rows]) for rows in parts])
+    return disentanglement(codes, factors(parses[: len(codes)]), seed)
+
+
 def evaluate(
     model: Model,
     sentences: Sequence[str],
@@ -230,6 +245,8 @@ def evaluate(
         "encoder_parser": (encoder_parser or parser).name,
         "seed": options.seed,
     }
+    if options.full:
+        results["factors"] = score_factors(model, sentences, parses, options.seed)
     if untrained:
         plain = Options(options.samples, seed=options.seed, progress=options.progress)
         control = score_decoder(untrained, parser, plain, description="Untrained control")
@@ -237,4 +254,8 @@ def evaluate(
             "encoder": score_encoder(untrained, parses, plain)["encoder"],
             "decoder": control["decoder"],
         }
+        if options.full:
+            results["untrained"]["factors"] = score_factors(
+                untrained, sentences, parses, options.seed
+            )
     return results

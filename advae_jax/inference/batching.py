@@ -14,6 +14,7 @@ T = TypeVar("T")
 BATCH_SIZE = 256
 SMALL_BATCH = 16  # for a few sentences, so that an edit is quick
 LENGTH_STEP = 32
+_AT_ONCE = 4096  # rows whose noise is copied
 
 
 def _padded(x: np.ndarray, start: int, size: int) -> np.ndarray:
@@ -45,7 +46,11 @@ def by_length(function: Callable[..., T], batch: Batch, noise: np.ndarray, size:
     groups = {length: np.flatnonzero(lengths == length) for length in np.unique(lengths)}
     if len(groups) < 2:
         return run(batch.take(slice(None), max(groups, default=width)), noise)
-    parts = (run(batch.take(rows, length), noise[rows]) for length, rows in groups.items())
+    parts = (
+        run(batch.take(rows[at : at + _AT_ONCE], length), noise[rows[at : at + _AT_ONCE]])
+        for length, rows in groups.items()
+        for at in range(0, len(rows), _AT_ONCE)
+    )
     order = np.argsort(np.concatenate(list(groups.values())))
     joined: T = jax.tree.map(lambda *pieces: np.concatenate(pieces)[order], *parts)
     return joined

@@ -1,7 +1,8 @@
 """Likelihood measures of a VAE. docs/evaluation.md defines each."""
 
-from collections.abc import Callable
-from typing import Any
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -16,7 +17,13 @@ TermsFunction = Callable[[Int[np.ndarray, " sentences"], Latents], tuple[Any, An
 
 _CHUNK = 2048  # sentences whose noise is held at once; fixed, as it decides the random numbers
 MUTUAL_INFORMATION_SENTENCES = 2000
+SAMPLES = 32  # behind a sentence's lower bound, unless the caller says otherwise
 ACTIVE_VARIANCE = 0.01
+
+
+def _chunks(count: int, seed: int) -> Iterator[tuple[np.ndarray, np.random.Generator]]:
+    for start in range(0, count, _CHUNK):
+        yield np.arange(start, min(start + _CHUNK, count)), np.random.default_rng([seed, start])
 
 
 def likelihood(
@@ -35,9 +42,7 @@ def likelihood(
     """
     count = len(token_counts)
     nll, kl, bound = 0.0, np.zeros(latent_shape[0]), 0.0
-    for start in range(0, count, _CHUNK):
-        rows = np.arange(start, min(start + _CHUNK, count))
-        rng = np.random.default_rng([seed, start])
+    for rows, rng in _chunks(count, seed):
         log_total = np.full(len(rows), -np.inf)
         for sample in range(samples):
             noise = rng.standard_normal((len(rows), *latent_shape), np.float32)
@@ -96,22 +101,51 @@ def likelihood_of(
         samples,
         seed,
         on_pass,
-        lambda rows, noise: network.log_weights(batch.take(rows), noise),
+        lambda rows, noise: network.terms(batch.take(rows), noise, spelling=False).log_weight,
     )
 
 
-def log_probabilities(network: Network, batch: Batch, samples: int, seed: int) -> np.ndarray:
-    """The importance-weighted bound on each sentence's log p(x).
+def sentence_terms(network: Network, batch: Batch, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each sentence's NLL, and its KL by variable, from the sample that `likelihood` averages."""
+    count, shape = len(batch.ids), network.settings.model.latent_shape
+    nll, kl = np.zeros(count), np.zeros((count, shape[0]))
+    for rows, rng in _chunks(count, seed):
+        terms = network.terms(
+            batch.take(rows), rng.standard_normal((len(rows), *shape), np.float32)
+        )
+        nll[rows], kl[rows] = terms.token_nll.sum(axis=1), terms.kl
+    return nll, kl
 
-    All sentences get the same noise, so that a score doesn't depend on the others in its list.
+
+class Bound(NamedTuple):
+    """The evidence lower bound is −token_nll.sum(axis=1) − kl."""
+
+    token_nll: Float[np.ndarray, "sentences targets"]
+    kl: Float[np.ndarray, " sentences"]
+    error: Float[np.ndarray, " sentences"]  # the bound's standard error; NaN from one pair
+
+    @property
+    def total(self) -> Float[np.ndarray, " sentences"]:
+        return np.asarray(-self.token_nll.sum(axis=1) - self.kl)
+
+
+def lower_bound(network: Network, batch: Batch, samples: int, seed: int) -> Bound:
+    """Of each sentence's log p(x), without any spelling.
+
+    Draws come in opposite pairs, whose errors partly cancel. All sentences get the same ones, so
+    a score doesn't depend on its list, and like sentences err alike.
     """
-    shape = network.settings.model.latent_shape
-    noises = np.random.default_rng(seed).standard_normal((samples, *shape), np.float32)
-    weights = [
-        network.log_weights(batch, np.broadcast_to(noise, (len(batch.ids), *shape)))
-        for noise in noises
-    ]
-    return np.asarray(np.logaddexp.reduce(weights, axis=0, dtype=float) - np.log(samples))
+    shape, pairs = network.settings.model.latent_shape, -(-samples // 2)
+    token_nll, kl, totals = 0.0, 0.0, np.zeros((pairs, len(batch.ids)))
+    noises = np.random.default_rng(seed).standard_normal((pairs, *shape), np.float32)
+    for (pair, noise), sign in itertools.product(enumerate(noises), (1, -1)):
+        shared = np.broadcast_to(sign * noise, (len(batch.ids), *shape))
+        terms = network.terms(batch, shared, spelling=False)
+        token_nll += terms.token_nll.astype(float) / (2 * pairs)
+        kl += terms.kl.sum(axis=1, dtype=float) / (2 * pairs)
+        totals[pair] += (terms.token_nll.sum(axis=1) + terms.kl.sum(axis=1)) / 2
+    error = totals.std(axis=0) / np.sqrt(pairs - 1 or np.nan)
+    return Bound(np.asarray(token_nll), np.asarray(kl), error)
 
 
 def information_in(network: Network, batch: Batch, seed: int) -> Information:

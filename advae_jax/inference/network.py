@@ -25,8 +25,14 @@ from advae_jax.models.interface import (
     Params,
     SentenceVAE,
     untrained_params,
+    whole_sentences,
 )
-from advae_jax.models.likelihood import undamaged_encoding, undamaged_log_weight, undamaged_terms
+from advae_jax.models.likelihood import (
+    meaning_terms,
+    undamaged_encoding,
+    undamaged_meanings,
+    undamaged_terms,
+)
 from advae_jax.models.precision import exactly_compiled
 from advae_jax.settings import Settings
 from advae_jax.syntax.roles import ROLES
@@ -34,8 +40,6 @@ from advae_jax.syntax.roles import ROLES
 HostLatents = Float[np.ndarray, "rows variables size"]
 Chosen = Bool[np.ndarray, " variables"]
 T = TypeVar("T")
-
-_AT_ONCE = 4096  # sentences
 
 
 def _widened(x: Any, length: int) -> np.ndarray:
@@ -59,6 +63,11 @@ def _write(
     if sampling is not None:
         rule = generation.nucleus(jax.vmap(jax.random.key)(seeds), *sampling)
     return generation.write(model, params, z, max_length, rule, ban_unknown)
+
+
+@exactly_compiled
+def _targets(model: SentenceVAE, batch: Batch) -> Ids:
+    return model.targets(whole_sentences(batch, mask_padding=True))
 
 
 _redraw = exactly_compiled(generation.redraw)
@@ -121,6 +130,9 @@ class Network:
             row[: len(owners)] = [by_word[owner] for owner in owners]
         return Batch(ids, slots)
 
+    def targets(self, batch: Batch) -> HostIds:
+        return np.asarray(in_batches(partial(_targets, self.model), batch))
+
     def length_of(self, sentence: Sentence) -> int:
         return len(self.vocabulary.owners(sentence))
 
@@ -129,13 +141,13 @@ class Network:
 
     def _encoded(self, part: Callable[[Encoding], T], batch: Batch, noise: HostLatents | None) -> T:
         """Keeps one part of each batch's encoding, since attention takes a lot of memory."""
-        if noise is None:
-            shape = (len(batch.ids), *self.settings.model.latent_shape)
-            noise = np.broadcast_to(np.float32(0), shape)
         encode = partial(undamaged_encoding, self.model, self.params)
         return self._over(lambda *x: part(encode(*x)), batch, noise)
 
-    def _over(self, function: Callable[..., T], batch: Batch, noise: HostLatents) -> T:
+    def _over(self, function: Callable[..., T], batch: Batch, noise: HostLatents | None) -> T:
+        if noise is None:
+            shape = (len(batch.ids), *self.settings.model.latent_shape)
+            noise = np.broadcast_to(np.float32(0), shape)
         if self.settings.model.mask_padding:
             return by_length(function, batch, noise, self.batch_size)
         return in_batches(function, batch, noise, size=self.batch_size)
@@ -143,12 +155,10 @@ class Network:
     def meanings(self, batch: Batch) -> HostLatents:
         """Posterior means without any spelling, which takes a lot of memory too."""
         size = self.settings.model.meaning_size
-        return np.concatenate(
-            [
-                self.posterior(batch.take(slice(start, start + _AT_ONCE)))[0][..., :size].copy()
-                for start in range(0, len(batch.ids), _AT_ONCE)
-            ]
-        )
+        if size == self.settings.model.latent_shape[1]:  # so that nothing more is compiled
+            return self.posterior(batch)[0]
+        function = partial(undamaged_meanings, self.model, self.params)
+        return np.asarray(self._over(function, batch, None))
 
     def posterior(self, batch: Batch) -> tuple[HostLatents, HostLatents]:
         """Means and deviations. A level that reads other variables reads their means."""
@@ -173,23 +183,17 @@ class Network:
             weights[row] = weights[row] @ np.equal.outer(owners[: self.max_length], places)
         return weights
 
-    def terms(self, batch: Batch, noise: HostLatents) -> Any:
+    def terms(self, batch: Batch, noise: HostLatents, spelling: bool = True) -> Any:
         """`Terms` of NumPy arrays."""
         length = batch.ids.shape[1] + self.model.breaks
+        of = meaning_terms if self.settings.model.has_frame and not spelling else undamaged_terms
 
         def function(batch: Batch, noise: HostLatents) -> Any:
-            terms = undamaged_terms(self.model, self.params, batch, noise)
+            terms = of(self.model, self.params, batch, noise)
             nlls = {n: _widened(getattr(terms, n), length) for n in ("token_nll", "meaning_nll")}
             return terms._replace(**nlls)
 
         return self._over(function, batch, noise)
-
-    def log_weights(self, batch: Batch, noise: HostLatents) -> Float[np.ndarray, " rows"]:
-        if not self.settings.model.spelling_blocks:  # so that nothing more is compiled
-            return np.asarray(self.terms(batch, noise).log_weight)
-        return np.asarray(
-            self._over(partial(undamaged_log_weight, self.model, self.params), batch, noise)
-        )
 
     def with_levels_below(self, chosen: Chosen) -> Chosen:
         level = np.arange(len(chosen)) // self.settings.model.num_variables
@@ -237,10 +241,9 @@ class Network:
         seeds = np.zeros(len(z), np.uint32) if seeds is None else seeds
         return np.asarray(in_batches(function, z, seeds, size=size))
 
-    def generate(self, z: HostLatents, **options: Any) -> list[Sentence]:
-        """`write`, as sentences."""
-        texts = self.vocabulary.decode(self.write(z, **options), most=self.max_length - 1)
-        return self.sentences(texts) if self.settings.data.pieces else list(map(Sentence, texts))
-
     def generate_text(self, z: HostLatents, **options: Any) -> list[str]:
-        return [sentence.text for sentence in self.generate(z, **options)]
+        return self.vocabulary.decode(self.write(z, **options), most=self.max_length - 1)
+
+    def generate(self, z: HostLatents, **options: Any) -> list[Sentence]:
+        texts = self.generate_text(z, **options)
+        return self.sentences(texts) if self.settings.data.pieces else list(map(Sentence, texts))

@@ -3,9 +3,9 @@
 import jax.numpy as jnp
 
 from advae_jax.data.vocabulary import Forms
+from advae_jax.extensions import own
 from advae_jax.models.advae import ADVAE
 from advae_jax.models.baselines import SequenceVAE, TransformerVAE
-from advae_jax.models.framed_advae import FramedADVAE
 from advae_jax.models.hierarchies import HierarchicalADVAE, StructuredVAE
 from advae_jax.models.interface import SentenceVAE
 from advae_jax.models.phrase_advae import PhraseADVAE
@@ -25,7 +25,7 @@ def build_model(
     settings: ModelSettings, vocabulary_size: int, precision: str = "float32", forms: Forms = ()
 ) -> SentenceVAE:
     """The family that `settings` names. Weights are float32 whatever the `precision`."""
-    family = PhraseADVAE if settings.has_phrases else MODELS[settings.family]
-    family = FramedADVAE if settings.has_frame else family
-    family = SpelledADVAE if settings.spelling_blocks else family
+    family = MODELS.get(settings.family) or own("family", settings.family, MODELS)
+    if family is ADVAE and settings.has_phrases:
+        family = SpelledADVAE if settings.has_frame else PhraseADVAE
     return family(settings, vocabulary_size, jnp.dtype(precision), forms)

@@ -5,7 +5,8 @@ The decoder writes the frame and, at a placeholder, that role's phrase and a sta
 
     <s> last week , <SUBJ> the council <s> <VERB> met <s> <DOBJ> <s> <POBJ> <s> . </s>
 
-An absent role has a placeholder too, so that an edit can add or remove one.
+An absent role has a placeholder too, so that an edit can add or remove one. The decoder attends
+within the frame or within one phrase, so a variable can change no words but its own.
 """
 
 from collections.abc import Sequence
@@ -89,3 +90,9 @@ class FramedADVAE(PhraseADVAE):
         latest = jax.lax.cummax(jnp.where(is_turn, jnp.arange(inputs.shape[1]), 0), axis=1)
         slots = jnp.take_along_axis(turns, latest, axis=1)
         return slots, places_in_slot(slots)
+
+    def context(self, inputs: Ids, slots: Ids, places: Ids) -> tuple[Ids, Ids]:
+        """After a phrase, the frame goes on from that phrase's placeholder."""
+        before = jnp.pad(slots[:, :-1], ((0, 0), (1, 0)), constant_values=FRAME)
+        resumes = (inputs == START) & (before < FRAME)
+        return jnp.where(resumes, FIRST_PLACEHOLDER + before, inputs), slots

@@ -17,6 +17,9 @@ NextLogits = Float[Array, "batch vocabulary"]
 NextToken = Int[Array, " batch"]
 Rule = Callable[[NextLogits, Array], NextToken]  # (logits, position) → token
 
+# Each smaller batch is compiled too, which pays only where sentences differ much in length.
+_SHRINK, _FEWEST_ROWS, _LONG = 4, 16, 32
+
 
 def redraw(
     model: SentenceVAE,
@@ -77,9 +80,6 @@ def write(
     bound, length = model.bind({"params": params}), max_length + model.breaks
     banned = banned_words(model, ban_unknown)
 
-    def unfinished(state: _Decoding) -> Array:
-        return (state.position < length - 1) & ~state.done.all()
-
     def write_one(state: _Decoding) -> _Decoding:
         apply = partial(
             model.apply,
@@ -97,6 +97,19 @@ def write(
         ids = state.ids.at[:, state.position + 1].set(token)
         return _Decoding(state.position + 1, ids, token == END, cache)
 
+    def finish(state: _Decoding) -> Ids:
+        """Once few rows are left, they go on alone. A rule that samples has a key for every row."""
+        rows = len(state.ids)
+        few = rows // _SHRINK if rule is greedy and length > _LONG and rows > _FEWEST_ROWS else 0
+        state = jax.lax.while_loop(
+            lambda now: (now.position < length - 1) & ((~now.done).sum() > few), write_one, state
+        )
+        if not few:
+            return state.ids
+        left = state.done.argsort()[:few]
+        rest = jax.tree.map(lambda x: x[left] if x.ndim else x, state)
+        return state.ids.at[left].set(finish(rest))
+
     ids = jnp.full((len(z), length), END, jnp.int32).at[:, 0].set(START)
     start = _Decoding(jnp.int32(0), ids, jnp.zeros(len(z), bool), bound.start(z, length - 1))
-    return jax.lax.while_loop(unfinished, write_one, start).ids[:, 1:]
+    return finish(start)[:, 1:]

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from advae_jax.data.batches import Batch
-from advae_jax.data.vocabulary import END, PAD, Forms
+from advae_jax.data.vocabulary import END, PAD, START, Forms
 from advae_jax.models.gaussian import Gaussian, Latents, standard_normal
 from advae_jax.models.softmax import Wanted, Words, best, nll_from_logits
 from advae_jax.settings import ModelSettings
@@ -34,6 +34,11 @@ def whole_sentences(batch: Batch, mask_padding: bool) -> Tokens:
     ids, slots = batch
     positions = jnp.broadcast_to(jnp.arange(ids.shape[1]), ids.shape)
     return Tokens(ids, positions, ids != PAD if mask_padding else jnp.ones(ids.shape, bool), slots)
+
+
+def decoder_inputs(targets: Ids) -> Ids:
+    """The targets one place later, behind the start marker."""
+    return jnp.pad(targets[:, :-1], ((0, 0), (1, 0)), constant_values=START)
 
 
 class Encoding(NamedTuple):
@@ -103,10 +108,24 @@ class SentenceVAE(nn.Module):
         nll = self.nll(z, inputs, targets)
         return nll, nll
 
+    def posterior_of(self, tokens: Tokens) -> Gaussian:
+        """q(z | x). A level that reads other variables reads their means."""
+        noise = jnp.zeros((len(tokens.ids), *self.settings.latent_shape), jnp.float32)
+        return self.encode(tokens, noise).posterior
+
+    def log_likelihood(self, z: Latents, tokens: Tokens) -> Float[Array, " batch"]:
+        """log p(x | z), by way of all the logits, so that any transformation of JAX applies."""
+        targets = self.targets(tokens)
+        nll = nll_from_logits(self.decode(z, decoder_inputs(targets)), targets)
+        return -nll.sum(axis=1, where=targets != PAD)
+
     def __call__(
-        self, tokens: Tokens, noise: Latents, inputs: Ids
+        self, tokens: Tokens, noise: Latents | None = None, inputs: Ids | None = None
     ) -> tuple[Encoding, Gaussian, Logits]:
-        encoding = self.encode(tokens, noise)
+        """By default, at the posterior means and with the sentences themselves as the inputs."""
+        shape = (len(tokens.ids), *self.settings.latent_shape)
+        encoding = self.encode(tokens, jnp.zeros(shape, jnp.float32) if noise is None else noise)
+        inputs = decoder_inputs(self.targets(tokens)) if inputs is None else inputs
         return encoding, self.prior(encoding.z), self.decode(encoding.z, inputs)
 
 

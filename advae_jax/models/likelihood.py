@@ -4,12 +4,18 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Float, Int
 
 from advae_jax.data.batches import Batch
-from advae_jax.data.vocabulary import PAD, START
+from advae_jax.data.vocabulary import PAD
 from advae_jax.models.gaussian import Latents, PerVariable, kl_divergence
-from advae_jax.models.interface import Encoding, Ids, Params, SentenceVAE, Tokens, whole_sentences
+from advae_jax.models.interface import (
+    Encoding,
+    Params,
+    SentenceVAE,
+    decoder_inputs,
+    whole_sentences,
+)
 from advae_jax.models.precision import exactly_compiled
 
 
@@ -24,33 +30,22 @@ class Terms(NamedTuple):
     meaning_kl: PerVariable
 
 
-def decoder_inputs(targets: Ids) -> Ids:
-    """The targets one place later, behind the start marker."""
-    return jnp.pad(targets[:, :-1], ((0, 0), (1, 0)), constant_values=START)
-
-
 def likelihood_terms(
-    model: SentenceVAE,
-    params: Params,
-    tokens: Tokens,
+    network: SentenceVAE,
+    encoding: Encoding,
     batch: Batch,
-    noise: Latents,
-    dropout_key: PRNGKeyArray | None = None,
     first_spelled: Int[Array, " batch"] | None = None,
 ) -> Terms:
-    """The encoder is shown `tokens`, which are `batch` with any damage."""
-    rngs = None if dropout_key is None else {"dropout": dropout_key}
-    network = model.bind({"params": params}, rngs=rngs)
-    targets = network.targets(whole_sentences(batch, True))
-    posterior, z, _ = network.encode(tokens, noise)
+    """`network` is bound to its weights. What it encoded is `batch` with any damage."""
+    targets, (posterior, z, _) = network.targets(whole_sentences(batch, True)), encoding
     prior = network.prior(z)
     nlls = network.nlls(z, decoder_inputs(targets), targets, first_spelled)
     nll, meaning_nll = (jnp.where(targets != PAD, each, 0) for each in nlls)
     closed_form = kl_divergence(posterior, prior)
-    size = model.settings.meaning_size
+    size = network.settings.meaning_size
     posterior, prior, z = jax.tree.map(lambda x: x[..., :size], (posterior, prior, z))
     sampled_kl = posterior.log_density(z) - prior.log_density(z)
-    kl = closed_form if model.closed_form_kl_is_exact else sampled_kl
+    kl = closed_form if network.closed_form_kl_is_exact else sampled_kl
     log_weight = -sampled_kl.sum(axis=1) - meaning_nll.sum(axis=1)
     return Terms(nll, kl, log_weight, closed_form, meaning_nll, kl_divergence(posterior, prior))
 
@@ -65,14 +60,21 @@ def undamaged_encoding(
 
 @exactly_compiled
 def undamaged_terms(model: SentenceVAE, params: Params, batch: Batch, noise: Latents) -> Terms:
-    tokens = whole_sentences(batch, model.settings.mask_padding)
-    return likelihood_terms(model, params, tokens, batch, noise)
+    network = model.bind({"params": params})
+    encoding = network.encode(whole_sentences(batch, model.settings.mask_padding), noise)
+    return likelihood_terms(network, encoding, batch)
 
 
 @exactly_compiled
-def undamaged_log_weight(
-    model: SentenceVAE, params: Params, batch: Batch, noise: Latents
-) -> Float[Array, " batch"]:
+def undamaged_meanings(model: SentenceVAE, params: Params, batch: Batch, noise: Latents) -> Latents:
     """Compiled alone, it does none of the spelling's work."""
-    weight: Array = undamaged_terms(model, params, batch, noise).log_weight
-    return weight
+    mean: Latents = undamaged_encoding(model, params, batch, noise).posterior.mean
+    return mean[..., : model.settings.meaning_size]
+
+
+@exactly_compiled
+def meaning_terms(model: SentenceVAE, params: Params, batch: Batch, noise: Latents) -> Terms:
+    """As if z had no spelling, which saves most of the work."""
+    terms: Terms = undamaged_terms(model, params, batch, noise)
+    kl = terms.meaning_kl
+    return terms._replace(token_nll=terms.meaning_nll, kl=kl, closed_form_kl=kl)

@@ -9,6 +9,7 @@ It still sees all the words that it has written, so that a verb can agree with a
 With `read_phrases` or `write_phrases` off, that half is the paper's.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import jax
@@ -17,7 +18,7 @@ from jaxtyping import Array, Bool, Float
 
 from advae_jax.data.vocabulary import PAD, START
 from advae_jax.models.advae import ADVAE
-from advae_jax.models.gaussian import Gaussian, Latents
+from advae_jax.models.gaussian import Latents
 from advae_jax.models.interface import Cache, Encoding, Ids, Tokens
 from advae_jax.models.layers import States
 from advae_jax.models.tokens import DecoderCache
@@ -28,6 +29,10 @@ def places_in_phrase(phrases: Ids) -> Ids:
     positions = jnp.arange(phrases.shape[1])
     opens = jnp.diff(phrases, axis=1, prepend=-1) != 0
     return positions - jax.lax.cummax(jnp.where(opens, positions, 0), axis=1)
+
+
+def part(arrays: Iterable[Ids], position: Array | int, count: int) -> list[Ids]:
+    return [jax.lax.dynamic_slice_in_dim(x, position, count, 1) for x in arrays]
 
 
 def readable(
@@ -53,15 +58,11 @@ class PhraseADVAE(ADVAE):
         return self.read_by_slot(tokens._replace(positions=places_in_phrase(tokens.slots)), noise)
 
     def read_by_slot(self, tokens: Tokens, noise: Latents) -> Encoding:
-        posterior, attention, _ = self.attend_by_slot(tokens)
-        return Encoding(posterior, posterior.sample(noise), attention)
-
-    def attend_by_slot(self, tokens: Tokens) -> tuple[Gaussian, Array, States]:
-        """What the variables read, their attention, and the encoded tokens."""
         together = tokens.slots[:, :, None] == tokens.slots[:, None, :]
         encoded = self.token_encoder(self.embedding(tokens.ids), tokens, together)
         mask = readable(tokens.slots, tokens.visible, self.settings.num_variables)
-        return *self.latent_reader(encoded, mask), encoded
+        posterior, attention = self.latent_reader(encoded, mask)
+        return Encoding(posterior, posterior.sample(noise), attention)
 
     @property
     def breaks(self) -> int:
@@ -86,16 +87,20 @@ class PhraseADVAE(ADVAE):
         phrases = jnp.clip((inputs == START).cumsum(axis=1) - 1, 0, self.breaks)
         return phrases, places_in_phrase(phrases)
 
-    def turns_at(self, so_far: Ids, position: Array | int, count: int) -> list[Ids]:
-        return [jax.lax.dynamic_slice_in_dim(x, position, count, 1) for x in self.turns(so_far)]
+    def context(self, inputs: Ids, slots: Ids, places: Ids) -> tuple[Ids, Ids]:
+        """What the decoder is shown of its inputs, and their groups. Attention stays in a group."""
+        return inputs, jnp.zeros_like(slots)
 
     def read(self, cache: Cache, inputs: Ids, position: Array | int) -> tuple[States, Cache]:
         """In place of cross-attention, each input has its own phrase's variable added to it."""
         if not self.settings.write_phrases:
             return super().read(cache, inputs, position)
         so_far = jax.lax.dynamic_update_slice_in_dim(cache.inputs, inputs, position, 1)
-        slots, places = self.turns_at(so_far, position, inputs.shape[1])
-        x = self.token_decoder.input(self.embedding.with_word_dropout(inputs))
+        turns = self.turns(so_far)
+        shown, groups = self.context(so_far, *turns)
+        slots, places, shown, own = part((*turns, shown, groups), position, inputs.shape[1])
+        x = self.token_decoder.input(self.embedding.with_word_dropout(shown))
         x += jnp.take_along_axis(cache.sources, slots[..., None], 1)
-        x, tokens = self.token_decoder.through_layers(cache.tokens, x, places, position)
+        together = own[:, :, None] == groups[:, None, :]
+        x, tokens = self.token_decoder.through_layers(cache.tokens, x, places, position, together)
         return x, PhraseCache(tokens, cache.sources, so_far)

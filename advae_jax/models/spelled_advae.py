@@ -2,17 +2,19 @@
 
     a variable = [ meaning | number | a block of spelling for each place in the phrase ]
 
-Attention reads the *meaning* and the Transformer decodes it, as in `FramedADVAE`. In a block of
-*spelling*, the piece at that place has left its code, as strongly as the encoder sees fit:
+Attention reads the *meaning* and the Transformer decodes it, as in `FramedADVAE`. The *spelling*
+holds what the meaning leaves open. In each block, the piece at that place has left its code, the
+more strongly the more it surprises the Transformer:
 
-    block = amplitude × code(piece) + noise
-    logit(piece) = log p(piece | meaning, pieces so far) + max(0, block · code(piece))² / 2
+    block = amplitude(−log p(piece | meaning, pieces so far)) × code(piece) + noise
+    logit(piece) = log p(piece | meaning, pieces so far) + TRUST × max(0, block · code(piece))² / 2
 
-The last term is the log likelihood ratio of "this code is in the block" to "the block is noise".
-Under N(0, I) it is much like Gumbel noise, so the decoder writes a sample of its language model.
+But for TRUST, the last term is the log likelihood ratio of "this code is in the block" to "the
+block is noise". Under N(0, I) it is much like Gumbel noise, so the decoder writes a sample of its
+language model.
 
-*Number* is the subject's. The verb's variable holds "is" and "are" as one word, and the subject's
-holds which of them it came with. Where it came with neither, the Transformer decides alone.
+*Number* is the subject's. The verb's variable and the Transformer know "is" and "are" as one word.
+The subject's meaning gives the odds of the two, and its number says which of them it came with.
 """
 
 from typing import NamedTuple
@@ -23,23 +25,38 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
-from advae_jax.data.vocabulary import PAD
+from advae_jax.data.vocabulary import PAD, PLACEHOLDERS
 from advae_jax.models import softmax
 from advae_jax.models.framed_advae import FramedADVAE
 from advae_jax.models.gaussian import Gaussian, Latents
-from advae_jax.models.interface import Cache, Encoding, Ids, Logits, SentenceVAE, TokenNLL, Tokens
-from advae_jax.models.layers import dense
-from advae_jax.models.likelihood import decoder_inputs
+from advae_jax.models.interface import (
+    Cache,
+    Encoding,
+    Ids,
+    Logits,
+    SentenceVAE,
+    TokenNLL,
+    Tokens,
+    decoder_inputs,
+)
+from advae_jax.models.layers import States, dense
+from advae_jax.models.phrase_advae import part
 from advae_jax.settings import MAX_POSITIONS
 
-SUBJECT, VERB = 0, 1
+SUBJECT, VERB = PLACEHOLDERS.index("<SUBJ>"), PLACEHOLDERS.index("<VERB>")
 # The spelling has few weights, and needs every piece's logit. So it trains on one place in so many.
-STRIDE = 12
+STRIDE = 16
+TRUST = 0.5  # acts as the temperature of what N(0, I) gives
+
+
+class MeaningCache(NamedTuple):
+    transformer: Cache
+    singular: Float[Array, "batch 1"]  # the log odds of "is" to "are"
 
 
 class SpelledCache(NamedTuple):
-    meaning: Cache
-    number: Float[Array, " batch"]
+    meaning: MeaningCache
+    number: Float[Array, "batch 1"]
     spelling: Float[Array, "batch variables blocks block_size"]
 
 
@@ -47,15 +64,30 @@ def opens_verb(slots: Ids, places: Ids) -> Bool[Array, "batch length"]:
     return (slots == VERB) & (places == 0)
 
 
+def evidence(match: Array) -> Array:
+    return TRUST * nn.relu(match) ** 2 / 2
+
+
+def form_nll(numbers: Array, singular: Array, number: Array | float = 0.0) -> Array:
+    """−log p of a form, given its plain one: 0 for a piece that has no number."""
+    odds = singular + evidence(jnp.asarray(number)) - evidence(-jnp.asarray(number))
+    return jnp.abs(numbers) * nn.softplus(-numbers * odds)
+
+
 class SpelledADVAE(FramedADVAE):
     def setup(self) -> None:
         super().setup()
         shape = (self.vocabulary_size, self.settings.block_size)
         self.unscaled_codes = self.param("codes", nn.initializers.normal(0.1), shape)
-        self.amplitudes = dense(2, jnp.float32)  # of a piece's code, and of its number
+        self.gains = self.param("gains", nn.initializers.zeros, (2,))
+        self.singular = dense(1, jnp.float32)
 
     def codes(self) -> softmax.Table:
         return self.unscaled_codes / jnp.linalg.norm(self.unscaled_codes, axis=1, keepdims=True)
+
+    def amplitude(self, surprise: TokenNLL) -> Float[Array, "batch length"]:
+        slope, least = 10 * self.gains  # or they would take thousands of steps to grow
+        return nn.softplus(least + slope * jnp.sqrt(jax.lax.stop_gradient(surprise).clip(0)))
 
     def without_number(self) -> tuple[Int[Array, " vocabulary"], Float[Array, " vocabulary"]]:
         """Each piece's plain form, and its number: 1 as "is" has, −1 as "are", or 0."""
@@ -63,6 +95,11 @@ class SpelledADVAE(FramedADVAE):
         for with_s, other in self.forms:
             plain[with_s], number[with_s], number[other] = other, 1, -1
         return jnp.asarray(plain), jnp.asarray(number)
+
+    def plain_verb(self, ids: Ids, slots: Ids, places: Ids) -> tuple[Ids, TokenNLL]:
+        """The ids with the verb's first piece in its plain form, and the number taken from it."""
+        (plain, number_of), is_verb = self.without_number(), opens_verb(slots, places)
+        return jnp.where(is_verb, plain[ids], ids), is_verb * number_of[ids]
 
     def block_of(self, places: Ids) -> tuple[Ids, Float[Array, "batch length block_size"]]:
         """A phrase that is too long goes round the blocks again, each time under other signs."""
@@ -72,50 +109,64 @@ class SpelledADVAE(FramedADVAE):
         return blocks, jnp.asarray(signs * signs[0], jnp.float32)[rounds]
 
     def read_by_slot(self, tokens: Tokens, noise: Latents) -> Encoding:
-        slots, places = self.turns(decoder_inputs(tokens.ids))
-        (plain, number_of), is_verb = self.without_number(), opens_verb(slots, places)
-        ids = jnp.where(is_verb, plain[tokens.ids], tokens.ids)
-        meaning, attention, encoded = self.attend_by_slot(tokens._replace(ids=ids))
+        """q(meaning | x) q(spelling, number | meaning, x)."""
+        size, inputs = self.settings.meaning_size, decoder_inputs(tokens.ids)
+        slots, places = self.turns(inputs)
+        ids, numbers = self.plain_verb(tokens.ids, slots, places)
+        meaning = super().read_by_slot(tokens._replace(ids=ids), noise[..., :size])
+        x, singular = self.read_meaning(meaning.z, inputs)
 
-        amplitudes = nn.softplus(self.amplitudes(jax.lax.stop_gradient(encoded)))
         blocks, signs = self.block_of(places)
-        marks = amplitudes[..., :1] * signs * self.codes()[ids] * (ids != PAD)[..., None]
-        rows, variables, _ = meaning.mean.shape
+        amplitudes = self.amplitude(self.embedding.nll(x, ids, fixed=True)) * (ids != PAD)
+        marks = amplitudes[..., None] * signs * self.codes()[ids]
+        rows, variables, _ = noise.shape
         empty = jnp.zeros((rows, variables, self.settings.spelling_blocks, marks.shape[-1]))
         spelling = empty.at[jnp.arange(rows)[:, None], slots, blocks].add(marks)
-        of_verb = (amplitudes[..., 1] * number_of[tokens.ids]).sum(axis=1, where=is_verb)
+        of_verb = (self.amplitude(form_nll(numbers, singular)) * numbers).sum(axis=1)
         number = jnp.zeros((rows, variables, 1)).at[:, SUBJECT, 0].set(of_verb)
 
         rest = jnp.concatenate([number, spelling.reshape(rows, variables, -1)], axis=-1)
         posterior = Gaussian(
-            jnp.concatenate([meaning.mean, rest], axis=-1),
-            jnp.concatenate([meaning.std, jnp.ones_like(rest)], axis=-1),
+            jnp.concatenate([meaning.posterior.mean, rest], axis=-1),
+            jnp.concatenate([meaning.posterior.std, jnp.ones_like(rest)], axis=-1),
         )
-        return Encoding(posterior, posterior.sample(noise), attention)
+        z = jnp.concatenate([meaning.z, rest + noise[..., size:]], axis=-1)
+        return Encoding(posterior, z, meaning.attention)
+
+    def start_meaning(self, meaning: Latents, length: int) -> MeaningCache:
+        cache = super().start(meaning, length)
+        return MeaningCache(cache, self.singular(cache.sources[:, SUBJECT]))
+
+    def read_meaning(self, meaning: Latents, inputs: Ids) -> tuple[States, Array]:
+        """Encoder and decoder both call this in a training step. XLA computes it once."""
+        cache, singular = self.start_meaning(meaning, inputs.shape[1])
+        return self.read(cache, inputs, 0)[0], singular
 
     def start(self, z: Latents, length: int) -> Cache:
-        size = self.settings.meaning_size
-        spelling = jnp.asarray(z[..., size + 1 :]).reshape(
-            *z.shape[:2], self.settings.spelling_blocks, -1
-        )
-        return SpelledCache(super().start(z[..., :size], length), z[:, SUBJECT, size], spelling)
+        z, size = jnp.asarray(z), self.settings.meaning_size
+        spelling = z[..., size + 1 :].reshape(*z.shape[:2], self.settings.spelling_blocks, -1)
+        meaning = self.start_meaning(z[..., :size], length)
+        return SpelledCache(meaning, z[:, SUBJECT, size, None], spelling)
 
-    def evidence(self, cache: SpelledCache, slots: Ids, places: Ids) -> Logits:
-        """What the spelling and the number add to each piece's logit at these places."""
-        (plain, number_of), codes = self.without_number(), self.codes()
+    def context(self, inputs: Ids, slots: Ids, places: Ids) -> tuple[Ids, Ids]:
+        return super().context(self.plain_verb(inputs, slots, places - 1)[0], slots, places)
+
+    def spelled(self, cache: SpelledCache, slots: Ids, places: Ids) -> Logits:
+        """What the spelling adds to each piece's logit at these places."""
         blocks, signs = self.block_of(places)
         block = signs * cache.spelling[jnp.arange(len(slots))[:, None], slots, blocks]
-        is_verb = opens_verb(slots, places)[..., None]
-        by_piece, by_form = (softmax.logits(block, table) for table in (codes, codes[plain]))
-        number = cache.number[:, None, None] * number_of
-        # The number only counts against the other form, so that it favours no verb.
-        against = is_verb * nn.relu(-number) ** 2
-        return (nn.relu(jnp.where(is_verb, by_form, by_piece)) ** 2 - against) / 2
+        return evidence(softmax.logits(block, self.codes()))
 
     def advance(self, cache: Cache, inputs: Ids, position: Array | int) -> tuple[Logits, Cache]:
-        x, meaning = self.read(cache.meaning, inputs, position)
-        evidence = self.evidence(cache, *self.turns_at(meaning.inputs, position, inputs.shape[1]))
-        return self.embedding.logits(x) + evidence, cache._replace(meaning=meaning)
+        x, transformer = self.read(cache.meaning.transformer, inputs, position)
+        slots, places = part(self.turns(transformer.inputs), position, inputs.shape[1])
+        logits = self.embedding.logits(x) + self.spelled(cache, slots, places)
+        plain, number_of = self.without_number()
+        shares = form_nll(number_of, cache.meaning.singular, cache.number)[:, None]
+        logits = jnp.where(
+            opens_verb(slots, places)[..., None], logits[..., plain] - shares, logits
+        )
+        return logits, cache._replace(meaning=cache.meaning._replace(transformer=transformer))
 
     def advance_greedily(
         self, cache: Cache, inputs: Ids, position: Array, banned: Array, wanted: softmax.Wanted
@@ -131,12 +182,15 @@ class SpelledADVAE(FramedADVAE):
     ) -> tuple[TokenNLL, TokenNLL]:
         """With `first`, the NLL is an estimate: from every STRIDE-th place on from that one."""
         cache, (rows, length) = self.start(z, inputs.shape[1]), inputs.shape
-        x, _ = self.read(cache.meaning, inputs, 0)
+        x, singular = self.read_meaning(z[..., : self.settings.meaning_size], inputs)
+        slots, places = self.turns(inputs)
+        targets, numbers = self.plain_verb(targets, slots, places)
+        by_meaning = self.embedding.nll(x, targets) + form_nll(numbers, singular)
+
         stride, first = (1, jnp.zeros(rows, int)) if first is None else (STRIDE, first % STRIDE)
         at = jnp.arange(rows)[:, None], first[:, None] + jnp.arange(0, length, stride)
-        slots, places = self.turns(inputs)
         # The Transformer learns by the meaning alone, or it would leave everything to spelling.
-        by_meaning = jax.lax.stop_gradient(self.embedding.logits(x[at]))
-        logits = by_meaning + self.evidence(cache, slots[at], places[at])
+        logits, singular = jax.lax.stop_gradient((self.embedding.logits(x[at]), singular))
+        logits += self.spelled(cache, slots[at], places[at])
         nll = stride * softmax.nll_from_logits(logits, targets[at])
-        return jnp.zeros(inputs.shape).at[at].set(nll, mode="drop"), self.embedding.nll(x, targets)
+        return form_nll(numbers, singular, cache.number).at[at].add(nll, mode="drop"), by_meaning

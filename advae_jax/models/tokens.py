@@ -74,9 +74,11 @@ class Embedding(nn.Module):
             return softmax.two_level_best(x, *levels, banned, wanted)
         return softmax.best(jnp.where(banned, -jnp.inf, self.logits(x)))
 
-    def nll(self, x: States, words: Ids) -> Float[Array, "batch length"]:
+    def nll(self, x: States, words: Ids, fixed: bool = False) -> Float[Array, "batch length"]:
+        """The gradient of two levels is written by hand, so `jvp` needs them `fixed`."""
         if not (levels := self._levels()):
             return softmax.nll_from_logits(self.logits(x), words)
+        x, levels = jax.lax.stop_gradient((x, levels)) if fixed else (x, levels)
         flat = softmax.two_level_nll(x.reshape(words.size, -1), *levels, words.ravel())
         return flat.reshape(words.shape)
 
@@ -131,7 +133,12 @@ class TokenDecoder(nn.Module):
         return self.through_layers(cache, self.input(embedded), places, position)
 
     def through_layers(
-        self, cache: DecoderCache, x: States, places: Int[Array, "..."], position: Array | int
+        self,
+        cache: DecoderCache,
+        x: States,
+        places: Int[Array, "..."],
+        position: Array | int,
+        together: Mask | bool = True,
     ) -> tuple[States, DecoderCache]:
         """`places` get the position codes; `position` is where `x` goes in the cache."""
         x += sinusoids(places, self.sizes.width).astype(x.dtype)
@@ -146,7 +153,7 @@ class TokenDecoder(nn.Module):
                     layer.self_attention.remember(x, x),
                 )
             )
-            x = layer.attend_to_self(x, causal, past[index])
+            x = layer.attend_to_self(x, causal & together, past[index])
             if cache.sources:
                 x, _ = layer.attend_to(x, cache.sources[index])
             x = layer.mlp(x)

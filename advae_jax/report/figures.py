@@ -3,7 +3,7 @@
 import io
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import matplotlib
 import numpy as np
@@ -15,6 +15,9 @@ from advae_jax.metrics import SIDES, Metrics
 from advae_jax.report.matrices import SUBSCRIPT, TITLES, Matrix
 from advae_jax.runs.records import LogRecord
 from advae_jax.syntax.roles import ROLE_NAMES
+
+if TYPE_CHECKING:
+    from advae_jax.editing.probes import Probes
 
 _COLORS = matplotlib.colormaps["Blues"].with_extremes(bad="#e4e4e4")
 
@@ -52,12 +55,38 @@ def _grid(
     return figure, axes
 
 
+def probe_heatmap(probes: "Probes") -> Figure:
+    """Each probe's accuracy and, beside it, those of its two controls."""
+    labels = list(dict.fromkeys(row.label for row in probes.rows))
+    variables = list(dict.fromkeys(row.variable for row in probes.rows))
+    titles = {"trained": "Trained", "untrained": "Untrained", "shuffled": "Shuffled labels"}
+    size = (2.5 + 1.6 * len(variables), 1.6 + 0.36 * len(labels))
+    figure = Figure(figsize=size, layout="constrained")
+    panels = figure.subplots(1, len(titles), sharey=True)
+    for axes, (condition, title) in zip(panels, titles.items(), strict=True):
+        values = np.reshape(
+            [getattr(row, condition).value for row in probes.rows], (len(labels), -1)
+        )
+        image = axes.imshow(values, cmap=_COLORS, vmin=0, vmax=1, aspect="auto")
+        axes.set_xticks(range(len(variables)), variables, rotation=90)
+        axes.set_yticks(range(len(labels)), labels, parse_math=False)
+        axes.set(title=title, xlabel="latent variable")
+        _write_values(axes, values)
+    figure.colorbar(image, label="balanced accuracy" if probes.balanced else "accuracy")
+    return figure
+
+
 def heatmap(matrix: Matrix) -> Figure:
     influence = matrix.scores["influence"]
     values = np.array(list(influence.values()), float)
     rows = [ROLE_NAMES[label] if matrix.down == "role" else label for label in influence]
     figure, axes = _grid(values, rows, matrix.columns, matrix.title, "share of cases")
     axes.set(xlabel=matrix.across, ylabel=matrix.down)
+    _write_values(axes, values)
+    return figure
+
+
+def _write_values(axes: Axes, values: np.ndarray) -> None:
     for (row, column), value in np.ndenumerate(values):
         text = "n/a" if np.isnan(value) else f"{value:.2f}"
         color = "white" if value > 0.55 else "black"
@@ -65,7 +94,6 @@ def heatmap(matrix: Matrix) -> Figure:
         axes.text(
             column, row, text, ha="center", va="center", color=color, size=size, in_layout=False
         )
-    return figure
 
 
 def attention_map(attention: Attention, variables: Sequence[int]) -> Figure:

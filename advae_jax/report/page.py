@@ -103,6 +103,8 @@ def write_report(
     }
     if metrics["swap_faithful"]:
         tables["text_swap_rates"] = summary.swap_rate_table(metrics, kinds=["faithful"])
+    if metrics.get("factors"):
+        tables["factors"] = summary.factor_table(metrics)
     sentences = {
         "resampling": summary.resampling_table(examples.pairs, names, shown),
         "swaps": summary.swap_table(examples.swaps),

@@ -11,7 +11,7 @@ from advae_jax.tables import Cell, Table, changes, number
 
 UNTRAINED_WITH_PHRASES = (
     "The untrained network has the fitted phrase cutter, which alone gives a high D_enc. "
-    "If it never ends its first phrase, z0 writes everything: a high D_dec with an N_dec of 1."
+    "If it never leaves its first phrase, one variable writes all: a high D_dec with an N_dec of 1."
 )
 SWAP_NAMES = {"latent": "latent", "splice": "splice", "faithful": "text edit"}
 FLUENCY_NAMES = {
@@ -142,6 +142,25 @@ def fluency_table(metrics: Metrics) -> Table:
     return Table(
         ["sentences", "fluency", "words", "distinct", "not in training", "role changed"], rows
     )
+
+
+def factor_table(metrics: Metrics) -> Table:
+    """MIG and DCI, beside the untrained network's."""
+    models = {"trained": metrics.get("factors"), "untrained": metrics["untrained"].get("factors")}
+    rows = [
+        [
+            name,
+            unit,
+            *map(
+                number,
+                (of["mig"], of["disentanglement"], of["completeness"], scores["informativeness"]),
+            ),
+        ]
+        for name, scores in models.items()
+        if scores
+        for unit, of in (("dimension", scores["by_dimension"]), ("variable", scores["by_variable"]))
+    ]
+    return Table(["model", "by", "MIG", "disentanglement", "completeness", "informativeness"], rows)
 
 
 def resampling_table(pairs: Sequence[Pair], names: Sequence[str], shown: Sequence[int]) -> Table:

@@ -60,7 +60,7 @@ def load_cutter(folder: Folder) -> Cutter | None:
     if not settings.model.has_phrases:
         return None
     with _opened(folder, CUTTER) as arrays:
-        return cutter_class(settings.model.cutter).from_arrays(arrays, settings)
+        return cutter_class(settings.model).from_arrays(arrays, settings)
 
 
 def _as(dtype: type, prior: LearnedPrior) -> LearnedPrior:

@@ -28,9 +28,9 @@ def check_usable(workdir: Workdir, settings: Settings) -> None:
     if workdir.is_claimed():
         saved, wanted = flatten(workdir.settings()), flatten(settings)
         differences = [
-            f"{key} was {saved[key]!r}, now {wanted[key]!r}"
-            for key in saved
-            if saved[key] != wanted[key] and key not in SAFE_TO_CHANGE
+            f"{key} was {saved.get(key)!r}, now {wanted.get(key)!r}"
+            for key in saved | wanted
+            if saved.get(key) != wanted.get(key) and key not in SAFE_TO_CHANGE
         ]
         if (step := workdir.newest_step()) > wanted["train.steps"]:
             differences.append(f"train.steps has reached {step}, now {settings.train.steps}")

@@ -31,15 +31,15 @@ class Export(Folder):
         return self.read_info(INFO, ExportInfo, EXPORT_VERSION)
 
     def metrics(self, step: int) -> Metrics | None:
-        return metrics_in(self.path)
+        return metrics_in(self.path) if step else None
 
     def role_scores(self, step: int) -> Scores | None:
-        return self.read_json(ROLE_MAP, Scores)
+        return self.read_json(ROLE_MAP, Scores) if step else None
 
     def how_to_get_a_prior(self, step: int) -> str:
         return (
             f"{self.path} has no learned prior. Fit one in the run that it came from, with `python "
-            "-m advae_jax.train --workdir=RUN --config.train.learned_prior`, and export it again."
+            "-m advae_jax.fit_prior --workdir=RUN`, and export it again."
         )
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from advae_jax.data.vocabulary import Vocabulary
-from advae_jax.settings import DEFAULTS, Settings, flatten, from_flat
+from advae_jax.settings import Settings, flatten, from_flat
 
 Trees = dict[str, Any]
 
@@ -19,6 +19,8 @@ _BEFORE_THE_SETTING = {
     "data.format": "by_name",
     "data.tokenizer": "penn",
     "data.unknown_word": "",
+    "data.pieces": 0,
+    "model.spelling_blocks": 0,
     "model.frequent_words": 0,
     "model.read_phrases": False,
     "model.write_phrases": False,
@@ -34,7 +36,7 @@ def _with_the_cutter_in_use(flat: dict[str, Any]) -> dict[str, Any]:
     """A model without phrases named the cutter that was then the default."""
     unused = not (flat.get("model.read_phrases") or flat.get("model.write_phrases"))
     if unused and flat.get("model.cutter") == "chain":
-        return flat | {"model.cutter": DEFAULTS["model.cutter"]}
+        return flat | {"model.cutter": "automaton"}
     return flat
 
 

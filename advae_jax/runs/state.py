@@ -1,13 +1,16 @@
 """What a run has learned (weights, cutter and prior), from a workdir or an export."""
 
+import dataclasses
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from advae_jax.cutting import Cutter, cutter_class
+from advae_jax.cutting import CUTTERS, Cutter
+from advae_jax.data.corpus import load_corpus
+from advae_jax.data.sentence import Sentence
 from advae_jax.errors import UserError
 from advae_jax.files import as_path
 from advae_jax.models import build_model
-from advae_jax.models.interface import Params, param_shapes
+from advae_jax.models.interface import Params, param_shapes, untrained_params
 from advae_jax.models.prior import LearnedPrior
 from advae_jax.runs import arrays, checkpoints, exports, migrate
 from advae_jax.runs.checkpoints import Checkpoint
@@ -27,6 +30,19 @@ def open_folder(path: str | Path) -> Workdir | Export:
     return Export(path) if exports.is_export(as_path(path)) else Workdir(path)
 
 
+def folder_named(name: str) -> Path:
+    """A run's, an export's or, if there is no such thing here, a shipped model's."""
+    path, shipped = as_path(name), exports.shipped_names()
+    if name in shipped and not (Workdir(path).is_run() or exports.is_export(path)):
+        return exports.shipped(name)
+    if not path.exists():
+        raise UserError(
+            f"There is no {name}. Give the folder of a run or an export, or one of "
+            f"{', '.join(shipped)}."
+        )
+    return path
+
+
 def restore(
     workdir: Workdir, shapes: dict[str, Any], step: int | None = None
 ) -> tuple[Checkpoint, Cutter | None]:
@@ -35,12 +51,16 @@ def restore(
     trees, found = migrate.checkpoint(saved.trees, workdir.vocabulary())
     if not found:
         return saved, arrays.load_cutter(workdir)
-    return saved._replace(trees=trees), cutter_class("chain").from_arrays(found, settings)
+    return saved._replace(trees=trees), CUTTERS["chain"].from_arrays(found, settings)
 
 
 def restore_model(path: str | Path, step: int | str | None = None) -> Learned:
     folder = open_folder(path)
-    shapes = param_shapes(build_model(folder.settings().model, len(folder.vocabulary())))
+    model = build_model(folder.settings().model, len(folder.vocabulary()))
+    if step == 0:
+        untrained = untrained_params(model, folder.settings().seed)
+        return restore_model(path)._replace(step=0, params=untrained, prior=None)
+    shapes = param_shapes(model)
     if isinstance(folder, Export):
         if step not in (None, "best", only := folder.info()["step"]):
             raise UserError(f"{folder.path} is an export, and holds only step {only}.")
@@ -57,3 +77,18 @@ def restore_model(path: str | Path, step: int | str | None = None) -> Learned:
     saved, cutter = restore(folder, {"params": shapes}, step)
     prior = arrays.load_prior(folder, folder.prior(saved.step))
     return Learned(folder, saved.step, saved.trees["params"], cutter, prior)
+
+
+def training_text(folder: Workdir | Export, moved_to: str = "") -> list[Sentence]:
+    """A folder keeps none of it, so it is read again."""
+    settings = folder.settings().data
+    moved = dataclasses.replace(settings, path=moved_to or settings.path)
+    try:
+        corpus = load_corpus(moved, folder.vocabulary().words, resumed=True)
+        if corpus.summary["fingerprint"] != folder.info()["data"]["fingerprint"]:
+            raise UserError(
+                f"{corpus.summary['name']} isn't the text that the model was trained on."
+            )
+    except UserError as error:
+        raise UserError(f"{error} Name it with --data.") from error
+    return corpus.splits["train"]

@@ -122,10 +122,9 @@ class Workdir(Folder):
         return self.path / "priors" / f"{step}.npz"
 
     def how_to_get_a_prior(self, step: int) -> str:
-        newest = self.newest_step()
         return (
-            f"Step {step} has no learned prior. `python -m advae_jax.train --workdir={self.path} "
-            f"--config.train.learned_prior` fits one to the training text, for step {newest}."
+            f"Step {step} has no learned prior. `python -m advae_jax.fit_prior "
+            f"--workdir={self.path} --step={step}` fits one to the training text."
         )
 
     def newest_step(self) -> int:

@@ -19,7 +19,7 @@ from advae_jax.evaluation import protocol
 from advae_jax.evaluation.model import progress_bar
 from advae_jax.evaluation.parsers import load_parser
 from advae_jax.evaluation.protocol import Options
-from advae_jax.files import absolute, write_json
+from advae_jax.files import absolute, write_json, write_text
 from advae_jax.inference.likelihood import information_in, likelihood_of
 from advae_jax.inference.network import Network
 from advae_jax.metrics import Context, Likelihood, Metrics, Scores
@@ -28,6 +28,7 @@ from advae_jax.report.summary import score_table, swap_rate_table
 from advae_jax.runs.exports import is_export
 from advae_jax.runs.folder import library_versions, metrics_in
 from advae_jax.scoring import measures
+from advae_jax.scoring.by_sentence import by_sentence
 from advae_jax.scoring.fluency import judge_or_reason, score_fluency
 from advae_jax.scoring.outputs import staged
 from advae_jax.scoring.places import answers, is_inside_evaluation, place_of_scores
@@ -36,12 +37,13 @@ from advae_jax.scoring.text_swaps import with_text_swaps
 from advae_jax.scoring.texts import Text, held_out_text
 from advae_jax.syntax.parses import ParseAhead, Parser
 from advae_jax.syntax.roles import variable_names
-from advae_jax.tables import to_text
+from advae_jax.tables import csv_line, to_text
 
 log = logging.getLogger(__name__)
 
 FILES = (
     "metrics.json",
+    "sentences.csv",
     "pairs.csv",
     "swaps.csv",
     "swaps_faithful.csv",
@@ -175,6 +177,7 @@ def _write(
             on_swap=partial(files.on_swap, "latent"),
             on_text_swap=files.on_swap,
         )
+        table = by_sentence(network, text.sentences, options.seed)
         held, (judge, about_judge) = (
             scores["decoder"]["variable"],
             judge_or_reason(run.settings.eval.judge),
@@ -190,6 +193,8 @@ def _write(
             "warnings": [],
         }
     metrics["warnings"] = score_caveats(metrics)
+
+    write_text(output / "sentences.csv", "".join(map(csv_line, table.records())))
 
     attention = []
     if run.network.model.has_attention:

@@ -46,6 +46,7 @@ def protocol_model(
         sample=network.prior_sample,
         resample=resample,
         text_of=text_of if network.settings.data.pieces else str,
+        meanings=lambda named: network.meanings(network.batch(found(named))),
     )
 
 

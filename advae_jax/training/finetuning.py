@@ -1,7 +1,6 @@
 """`train.init_from`: a run that starts from another model's weights, and adds its own words."""
 
 import logging
-from pathlib import Path
 
 import jax
 import numpy as np
@@ -9,9 +8,8 @@ import numpy as np
 from advae_jax.data.conventions import is_raw
 from advae_jax.data.corpus import Corpus
 from advae_jax.errors import UserError
-from advae_jax.files import as_path
 from advae_jax.models.interface import Params
-from advae_jax.runs import exports, state
+from advae_jax.runs import state
 from advae_jax.runs.workdir import Workdir
 from advae_jax.settings import DEFAULTS, Settings, flatten, from_flat
 
@@ -19,18 +17,6 @@ log = logging.getLogger(__name__)
 
 # These say how to train, not what.
 _OWN = ("model.dropout", "model.inner_dropout", "model.word_dropout")
-
-
-def _source(name: str) -> Path:
-    path, shipped = as_path(name), exports.shipped_names()
-    if name in shipped and not (Workdir(path).is_run() or exports.is_export(path)):
-        return exports.shipped(name)
-    if not path.exists():
-        raise UserError(
-            f"train.init_from: there is no {name}. Give the folder of a run or an export, or one "
-            f"of {', '.join(shipped)}."
-        )
-    return path
 
 
 def inherited(settings: Settings, workdir: Workdir) -> tuple[Settings, tuple[str, ...]]:
@@ -41,14 +27,16 @@ def inherited(settings: Settings, workdir: Workdir) -> tuple[Settings, tuple[str
     if not settings.train.init_from:
         return settings, ()
     name = settings.train.init_from
-    source = workdir if workdir.newest_step() else state.open_folder(_source(name))
+    source = workdir if workdir.newest_step() else state.open_folder(state.folder_named(name))
     theirs, ours = flatten(source.settings()), flatten(settings)
     taken = {key: theirs[key] for key in theirs if key.startswith("model.") and key not in _OWN}
     taken["data.pieces"] = theirs["data.pieces"]
-    if theirs["model.spelling_blocks"] and ours["train.beta"] == DEFAULTS["train.beta"]:
-        taken["train.beta"] = theirs["train.beta"]  # at a lower one, its meanings would spell too
-    if source is not workdir and taken["model.cutter"] == "chain":  # which can't be fitted
+    if ours["train.beta"] == DEFAULTS["train.beta"] and theirs["train.objective"] == "beta_vae":
+        taken["train.beta"] = theirs["train.beta"]
+    is_chosen = ours["model.cutter"] not in ("roles", "automaton")
+    if source is not workdir and (is_chosen or taken["model.cutter"] == "chain"):  # can't be fitted
         del taken["model.cutter"]
+    taken["model.supervised"] = ours["model.supervised"] or source.settings().model.is_supervised
     if ours["data.tokenizer"] == "detect" and theirs["data.tokenizer"] == "spaces":
         taken["data.tokenizer"] = "spaces"  # its words are split so
     if differences := [f"{key}={value}" for key, value in taken.items() if value != ours[key]]:
@@ -67,7 +55,7 @@ def check_tokenizer_fits(corpus: Corpus) -> None:
 
 def starting_weights(name: str, fresh: Params) -> Params:
     """The source's weights. The new words' rows, which follow its own, keep their fresh values."""
-    source = state.restore_model(_source(name))
+    source = state.restore_model(state.folder_named(name))
     log.info(f"Starting from step {source.step} of {name}.")
 
     def overlaid(new: jax.Array, old: np.ndarray) -> np.ndarray:

@@ -42,6 +42,11 @@ def _on_stacks(inner: optax.GradientTransformation) -> optax.GradientTransformat
     return optax.GradientTransformation(lambda params: inner.init(stacked(params)), update)
 
 
+def kernels_only(params: Params) -> Params:
+    """Zeros in the place of all other weights."""
+    return jax.tree.map_with_path(lambda path, leaf: leaf * (path[-1].key == "kernel"), params)
+
+
 def make_optimizer(settings: TrainSettings) -> optax.GradientTransformation:
     clip = optax.clip_by_global_norm(settings.clip_norm)
     if settings.optimizer == "adam":  # not on stacks: saved runs hold its moments weight by weight

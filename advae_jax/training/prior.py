@@ -1,5 +1,6 @@
 """Fits the learned prior to the training text, as the trained encoder reads it."""
 
+import logging
 from collections import Counter
 
 import jax
@@ -17,6 +18,10 @@ from advae_jax.models.framed_advae import framed
 from advae_jax.models.gaussian import Latents
 from advae_jax.models.interface import Params, Tokens, whole_sentences
 from advae_jax.models.prior import LearnedPrior, Towers
+from advae_jax.runs import arrays
+from advae_jax.runs.workdir import Workdir
+
+log = logging.getLogger(__name__)
 
 MOST_CODES = 360_000  # sentences × variables that are learned from
 MOST_PHRASES = 10_000  # that can be drawn, over all variables
@@ -106,3 +111,11 @@ def fit_prior(network: Network, sentences: Batch, fewest: int = 1) -> LearnedPri
         towers = _fit_towers(network.meanings(sentences), jax.random.key(seed))
     columns = (jnp.asarray(x[used]) for x in (codes, shares, absent))
     return LearnedPrior._make([*columns, towers, trigrams.count(sentences.ids, fewest)])
+
+
+def fit_and_save(network: Network, sentences: Batch, workdir: Workdir, step: int) -> LearnedPrior:
+    """Returns it as it will be read, in half precision."""
+    log.info("Fitting the learned prior.")
+    arrays.save_prior(workdir.prior(step), fit_prior(network, sentences))
+    saved: LearnedPrior = jax.device_put(arrays.load_prior(workdir, workdir.prior(step)))
+    return saved

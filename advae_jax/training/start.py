@@ -22,12 +22,12 @@ from advae_jax.models.interface import SentenceVAE, param_shapes, untrained_para
 from advae_jax.runs import arrays, checkpoints, claiming, lock, state
 from advae_jax.runs.checkpoints import Checkpoint
 from advae_jax.runs.workdir import Workdir, saved_steps
-from advae_jax.settings import Settings, as_decided
+from advae_jax.settings import DEFAULTS, Settings, as_decided
 from advae_jax.training import finetuning, hosts
 from advae_jax.training.compiling import CompiledSteps
 from advae_jax.training.loop import Loop, batch_lengths
 from advae_jax.training.optimizers import make_optimizer
-from advae_jax.training.prior import fit_prior
+from advae_jax.training.prior import fit_and_save
 from advae_jax.training.schedules import BetaSchedule
 
 log = logging.getLogger(__name__)
@@ -97,9 +97,8 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
             reached = Loop(network, sentences(), valid, workdir, reached, steps).run()
         wants_prior = settings.train.learned_prior and hosts.is_leader()
         if wants_prior and not arrays.load_prior(workdir, workdir.prior(reached.step)):
-            log.info("Fitting the learned prior.")
             trained = dataclasses.replace(network, params=jax.device_put(reached.trees["params"]))
-            arrays.save_prior(workdir.prior(reached.step), fit_prior(trained, sentences()))
+            fit_and_save(trained, sentences(), workdir, reached.step)
         return reached
 
 
@@ -127,10 +126,17 @@ def _warn(settings: Settings, corpus: Corpus) -> None:
         log.warning(SUPERVISED)
     sentences = corpus.splits["train"]
     is_long = sum(text.count(" ") + 1 for text in sentences) > LONG * len(sentences)
-    if is_long and model.has_phrases and not model.spelling_blocks:
+    if is_long and model.has_phrases and model.spelling_blocks <= DEFAULTS["model.spelling_blocks"]:
         log.warning(
-            f"These sentences average over {LONG} words, and this model will rebuild few of them. "
+            f"These sentences average over {LONG} words, and this model is sized for short ones. "
             "--config=prose is made for such text."
+        )
+    if settings.name == "prose" and not is_long:
+        log.warning("These sentences are short. --config=advae learns such text in far less time.")
+    if settings.data.pieces and model.has_phrases and not model.has_frame:
+        log.warning(
+            "This model has consecutive phrases, and no frame or spelling: those take "
+            "model.num_variables=5, read_phrases and write_phrases."
         )
 
 
@@ -139,7 +145,7 @@ def fit_cutter(settings: Settings, corpus: Corpus) -> Cutter | None:
         return None
     log.info("Finding where phrases begin and end.")
     sentences = corpus.splits["train"]
-    cutter = cutter_class(settings.model.cutter).fit(sentences, settings)
+    cutter = cutter_class(settings.model).fit(sentences, settings)
     shown = _some_of(sentences, CUTS_SHOWN, settings.seed)
     log.info("Some sentences, with a phrase for each variable:")
     for sentence, cut in zip(shown, cutter.cut(shown), strict=True):

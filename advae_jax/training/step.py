@@ -11,13 +11,13 @@ from jaxtyping import Array, Int
 
 from advae_jax.data.batches import Batch
 from advae_jax.data.vocabulary import PAD
-from advae_jax.models.interface import Params, SentenceVAE
+from advae_jax.models.interface import Params, SentenceVAE, whole_sentences
 from advae_jax.models.likelihood import likelihood_terms
 from advae_jax.settings import Settings
 from advae_jax.training import schedules
 from advae_jax.training.damage import draw_shift, shifted
-from advae_jax.training.objectives import OBJECTIVES
-from advae_jax.training.optimizers import make_optimizer, stacked
+from advae_jax.training.objectives import objective, own_terms
+from advae_jax.training.optimizers import kernels_only, make_optimizer, stacked
 from advae_jax.training.schedules import Scalar, Step
 
 DEVICES = "devices"  # pmap's axis
@@ -62,16 +62,17 @@ def summed_loss(
     noise = jax.vmap(partial(jax.random.normal, shape=settings.model.latent_shape))(
         row_keys(noise_key, rows)
     )
-    dropout_key = jax.random.fold_in(dropout_key, first_row)
-    nll, _, _, kl, meaning_nll, meaning_kl = likelihood_terms(
-        model, params, tokens, batch, noise, dropout_key, first_spelled=rows + now.step
-    )
-    level_kl = meaning_kl.reshape(len(ids), settings.model.levels, -1).sum(axis=-1)
+    rngs = {"dropout": jax.random.fold_in(dropout_key, first_row)}
+    network = model.bind({"params": params}, rngs=rngs)
+    encoding = network.encode(tokens, noise)
+    terms = likelihood_terms(network, encoding, batch, first_spelled=rows + now.step)
     ramp = schedules.kl_ramp(train, now.step)
-    loss, count = OBJECTIVES[train.objective](meaning_nll, ids != PAD, level_kl, ramp, now.beta)
-    if settings.model.spelling_blocks:  # a second β-VAE, for what the meaning leaves open
-        loss += nll.sum() + train.spelling_beta * (kl - meaning_kl).sum()
-    return loss, {"loss": loss, "count": count, "nll": nll.sum(), "kl": kl.sum(axis=0)}
+    loss, count = objective(settings, terms, ids != PAD, ramp, now.beta)
+    sums = {"nll": terms.token_nll.sum(), "kl_per_variable": terms.closed_form_kl.sum(axis=0)}
+    whole = whole_sentences(batch, settings.model.mask_padding)
+    for name, weight, mean in own_terms(settings, encoding, whole):
+        loss, sums[f"losses/{name}"] = loss + weight * mean * count, mean * len(ids)
+    return loss, {"loss": loss, "count": count, **sums}
 
 
 def gradients(
@@ -91,11 +92,9 @@ def gradients(
             1, parts, lambda index, sums: optax.tree.add(sums, of_part(index)), totals
         )
     grads, sums = jax.lax.psum(totals, DEVICES)
-    return optax.tree.scale(1 / sums["count"], grads), {
-        "loss": sums["loss"] / sums["count"],
-        "nll": sums["nll"] / settings.train.batch_size,
-        "kl_per_variable": sums["kl"] / settings.train.batch_size,
-    }
+    loss, count = sums.pop("loss"), sums.pop("count")
+    means = {name: total / settings.train.batch_size for name, total in sums.items()}
+    return optax.tree.scale(1 / count, grads), {"loss": loss / count, **means}
 
 
 def train_step(
@@ -106,6 +105,8 @@ def train_step(
     if train.reset_adam_at_ramp:
         moments = jax.tree.map(lambda x: jnp.where(now.step == train.ramp_start, 0, x), moments)
     direction, moments = make_optimizer(train).update(grads, moments, state.params)
+    if train.weight_decay:
+        direction = optax.tree.add_scale(direction, train.weight_decay, kernels_only(state.params))
     rate = schedules.learning_rate(train, now.step)
     params = optax.tree.add_scale(state.params, -rate, direction)
     return TrainState(params, moments), metrics | {
