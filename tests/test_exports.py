@@ -96,6 +96,16 @@ def test_guided_without_its_parser_names_the_command(monkeypatch):
         advae_jax.pretrained("guided").encode("A dog runs.")
 
 
+def test_fine_tuning_with_the_parser_resumes_and_its_offspring_stay_supervised(tmp_path):
+    def tuned(name, changes):
+        train_and_evaluate(tiny_config("finetune", changes), tmp_path / name, evaluate=False)
+        return advae_jax.load(tmp_path / name).settings.model
+
+    first = {"train.init_from": str(EXPORT), "model.cutter": "parser", "train.steps": 1}
+    assert tuned("a", first) == tuned("a", first)
+    assert tuned("b", {"train.init_from": str(tmp_path / "a"), "train.steps": 1}).supervised
+
+
 def test_fine_tuning_keeps_what_was_learned_and_adds_words(tmp_path, messages):
     old = advae_jax.load(RUN)
     source = shutil.copytree(EXPORT, tmp_path / "source")

@@ -36,7 +36,10 @@ def inherited(settings: Settings, workdir: Workdir) -> tuple[Settings, tuple[str
     is_chosen = ours["model.cutter"] not in ("roles", "automaton")
     if source is not workdir and (is_chosen or taken["model.cutter"] == "chain"):  # can't be fitted
         del taken["model.cutter"]
-    taken["model.supervised"] = ours["model.supervised"] or source.settings().model.is_supervised
+    if source is not workdir:  # what taught the source has taught this run too
+        taken["model.supervised"] = (
+            settings.model.supervised or source.settings().model.is_supervised
+        )
     if ours["data.tokenizer"] == "detect" and theirs["data.tokenizer"] == "spaces":
         taken["data.tokenizer"] = "spaces"  # its words are split so
     if differences := [f"{key}={value}" for key, value in taken.items() if value != ours[key]]:
