@@ -34,7 +34,7 @@ def _settings(devices: int) -> Settings:
 
 
 def _first_step_on_one_cpu(run: Any) -> float:
-    """The loss of the first step, worked out again with the whole batch in one place."""
+    """The NLL of the first step, worked out again with the whole batch in one place."""
     import jax
     import numpy as np
 
@@ -44,15 +44,15 @@ def _first_step_on_one_cpu(run: Any) -> float:
     from advae_jax.training.step import Moment, summed_loss
 
     settings = run.settings
-    sentences = run.network.batch(load_corpus(settings.data).splits["train"])
+    sentences = run.network.batch(load_corpus(settings.data, run.vocabulary.words).splits["train"])
     batch = make_batches(settings, sentences).take(0, 1).take(0)
     now = Moment._make((np.int32(0), np.int32(settings.seed), np.float32(settings.train.beta)))
     with jax.default_device(jax.devices("cpu")[0]), jax.enable_x64(False):
         params = untrained_params(run.network.model, settings.seed)
-        loss, sums = jax.jit(summed_loss, static_argnums=(1, 2))(
+        _, sums = jax.jit(summed_loss, static_argnums=(1, 2))(
             params, run.network.model, settings, batch, np.int32(0), now
         )
-    return float(loss / sums["count"])
+    return float(sums["nll"] / sums["count"])
 
 
 def checks(folder: str) -> Iterator[tuple[str, bool, str]]:
@@ -79,7 +79,7 @@ def checks(folder: str) -> Iterator[tuple[str, bool, str]]:
     yield "checkpoint", jax.tree.all(same), f"step {run.step} saved and restored"
 
     on_cpu = _first_step_on_one_cpu(run)
-    found = f"first loss {first:.4f}, and {on_cpu:.4f} on one CPU device"
+    found = f"first NLL {first:.4f}, and {on_cpu:.4f} on one CPU device"
     yield "against a CPU", abs(first / on_cpu - 1) < TRAINING_TOLERANCE, found
 
     sentences = workdir.held_out("valid")[:16]

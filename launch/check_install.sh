@@ -38,7 +38,7 @@ import advae_jax
 
 a, b = "A woman is talking on a train.", "People are sitting on the beach."
 edit = advae_jax.pretrained("snli").swap(a, b, "subj")
-assert edit.text.startswith("people are "), edit.text
+assert edit.text == "People are talking on a train.", edit.text
 print(f"The shipped model made its first edit in {time.monotonic() - began:.1f} s.")
 PYTHON
 env/bin/python -m advae_jax.install_parser

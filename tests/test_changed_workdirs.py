@@ -95,7 +95,7 @@ def test_everything_works_with_64_bit_jax(tmp_path):
     output = finish(start("train", *flags, env={"JAX_ENABLE_X64": "1"}))
     assert "Report:" in output
     assert output.count("KL ramp isn't over") == 2  # at the start, and with the scores
-    assert output.partition("for each variable:")[2].partition("Model:")[0].count(" | ") == 15
+    assert output.partition("for each variable:")[2].partition("Model:")[0].count(" | ") == 20
     expected = advae_jax.load(RUN).sample(3, temperature=1.0)
     with jax.enable_x64(True):
         assert advae_jax.load(RUN).sample(3, temperature=1.0) == expected

@@ -1,6 +1,5 @@
 """The page of `explore` in a real browser, and the notebook in a real kernel."""
 
-import dataclasses
 import http.client
 import json
 import re
@@ -314,14 +313,8 @@ def test_a_model_without_phrases_has_text_edits_too(context):
         expect(page.locator("#attention-A")).to_contain_text("No answer came")
 
 
-def test_the_frame_is_a_part_by_its_name(monkeypatch):
-    run = advae_jax.load(RUN)
-    model = dataclasses.replace(run.settings.model, cutter="roles", num_variables=5)
-    run.settings = dataclasses.replace(run.settings, model=model)
-    run.latent_shape = model.latent_shape
-    for name, value in {"settings": run.settings, "phrase_of": {}}.items():
-        monkeypatch.setattr(type(run.network), name, property(lambda _, v=value: v), raising=False)
-    assert [*Actions(run).choices][4:] == ["frame"]
+def test_the_frame_is_a_part_by_its_name(snli):
+    assert [*Actions(snli).choices][4:] == ["frame"]
 
 
 def test_only_the_page_itself_gets_answers(address):
