@@ -138,7 +138,7 @@ class SpelledADVAE(FramedADVAE):
         return MeaningCache(cache, self.singular(cache.sources[:, SUBJECT]))
 
     def read_meaning(self, meaning: Latents, inputs: Ids) -> tuple[States, Array]:
-        """Encoder and decoder both call this in a training step. XLA computes it once."""
+        """Encoder and decoder both call this in a training step, where XLA may merge the two."""
         cache, singular = self.start_meaning(meaning, inputs.shape[1])
         return self.read(cache, inputs, 0)[0], singular
 

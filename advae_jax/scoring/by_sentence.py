@@ -34,14 +34,12 @@ class BySentence(NamedTuple):
 
     def records(self) -> Iterator[Sequence[Any]]:
         """Headers, then a row a sentence."""
-        columns = {
-            name: values.round(4) for name, values in self.columns().items() if name != "rebuilt"
-        }
+        columns = self.columns()
+        rebuilt, numbers = columns.pop("rebuilt"), np.column_stack([*columns.values()]).round(4)
         yield "sentence", "reconstruction", "rebuilt", *columns
-        for a, b, *values in zip(
-            self.sentences, self.reconstructions, *columns.values(), strict=True
-        ):
-            yield a, b, a == b, *map(float, values)
+        rows = zip(self.sentences, self.reconstructions, rebuilt.tolist(), numbers, strict=True)
+        for *first, values in rows:
+            yield *first, *values.tolist()
 
 
 def by_sentence(network: Network, sentences: Sequence[Sentence], seed: int) -> BySentence:
