@@ -40,13 +40,13 @@ def linear_gaussian_bound(mean_factor, std, samples):
     """z ~ N(0, 1) and x | z ~ N(z, 1), so x ~ N(0, 2), and the true posterior is N(x/2, ½)."""
     x = np.random.default_rng(5).normal(0, np.sqrt(2), 3000)
 
-    def terms(rows, noise):
+    def terms(rows, noise, is_first):
         q = stats.norm(mean_factor * x[rows], std)
         z = q.mean() + std * noise[:, 0, 0]
         nll = -stats.norm.logpdf(x[rows], z)
         return nll[:, None], np.zeros((len(rows), 1)), stats.norm.logpdf(z) - nll - q.logpdf(z)
 
-    result = likelihood(terms, np.full(len(x), 2), (1, 1), samples=samples)
+    result = likelihood(terms, len(x), (1, 1), samples=samples).summary(2 * len(x))
     return result, -stats.norm.logpdf(x, 0, np.sqrt(2)).mean()
 
 

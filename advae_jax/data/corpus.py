@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from jaxtyping import UInt64
+from jaxtyping import Int, UInt64
 
 from advae_jax.data import downloads, synthetic
 from advae_jax.data.conventions import fitted_to
@@ -35,6 +35,7 @@ class Corpus:
     settings: DataSettings  # with nothing left to detect
     splits: dict[str, list[Sentence]]
     vocabulary: Vocabulary
+    lengths: Int[np.ndarray, " sentences"]  # of the training split, with the end marker
     summary: dict[str, Any]
     true_spans: dict[str, synthetic.Spans]  # of held-out sentences; built-in corpus only
 
@@ -148,7 +149,8 @@ def load_corpus(
     }
     _check_enough(summary, len(in_training), len(vocabulary.words), settings)
     true_spans = {str(line): spans[line] for line in held_out if line in spans}
-    return Corpus(settings, splits, vocabulary, summary, true_spans)
+    lengths = np.array([sizes[sentence.text] + 1 for sentence in splits["train"]])
+    return Corpus(settings, splits, vocabulary, lengths.clip(max=settings.max_length), summary, true_spans)
 
 
 def _check_enough(

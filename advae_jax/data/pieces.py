@@ -37,6 +37,7 @@ _RUNS = pre_tokenizers.Sequence(
 MOST_SENTENCES = 40_000  # that pieces are learned from
 
 
+@lru_cache(2**16)
 def _is_mark(word: str) -> bool:
     return not any(map(str.isalnum, word))
 
@@ -127,8 +128,7 @@ class Pieces(Vocabulary):
     def __reduce__(self) -> tuple[type, tuple[Sequence[str]]]:
         return Pieces, (self.words,)
 
-    def _by_word(self, sentence: Sentence) -> tuple[bool, list[list[int]]]:
-        """Whether it opens with a capital, and each word's ids."""
+    def read(self, sentence: Sentence) -> tuple[list[int], Sequence[int]]:
         words, joined = _written(sentence)
         found, first = list(map(self._split, words)), _opening(words)
         capital = bool(words) and words[first][0] == " " and words[first][1:2].isupper()
@@ -141,15 +141,8 @@ class Pieces(Vocabulary):
                 found[first] = plain
         for at in compress(range(len(words)), joined):
             found[at - 1] = [*found[at - 1], self._ids[JOIN]]
-        return capital, found
-
-    def ids(self, sentence: Sentence) -> list[int]:
-        capital, words = self._by_word(sentence)
-        return [self._ids[CAPITAL]] * capital + [index for word in words for index in word]
-
-    def owners(self, sentence: Sentence) -> Sequence[int]:
-        capital, words = self._by_word(sentence)
-        return [NO_WORD] * capital + [number for number, word in enumerate(words) for _ in word]
+        ids = [self._ids[CAPITAL]] * capital + [index for word in found for index in word]
+        return ids, [NO_WORD] * capital + [at for at, word in enumerate(found) for _ in word]
 
     def text_of(self, ids: Sequence[int]) -> str:
         pieces = [self.spellings[index] for index in ids]

@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable
-from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Self
 
@@ -16,6 +15,7 @@ Span = tuple[int, int]  # characters, as a slice has them
 class Sentence(str):
     """Its value as a string is its words joined by spaces, which the protocol and cutters take."""
 
+    __slots__ = ("text",)  # a corpus may have millions
     text: str  # as it was written
 
     def __new__(cls, words: str, text: str | None = None) -> Self:
@@ -28,9 +28,12 @@ class Sentence(str):
     def words(self) -> list[str]:
         return self.split()
 
-    @cached_property
+    @property
     def offsets(self) -> list[Span]:
         """Of each word in `text`. Words are its normalised characters, in order."""
+        if self.text.isascii() and self.text.isprintable():  # the usual case, and much quicker
+            plain, words, end = self.text.lower(), self.lower().split(), 0
+            return [(start := plain.index(word, end), end := start + len(word)) for word in words]
         starts, ends = _origins(self.text)
         counts = accumulate(map(len, self.words), initial=0)
         return [(starts[before], ends[after - 1]) for before, after in pairwise(counts)]

@@ -49,12 +49,16 @@ class Vocabulary:
         """The entries that say something of the training text."""
         return {*self.words} - {*PLACEHOLDERS}
 
+    def read(self, sentence: Sentence) -> tuple[list[int], Sequence[int]]:
+        """Its ids, and which of its words each is of."""
+        ids = [self._ids.get(word, UNKNOWN) for word in sentence.split()]
+        return ids, range(len(ids))
+
     def ids(self, sentence: Sentence) -> list[int]:
-        return [self._ids.get(word, UNKNOWN) for word in sentence.split()]
+        return self.read(sentence)[0]
 
     def owners(self, sentence: Sentence) -> Sequence[int]:
-        """Which of the sentence's words each of its `ids` is of."""
-        return range(len(sentence.split()))
+        return self.read(sentence)[1]
 
     def text_of(self, ids: Sequence[int]) -> str:
         return " ".join(self.spellings[index] for index in ids)

@@ -8,12 +8,14 @@ import jax
 import numpy as np
 
 from advae_jax.data.batches import Batch
+from advae_jax.settings import MAX_POSITIONS
 
 T = TypeVar("T")
 
 BATCH_SIZE = 256
 SMALL_BATCH = 16  # for a few sentences, so that an edit is quick
-LENGTH_STEP = 32
+LENGTHS = np.array([16, 32, 64, 128, MAX_POSITIONS])  # that batches are padded to
+_MANY = 900
 _AT_ONCE = 4096  # rows whose noise is copied
 
 
@@ -41,7 +43,9 @@ def in_batches(function: Callable[..., T], *arguments: Any, size: int = BATCH_SI
 def by_length(function: Callable[..., T], batch: Batch, noise: np.ndarray, size: int) -> T:
     """`in_batches`, with most padding cut off. The results' shapes mustn't depend on how much."""
     width = batch.ids.shape[1]
-    lengths = np.minimum(-(-batch.lengths() // LENGTH_STEP) * LENGTH_STEP, width)
+    lengths = np.minimum(LENGTHS[np.searchsorted(LENGTHS, batch.lengths())], width)
+    if len(lengths) < _MANY:  # too few to pay for compiling several lengths
+        lengths[:] = min(lengths.max(initial=LENGTHS[1]), width)
     run = partial(in_batches, function, size=size)
     groups = {length: np.flatnonzero(lengths == length) for length in np.unique(lengths)}
     if len(groups) < 2:

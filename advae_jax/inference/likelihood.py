@@ -1,7 +1,7 @@
 """Likelihood measures of a VAE. docs/evaluation.md defines each."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +12,9 @@ from advae_jax.inference.network import Network
 from advae_jax.metrics import Fit, Information
 
 Latents = Float[np.ndarray, "sentences variables size"]
-# (sentence numbers, standard normal noise) → token NLL, KL of each variable, log p(x, z) / q(z | x)
-TermsFunction = Callable[[Int[np.ndarray, " sentences"], Latents], tuple[Any, Any, Any]]
+# (sentence numbers, standard normal noise, is it their first sample?)
+# → token NLL, KL of each variable, log p(x, z) / q(z | x)
+TermsFunction = Callable[[Int[np.ndarray, " sentences"], Latents, bool], tuple[Any, Any, Any]]
 
 _CHUNK = 2048  # sentences whose noise is held at once; fixed, as it decides the random numbers
 MUTUAL_INFORMATION_SENTENCES = 2000
@@ -21,51 +22,48 @@ SAMPLES = 32  # behind a sentence's lower bound, unless the caller says otherwis
 ACTIVE_VARIANCE = 0.01
 
 
-def _chunks(count: int, seed: int) -> Iterator[tuple[np.ndarray, np.random.Generator]]:
-    for start in range(0, count, _CHUNK):
-        yield np.arange(start, min(start + _CHUNK, count)), np.random.default_rng([seed, start])
+class Sampled(NamedTuple):
+    """NLL and KL are from the first sample; the importance-weighted bound is from all."""
+
+    nll: Float[np.ndarray, " sentences"]
+    kl: Float[np.ndarray, "sentences variables"]
+    nll_bound: Float[np.ndarray, " sentences"]
+    samples: int
+
+    def summary(self, tokens: int, levels: int = 1) -> Fit:
+        kl, per_token = self.kl.mean(axis=0), self.nll_bound.sum() / tokens
+        return {
+            "nll": float(self.nll.mean()),
+            "kl": float(kl.sum()),
+            "kl_per_variable": kl.tolist(),
+            "kl_per_level": kl.reshape(levels, -1).sum(axis=1).tolist(),
+            "nll_bound": float(self.nll_bound.mean()),
+            "perplexity_bound": float(np.exp(per_token)) if per_token < 700 else None,  # overflow
+            "importance_samples": self.samples,
+        }
 
 
 def likelihood(
     terms: TermsFunction,
-    token_counts: Int[np.ndarray, " sentences"],
+    count: int,
     latent_shape: tuple[int, int],
-    levels: int = 1,
     samples: int = 10,
     seed: int = 0,
     on_pass: Callable[[int], object] = lambda sentences: None,
-    log_weights: Callable[[np.ndarray, Latents], np.ndarray] | None = None,
-) -> Fit:
-    """NLL and KL from the first sample; the importance-weighted bound from all, one at a time.
-
-    `log_weights` is a quicker way to the last of the `terms`.
-    """
-    count = len(token_counts)
-    nll, kl, bound = 0.0, np.zeros(latent_shape[0]), 0.0
-    for rows, rng in _chunks(count, seed):
-        log_total = np.full(len(rows), -np.inf)
+) -> Sampled:
+    """Of `count` sentences, one sample at a time."""
+    nll, kl = np.zeros(count), np.zeros((count, latent_shape[0]))
+    log_total = np.full(count, -np.inf)
+    for start in range(0, count, _CHUNK):
+        rows, rng = np.arange(count)[start : start + _CHUNK], np.random.default_rng([seed, start])
         for sample in range(samples):
             noise = rng.standard_normal((len(rows), *latent_shape), np.float32)
-            if sample and log_weights:
-                log_weight = log_weights(rows, noise)
-            else:
-                token_nll, sample_kl, log_weight = terms(rows, noise)
-            log_total = np.logaddexp(log_total, log_weight)
+            token_nll, sample_kl, log_weight = terms(rows, noise, sample == 0)
+            log_total[rows] = np.logaddexp(log_total[rows], log_weight)
             if sample == 0:
-                nll += token_nll.sum(dtype=float) / count
-                kl += sample_kl.sum(axis=0, dtype=float) / count
+                nll[rows], kl[rows] = token_nll.sum(axis=1), sample_kl
             on_pass(len(rows))
-        bound -= (log_total - np.log(samples)).sum()
-    per_token = bound / token_counts.sum()
-    return {
-        "nll": float(nll),
-        "kl": float(kl.sum()),
-        "kl_per_variable": kl.tolist(),
-        "kl_per_level": kl.reshape(levels, -1).sum(axis=1).tolist(),
-        "nll_bound": float(bound / count),
-        "perplexity_bound": float(np.exp(per_token)) if per_token < 700 else None,  # no overflow
-        "importance_samples": samples,
-    }
+    return Sampled(nll, kl, np.log(samples) - log_total, samples)
 
 
 def mutual_information(mean: Latents, std: Latents, z: Latents) -> float:
@@ -85,36 +83,27 @@ def active_units(mean: Latents) -> int:
     return int((mean.var(axis=0) > ACTIVE_VARIANCE).sum())
 
 
-def likelihood_of(
+def sampled_from(
     network: Network,
     batch: Batch,
     samples: int,
     seed: int = 0,
     on_pass: Callable[[int], object] = lambda sentences: None,
-) -> Fit:
-    settings = network.settings.model
+) -> Sampled:
+    """The bound needs no spelling."""
     return likelihood(
-        lambda rows, noise: network.terms(batch.take(rows), noise)[:3],
-        batch.lengths(),
-        settings.latent_shape,
-        settings.levels,
+        lambda rows, noise, is_first: network.terms(batch.take(rows), noise, is_first)[:3],
+        len(batch.ids),
+        network.settings.model.latent_shape,
         samples,
         seed,
         on_pass,
-        lambda rows, noise: network.terms(batch.take(rows), noise, spelling=False).log_weight,
     )
 
 
-def sentence_terms(network: Network, batch: Batch, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each sentence's NLL, and its KL by variable, from the sample that `likelihood` averages."""
-    count, shape = len(batch.ids), network.settings.model.latent_shape
-    nll, kl = np.zeros(count), np.zeros((count, shape[0]))
-    for rows, rng in _chunks(count, seed):
-        terms = network.terms(
-            batch.take(rows), rng.standard_normal((len(rows), *shape), np.float32)
-        )
-        nll[rows], kl[rows] = terms.token_nll.sum(axis=1), terms.kl
-    return nll, kl
+def likelihood_of(network: Network, batch: Batch, samples: int, seed: int = 0) -> Fit:
+    found = sampled_from(network, batch, samples, seed)
+    return found.summary(batch.lengths().sum(), network.settings.model.levels)
 
 
 class Bound(NamedTuple):

@@ -1,6 +1,6 @@
 """A trained model, behind NumPy functions that take any number of rows."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
@@ -9,12 +9,13 @@ import jax
 import numpy as np
 from jaxtyping import Bool, Float, UInt32
 
-from advae_jax.cutting.interface import Cutter
+from advae_jax.cutting.interface import Cut, Cutter
 from advae_jax.data.batches import Batch, HostIds
 from advae_jax.data.conventions import words_for
 from advae_jax.data.sentence import Sentence
-from advae_jax.data.vocabulary import Vocabulary
+from advae_jax.data.vocabulary import END, PAD, Vocabulary
 from advae_jax.inference.batching import BATCH_SIZE, by_length, in_batches
+from advae_jax.inference.by_phrase import PhraseWriter
 from advae_jax.models import build_model, generation
 from advae_jax.models import prior as learned
 from advae_jax.models.beam import beam_search
@@ -34,12 +35,14 @@ from advae_jax.models.likelihood import (
     undamaged_terms,
 )
 from advae_jax.models.precision import exactly_compiled
+from advae_jax.models.spelled_advae import SpelledADVAE
 from advae_jax.settings import Settings
 from advae_jax.syntax.roles import ROLES
 
 HostLatents = Float[np.ndarray, "rows variables size"]
 Chosen = Bool[np.ndarray, " variables"]
 T = TypeVar("T")
+_CUT_AT_ONCE = 30_000  # sentences, which bounds the memory
 
 
 def _widened(x: Any, length: int) -> np.ndarray:
@@ -63,6 +66,13 @@ def _write(
     if sampling is not None:
         rule = generation.nucleus(jax.vmap(jax.random.key)(seeds), *sampling)
     return generation.write(model, params, z, max_length, rule, ban_unknown)
+
+
+@partial(exactly_compiled, static=(0, 1))
+def _write_slot(
+    model: SentenceVAE, max_length: int, params: Params, ban_unknown: Any, z: Latents, opener: Any
+) -> Ids:
+    return generation.write(model, params, z, max_length, ban_unknown=ban_unknown, opener=opener)
 
 
 @exactly_compiled
@@ -121,14 +131,21 @@ class Network:
         return sentence.text if self.settings.data.pieces else str(sentence)
 
     def batch(self, sentences: Sequence[Sentence]) -> Batch:
-        ids, model = self.vocabulary.encode(sentences, self.max_length), self.settings.model
-        slots = np.full_like(ids, model.num_variables)
-        cuts = self.cutter.cut(sentences) if self.cutter else ()
-        for row, sentence, cut in zip(slots, sentences, cuts, strict=False):
-            of_no_word = [len(ROLES)] if model.has_frame else cut[:1]
-            by_word, owners = [*cut, *of_no_word], self.vocabulary.owners(sentence)
-            row[: len(owners)] = [by_word[owner] for owner in owners]
+        model, shape = self.settings.model, (len(sentences), self.max_length)
+        ids, slots = np.full(shape, PAD, np.int32), np.full(shape, model.num_variables, np.int32)
+        cuts = self._cuts(sentences) if self.cutter else [()] * len(sentences)
+        for row, (sentence, cut) in enumerate(zip(sentences, cuts, strict=True)):
+            own, owners = self.vocabulary.read(sentence)
+            ids[row, : len(own) + 1] = [*own, END]
+            if self.cutter:
+                by_word = [*cut, *([len(ROLES)] if model.has_frame else cut[:1])]  # then NO_WORD's
+                slots[row, : len(own)] = [by_word[owner] for owner in owners]
         return Batch(ids, slots)
+
+    def _cuts(self, sentences: Sequence[Sentence]) -> Iterator[Cut]:
+        assert self.cutter
+        for start in range(0, len(sentences), _CUT_AT_ONCE):
+            yield from self.cutter.cut(sentences[start : start + _CUT_AT_ONCE])
 
     def targets(self, batch: Batch) -> HostIds:
         return np.asarray(in_batches(partial(_targets, self.model), batch))
@@ -223,6 +240,17 @@ class Network:
         function = partial(_redraw_learned, self.prior, chosen=chosen, differ=False, fill=False)
         return np.asarray(in_batches(function, noise, noise, size=self.batch_size))
 
+    @cached_property
+    def _phrase_writers(self) -> list[PhraseWriter]:
+        """Without and with a ban on the unknown word."""
+        fixed = self.model, self.max_length, self.params
+        sizes = self.settings.model.meaning_size, self.max_length + self.model.breaks - 1
+        batched = partial(in_batches, size=self.batch_size)
+        return [
+            PhraseWriter(partial(batched, partial(_write_slot, *fixed, ban)), *sizes)
+            for ban in (False, True)
+        ]
+
     def write(
         self,
         z: HostLatents,
@@ -233,6 +261,8 @@ class Network:
         beam: int = 1,
     ) -> HostIds:
         """Greedy at temperature 0. Otherwise each row needs a seed."""
+        if type(self.model) is SpelledADVAE and not temperature and beam == 1:
+            return self._phrase_writers[ban_unknown](np.asarray(z, np.float32))
         sampling = (float(temperature), float(top_p)) if temperature else None
         function = partial(
             _write, self.model, self.max_length, beam, self.params, sampling, ban_unknown

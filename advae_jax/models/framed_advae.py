@@ -18,15 +18,23 @@ from jaxtyping import Array, Float
 from advae_jax.data.vocabulary import END, MARKERS, PLACEHOLDERS, START
 from advae_jax.models.gaussian import Latents
 from advae_jax.models.interface import Encoding, Ids, Tokens
-from advae_jax.models.phrase_advae import PhraseADVAE
+from advae_jax.models.phrase_advae import PhraseADVAE, places_in_slot
 
 FRAME, FIRST_PLACEHOLDER = len(PLACEHOLDERS), len(MARKERS)  # a slot, and an id
 UNREAD = FRAME + 2  # the start markers' slot: no variable's, nor the end marker's
 
 
-def places_in_slot(slots: Ids) -> Ids:
-    """How many earlier tokens have the same slot."""
-    return jnp.tril(slots[:, :, None] == slots[:, None, :], -1).sum(axis=-1)
+def is_placeholder(ids: Ids) -> Array:
+    return (ids >= FIRST_PLACEHOLDER) & (ids < FIRST_PLACEHOLDER + FRAME)
+
+
+def within_slot(opener: Array, last: Array, token: Array) -> Array:
+    """The next token where one slot is written alone: the frame skips each phrase, and a phrase
+    ends with its turn.
+    """
+    of_frame = jnp.where(is_placeholder(last), START, token)
+    of_phrase = jnp.where((token == START) | is_placeholder(token), END, token)
+    return jnp.where(opener == START, of_frame, of_phrase)
 
 
 def _marker_places(slots: Ids) -> Float[Array, "batch markers"]:
@@ -82,16 +90,14 @@ class FramedADVAE(PhraseADVAE):
     def targets(self, tokens: Tokens) -> Ids:
         return framed(tokens)[0].ids
 
-    def turns(self, inputs: Ids) -> tuple[Ids, Ids]:
+    def turns(self, inputs: Ids) -> Ids:
         """The latest placeholder or start marker says whose turn it is."""
-        role = inputs - FIRST_PLACEHOLDER
-        turns = jnp.where(inputs == START, FRAME, role)
-        is_turn = (inputs == START) | ((role >= 0) & (role < FRAME))
+        turns = jnp.where(inputs == START, FRAME, inputs - FIRST_PLACEHOLDER)
+        is_turn = (inputs == START) | is_placeholder(inputs)
         latest = jax.lax.cummax(jnp.where(is_turn, jnp.arange(inputs.shape[1]), 0), axis=1)
-        slots = jnp.take_along_axis(turns, latest, axis=1)
-        return slots, places_in_slot(slots)
+        return jnp.take_along_axis(turns, latest, axis=1)
 
-    def context(self, inputs: Ids, slots: Ids, places: Ids) -> tuple[Ids, Ids]:
+    def context(self, inputs: Ids, slots: Ids) -> tuple[Ids, Ids]:
         """After a phrase, the frame goes on from that phrase's placeholder."""
         before = jnp.pad(slots[:, :-1], ((0, 0), (1, 0)), constant_values=FRAME)
         resumes = (inputs == START) & (before < FRAME)

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from advae_jax.data.vocabulary import END, PAD, START, UNKNOWN
+from advae_jax.models.framed_advae import within_slot
 from advae_jax.models.gaussian import Latents
 from advae_jax.models.interface import Cache, Ids, Params, SentenceVAE
 from advae_jax.models.softmax import best
@@ -63,7 +64,7 @@ def banned_words(model: SentenceVAE, ban_unknown: Array | bool) -> Bool[Array, "
 
 class _Decoding(NamedTuple):
     position: Int[Array, ""]
-    ids: Ids  # the start marker, then what has been written
+    ids: Ids  # the opener, then what has been written
     done: Bool[Array, " batch"]
     cache: Cache
 
@@ -75,24 +76,25 @@ def write(
     max_length: int,
     rule: Rule = greedy,
     ban_unknown: Array | bool = False,
+    opener: NextToken | None = None,
 ) -> Ids:
-    """The decoder's targets for each z, breaks included. End markers fill the rest of its row."""
+    """The decoder's targets for each z, breaks included. End markers fill the rest of its row.
+
+    With `opener`, a model that has a frame writes only the slot which that token opens.
+    """
     bound, length = model.bind({"params": params}), max_length + model.breaks
     banned = banned_words(model, ban_unknown)
 
     def write_one(state: _Decoding) -> _Decoding:
-        apply = partial(
-            model.apply,
-            {"params": params},
-            state.cache,
-            state.ids[:, state.position, None],
-            state.position,
-        )
+        last = state.ids[:, state.position]
+        apply = partial(model.apply, {"params": params}, state.cache, last[:, None], state.position)
         if rule is greedy:  # which may not need every word's logit
             token, cache = apply(banned, ~state.done, method="advance_greedily")
         else:
             logits, cache = apply(method="advance")
             token = rule(jnp.where(banned, -jnp.inf, logits[:, 0]), state.position)
+        if opener is not None:
+            token = within_slot(state.ids[:, 0], last, token)
         token = jnp.where(state.done, END, token).astype(jnp.int32)
         ids = state.ids.at[:, state.position + 1].set(token)
         return _Decoding(state.position + 1, ids, token == END, cache)
@@ -110,6 +112,8 @@ def write(
         rest = jax.tree.map(lambda x: x[left] if x.ndim else x, state)
         return state.ids.at[left].set(finish(rest))
 
-    ids = jnp.full((len(z), length), END, jnp.int32).at[:, 0].set(START)
-    start = _Decoding(jnp.int32(0), ids, jnp.zeros(len(z), bool), bound.start(z, length - 1))
+    ids = jnp.full((len(z), length), END, jnp.int32)
+    ids = ids.at[:, 0].set(START if opener is None else opener)
+    only_fills_the_batch = ids[:, 0] == UNKNOWN
+    start = _Decoding(jnp.int32(0), ids, only_fills_the_batch, bound.start(z, length - 1))
     return finish(start)[:, 1:]

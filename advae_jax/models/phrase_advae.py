@@ -9,7 +9,6 @@ It still sees all the words that it has written, so that a verb can agree with a
 With `read_phrases` or `write_phrases` off, that half is the paper's.
 """
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import jax
@@ -24,15 +23,15 @@ from advae_jax.models.layers import States
 from advae_jax.models.tokens import DecoderCache
 
 
-def places_in_phrase(phrases: Ids) -> Ids:
-    """Positions that start again at 0 in each phrase."""
-    positions = jnp.arange(phrases.shape[1])
-    opens = jnp.diff(phrases, axis=1, prepend=-1) != 0
-    return positions - jax.lax.cummax(jnp.where(opens, positions, 0), axis=1)
+def part(x: Ids, position: Array | int, count: int) -> Ids:
+    return jax.lax.dynamic_slice_in_dim(x, position, count, 1)
 
 
-def part(arrays: Iterable[Ids], position: Array | int, count: int) -> list[Ids]:
-    return [jax.lax.dynamic_slice_in_dim(x, position, count, 1) for x in arrays]
+def places_in_slot(slots: Ids, position: Array | int = 0, count: int = 0) -> Ids:
+    """How many earlier tokens have the same slot: for all, or for `count` from `position` on."""
+    count = count or slots.shape[1]
+    earlier = jnp.arange(slots.shape[1]) < position + jnp.arange(count)[:, None]
+    return ((part(slots, position, count)[:, :, None] == slots[:, None, :]) & earlier).sum(axis=-1)
 
 
 def readable(
@@ -55,7 +54,7 @@ class PhraseADVAE(ADVAE):
         """Nothing outside its phrase reaches a variable, not even where the phrase stands."""
         if not self.settings.read_phrases:
             return super().encode(tokens, noise)
-        return self.read_by_slot(tokens._replace(positions=places_in_phrase(tokens.slots)), noise)
+        return self.read_by_slot(tokens._replace(positions=places_in_slot(tokens.slots)), noise)
 
     def read_by_slot(self, tokens: Tokens, noise: Latents) -> Encoding:
         together = tokens.slots[:, :, None] == tokens.slots[:, None, :]
@@ -82,12 +81,11 @@ class PhraseADVAE(ADVAE):
         no_inputs = jnp.full((len(z), length), PAD, jnp.int32)
         return PhraseCache(tokens, self.latent_encoder(z), no_inputs)
 
-    def turns(self, inputs: Ids) -> tuple[Ids, Ids]:
-        """Whose turn it is at each of the decoder's inputs, and the input's place in that slot."""
-        phrases = jnp.clip((inputs == START).cumsum(axis=1) - 1, 0, self.breaks)
-        return phrases, places_in_phrase(phrases)
+    def turns(self, inputs: Ids) -> Ids:
+        """The slot whose turn it is at each of the decoder's inputs."""
+        return jnp.clip((inputs == START).cumsum(axis=1) - 1, 0, self.breaks)
 
-    def context(self, inputs: Ids, slots: Ids, places: Ids) -> tuple[Ids, Ids]:
+    def context(self, inputs: Ids, slots: Ids) -> tuple[Ids, Ids]:
         """What the decoder is shown of its inputs, and their groups. Attention stays in a group."""
         return inputs, jnp.zeros_like(slots)
 
@@ -96,11 +94,11 @@ class PhraseADVAE(ADVAE):
         if not self.settings.write_phrases:
             return super().read(cache, inputs, position)
         so_far = jax.lax.dynamic_update_slice_in_dim(cache.inputs, inputs, position, 1)
-        turns = self.turns(so_far)
-        shown, groups = self.context(so_far, *turns)
-        slots, places, shown, own = part((*turns, shown, groups), position, inputs.shape[1])
+        turns, new = self.turns(so_far), (position, inputs.shape[1])
+        shown, groups = self.context(so_far, turns)
+        slots, shown, own = (part(whole, *new) for whole in (turns, shown, groups))
         x = self.token_decoder.input(self.embedding.with_word_dropout(shown))
         x += jnp.take_along_axis(cache.sources, slots[..., None], 1)
-        together = own[:, :, None] == groups[:, None, :]
+        places, together = places_in_slot(turns, *new), own[:, :, None] == groups[:, None, :]
         x, tokens = self.token_decoder.through_layers(cache.tokens, x, places, position, together)
         return x, PhraseCache(tokens, cache.sources, so_far)

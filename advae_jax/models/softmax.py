@@ -16,6 +16,7 @@ Table = Float[Array, "words size"]
 Words = Int[Array, " rows"]
 Wanted = Bool[Array, " rows"]
 NLL = Float[Array, " rows"]
+Lift = Callable[[Array, slice], Array]  # (rows, words) → what is added to their logits
 T = TypeVar("T")
 
 _ROWS_AT_ONCE = 64
@@ -36,14 +37,14 @@ def _nll(x: Rows, table: Table, words: Words, wanted: Wanted) -> NLL:
 
 def _over_wanted(wanted: Wanted, add: Callable[[Array, Wanted, T], T], total: T) -> T:
     """Calls `add(rows, which of them are wanted, total)` on chunks that cover the wanted rows."""
-    count = wanted.sum()
-    (order,) = jnp.nonzero(wanted, size=len(wanted) + _ROWS_AT_ONCE)
+    count, size = wanted.sum(), min(_ROWS_AT_ONCE, -(-len(wanted) // 4))
+    (order,) = jnp.nonzero(wanted, size=len(wanted) + size)
 
     def of_chunk(index: Array, total: T) -> T:
-        places = index * _ROWS_AT_ONCE + jnp.arange(_ROWS_AT_ONCE)
+        places = index * size + jnp.arange(size)
         return add(order[places], places < count, total)
 
-    result: T = jax.lax.fori_loop(0, -(-count // _ROWS_AT_ONCE), of_chunk, total)
+    result: T = jax.lax.fori_loop(0, -(-count // size), of_chunk, total)
     return result
 
 
@@ -89,22 +90,37 @@ def best(scores: Float[Array, "rows words"]) -> Words:
     return first + block.argmax(axis=1)
 
 
-def two_level_best(x: Rows, first: Table, rare: Table, banned: Array, wanted: Wanted) -> Words:
-    """The likeliest word. A rare one can win only in a row where all of them together do."""
-    frequent = len(first) - 1
-    scores = logits(x, first)
-    of_frequent = jnp.where(banned[:frequent], -jnp.inf, scores[:, :-1])
+def no_lift(rows: Array, words: slice) -> Array:
+    return jnp.zeros((len(rows), 1))
+
+
+def two_level_best(
+    x: Rows, first: Table, rare: Table, banned: Array, wanted: Wanted, lift: Lift = no_lift
+) -> Words:
+    """The word with the highest logit plus `lift`.
+
+    A rare one can win only in a row where all of them together would, with their highest lift.
+    """
+    frequent, every_row = len(first) - 1, jnp.arange(len(x))
+    scores, rare_words = logits(x, first), slice(frequent, None)
+    of_frequent = scores[:, :-1] + lift(every_row, slice(frequent))
+    of_frequent = jnp.where(banned[:frequent], -jnp.inf, of_frequent)
     needed = of_frequent.max(axis=1) - scores[:, -1]  # of a rare word's log share among the rare
 
     def with_rare(rows: Array, real: Wanted, words: Words) -> Words:
-        shares = jnp.where(banned[frequent:], -jnp.inf, jax.nn.log_softmax(logits(x[rows], rare)))
-        wins = real & (shares.max(axis=1) > needed[rows])
-        return words.at[rows].max(jnp.where(wins, frequent + best(shares), 0))
+        among_rare = logits(x[rows], rare)
+        lifted = jnp.where(banned[frequent:], -jnp.inf, among_rare + lift(rows, rare_words))
+        wins = real & (lifted.max(axis=1) - jax.nn.logsumexp(among_rare, axis=1) > needed[rows])
+        return words.at[rows].max(jnp.where(wins, frequent + best(lifted), 0))
+
+    def where_one_can_win(words: Words) -> Words:
+        can_win = needed < lift(every_row, rare_words).max(axis=1)
+        return _over_wanted(wanted & can_win, with_rare, words)
 
     return jax.lax.platform_dependent(
         best(of_frequent),
-        cpu=lambda words: _over_wanted(wanted & (needed < 0), with_rare, words),
-        default=lambda words: with_rare(jnp.arange(len(x)), wanted, words),
+        cpu=where_one_can_win,
+        default=lambda words: with_rare(every_row, wanted, words),
     )
 
 

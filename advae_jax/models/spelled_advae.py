@@ -27,20 +27,19 @@ from jaxtyping import Array, Bool, Float, Int
 
 from advae_jax.data.vocabulary import PAD, PLACEHOLDERS
 from advae_jax.models import softmax
-from advae_jax.models.framed_advae import FramedADVAE
+from advae_jax.models.framed_advae import FIRST_PLACEHOLDER, FramedADVAE
 from advae_jax.models.gaussian import Gaussian, Latents
 from advae_jax.models.interface import (
     Cache,
     Encoding,
     Ids,
     Logits,
-    SentenceVAE,
     TokenNLL,
     Tokens,
     decoder_inputs,
 )
 from advae_jax.models.layers import States, dense
-from advae_jax.models.phrase_advae import part
+from advae_jax.models.phrase_advae import part, places_in_slot
 from advae_jax.settings import MAX_POSITIONS
 
 SUBJECT, VERB = PLACEHOLDERS.index("<SUBJ>"), PLACEHOLDERS.index("<VERB>")
@@ -60,8 +59,8 @@ class SpelledCache(NamedTuple):
     spelling: Float[Array, "batch variables blocks block_size"]
 
 
-def opens_verb(slots: Ids, places: Ids) -> Bool[Array, "batch length"]:
-    return (slots == VERB) & (places == 0)
+def opens_verb(inputs: Ids) -> Bool[Array, "batch length"]:
+    return inputs == FIRST_PLACEHOLDER + VERB
 
 
 def evidence(match: Array) -> Array:
@@ -96,9 +95,9 @@ class SpelledADVAE(FramedADVAE):
             plain[with_s], number[with_s], number[other] = other, 1, -1
         return jnp.asarray(plain), jnp.asarray(number)
 
-    def plain_verb(self, ids: Ids, slots: Ids, places: Ids) -> tuple[Ids, TokenNLL]:
+    def plain_verb(self, ids: Ids, inputs: Ids) -> tuple[Ids, TokenNLL]:
         """The ids with the verb's first piece in its plain form, and the number taken from it."""
-        (plain, number_of), is_verb = self.without_number(), opens_verb(slots, places)
+        (plain, number_of), is_verb = self.without_number(), opens_verb(inputs)
         return jnp.where(is_verb, plain[ids], ids), is_verb * number_of[ids]
 
     def block_of(self, places: Ids) -> tuple[Ids, Float[Array, "batch length block_size"]]:
@@ -111,12 +110,11 @@ class SpelledADVAE(FramedADVAE):
     def read_by_slot(self, tokens: Tokens, noise: Latents) -> Encoding:
         """q(meaning | x) q(spelling, number | meaning, x)."""
         size, inputs = self.settings.meaning_size, decoder_inputs(tokens.ids)
-        slots, places = self.turns(inputs)
-        ids, numbers = self.plain_verb(tokens.ids, slots, places)
+        slots, (ids, numbers) = self.turns(inputs), self.plain_verb(tokens.ids, inputs)
         meaning = super().read_by_slot(tokens._replace(ids=ids), noise[..., :size])
         x, singular = self.read_meaning(meaning.z, inputs)
 
-        blocks, signs = self.block_of(places)
+        blocks, signs = self.block_of(places_in_slot(slots))
         amplitudes = self.amplitude(self.embedding.nll(x, ids, fixed=True)) * (ids != PAD)
         marks = amplitudes[..., None] * signs * self.codes()[ids]
         rows, variables, _ = noise.shape
@@ -138,7 +136,7 @@ class SpelledADVAE(FramedADVAE):
         return MeaningCache(cache, self.singular(cache.sources[:, SUBJECT]))
 
     def read_meaning(self, meaning: Latents, inputs: Ids) -> tuple[States, Array]:
-        """Encoder and decoder both call this in a training step, where XLA may merge the two."""
+        """Encoder and decoder both call this in a training step, and XLA merges the two."""
         cache, singular = self.start_meaning(meaning, inputs.shape[1])
         return self.read(cache, inputs, 0)[0], singular
 
@@ -148,31 +146,50 @@ class SpelledADVAE(FramedADVAE):
         meaning = self.start_meaning(z[..., :size], length)
         return SpelledCache(meaning, z[:, SUBJECT, size, None], spelling)
 
-    def context(self, inputs: Ids, slots: Ids, places: Ids) -> tuple[Ids, Ids]:
-        return super().context(self.plain_verb(inputs, slots, places - 1)[0], slots, places)
+    def context(self, inputs: Ids, slots: Ids) -> tuple[Ids, Ids]:
+        return super().context(self.plain_verb(inputs, decoder_inputs(inputs))[0], slots)
 
-    def spelled(self, cache: SpelledCache, slots: Ids, places: Ids) -> Logits:
-        """What the spelling adds to each piece's logit at these places."""
-        blocks, signs = self.block_of(places)
-        block = signs * cache.spelling[jnp.arange(len(slots))[:, None], slots, blocks]
-        return evidence(softmax.logits(block, self.codes()))
+    def blocks(self, cache: SpelledCache, inputs: Ids, position: Array | int, count: int) -> States:
+        """Those that spell what follows `count` of the decoder's inputs, from `position` on."""
+        slots = self.turns(inputs)
+        blocks, signs = self.block_of(places_in_slot(slots, position, count))
+        rows = jnp.arange(len(slots))[:, None]
+        return signs * cache.spelling[rows, part(slots, position, count), blocks]
+
+    def read_spelled(
+        self, cache: SpelledCache, inputs: Ids, position: Array | int
+    ) -> tuple[States, States, SpelledCache]:
+        """The Transformer's output, and the blocks."""
+        x, transformer = self.read(cache.meaning.transformer, inputs, position)
+        blocks = self.blocks(cache, transformer.inputs, position, inputs.shape[1])
+        return x, blocks, cache._replace(meaning=cache.meaning._replace(transformer=transformer))
 
     def advance(self, cache: Cache, inputs: Ids, position: Array | int) -> tuple[Logits, Cache]:
-        x, transformer = self.read(cache.meaning.transformer, inputs, position)
-        slots, places = part(self.turns(transformer.inputs), position, inputs.shape[1])
-        logits = self.embedding.logits(x) + self.spelled(cache, slots, places)
+        x, blocks, cache = self.read_spelled(cache, inputs, position)
+        logits = self.embedding.logits(x) + evidence(softmax.logits(blocks, self.codes()))
         plain, number_of = self.without_number()
         shares = form_nll(number_of, cache.meaning.singular, cache.number)[:, None]
-        logits = jnp.where(
-            opens_verb(slots, places)[..., None], logits[..., plain] - shares, logits
-        )
-        return logits, cache._replace(meaning=cache.meaning._replace(transformer=transformer))
+        return jnp.where(opens_verb(inputs)[..., None], logits[..., plain] - shares, logits), cache
 
     def advance_greedily(
         self, cache: Cache, inputs: Ids, position: Array, banned: Array, wanted: softmax.Wanted
     ) -> tuple[softmax.Words, Cache]:
-        """With no shortcut, since the spelling may lift any rare piece."""
-        return SentenceVAE.advance_greedily(self, cache, inputs, position, banned, wanted)
+        """A verb's plain form stands for the likelier of its two, until it has been chosen."""
+        x, blocks, cache = self.read_spelled(cache, inputs, position)
+        (_, number_of), codes, is_verb = self.without_number(), self.codes(), opens_verb(inputs)
+        both = form_nll(jnp.array([1, -1]), cache.meaning.singular, cache.number)
+        cost = is_verb * both.min(axis=1, keepdims=True)
+
+        def lift(rows: Array, words: slice) -> Array:
+            spelled = evidence(softmax.logits(blocks[rows, 0], codes[words]))
+            spelled -= cost[rows] * (number_of[words] < 0)
+            return jnp.where(is_verb[rows] & (number_of[words] > 0), -jnp.inf, spelled)
+
+        best = self.embedding.best(x[:, 0], banned, wanted, lift)
+        with_s = np.arange(self.vocabulary_size)
+        with_s[[plain for _, plain in self.forms]] = [marked for marked, _ in self.forms]
+        is_singular = is_verb[:, 0] & (both[:, 0] < both[:, 1])
+        return jnp.where(is_singular, jnp.asarray(with_s)[best], best), cache
 
     def nll(self, z: Latents, inputs: Ids, targets: Ids) -> TokenNLL:
         return self.nlls(z, inputs, targets)[0]
@@ -183,14 +200,13 @@ class SpelledADVAE(FramedADVAE):
         """With `first`, the NLL is an estimate: from every STRIDE-th place on from that one."""
         cache, (rows, length) = self.start(z, inputs.shape[1]), inputs.shape
         x, singular = self.read_meaning(z[..., : self.settings.meaning_size], inputs)
-        slots, places = self.turns(inputs)
-        targets, numbers = self.plain_verb(targets, slots, places)
+        targets, numbers = self.plain_verb(targets, inputs)
         by_meaning = self.embedding.nll(x, targets) + form_nll(numbers, singular)
 
         stride, first = (1, jnp.zeros(rows, int)) if first is None else (STRIDE, first % STRIDE)
         at = jnp.arange(rows)[:, None], first[:, None] + jnp.arange(0, length, stride)
         # The Transformer learns by the meaning alone, or it would leave everything to spelling.
         logits, singular = jax.lax.stop_gradient((self.embedding.logits(x[at]), singular))
-        logits += self.spelled(cache, slots[at], places[at])
+        logits += evidence(softmax.logits(self.blocks(cache, inputs, 0, length)[at], self.codes()))
         nll = stride * softmax.nll_from_logits(logits, targets[at])
         return form_nll(numbers, singular, cache.number).at[at].add(nll, mode="drop"), by_meaning

@@ -69,10 +69,17 @@ class Embedding(nn.Module):
         levels = self._levels()
         return softmax.two_level_logits(x, *levels) if levels else softmax.logits(x, self.table)
 
-    def best(self, x: softmax.Rows, banned: Array, wanted: softmax.Wanted) -> softmax.Words:
+    def best(
+        self,
+        x: softmax.Rows,
+        banned: Array,
+        wanted: softmax.Wanted,
+        lift: softmax.Lift = softmax.no_lift,
+    ) -> softmax.Words:
         if levels := self._levels():
-            return softmax.two_level_best(x, *levels, banned, wanted)
-        return softmax.best(jnp.where(banned, -jnp.inf, self.logits(x)))
+            return softmax.two_level_best(x, *levels, banned, wanted, lift)
+        lifted = self.logits(x) + lift(jnp.arange(len(x)), slice(None))
+        return softmax.best(jnp.where(banned, -jnp.inf, lifted))
 
     def nll(self, x: States, words: Ids, fixed: bool = False) -> Float[Array, "batch length"]:
         """The gradient of two levels is written by hand, so `jvp` needs them `fixed`."""

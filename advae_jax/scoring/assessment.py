@@ -20,7 +20,7 @@ from advae_jax.evaluation.model import progress_bar
 from advae_jax.evaluation.parsers import load_parser
 from advae_jax.evaluation.protocol import Options
 from advae_jax.files import absolute, write_json, write_text
-from advae_jax.inference.likelihood import information_in, likelihood_of
+from advae_jax.inference.likelihood import Sampled, information_in, sampled_from
 from advae_jax.inference.network import Network
 from advae_jax.metrics import Context, Likelihood, Metrics, Scores
 from advae_jax.report.page import REPORT_FILES, Examples, add_history, gap_plot, write_report
@@ -64,19 +64,20 @@ def _learned_prior_scores(network: Network, parser: Parser, options: Options) ->
 @contextmanager
 def _likelihood_meanwhile(
     network: Network, text: Text, samples: int, options: Options
-) -> Iterator[Future[Likelihood]]:
+) -> Iterator[Future[tuple[Likelihood, Sampled]]]:
     """It needs no parser, so it has a thread of its own, and the core that the parser leaves."""
     batch, abandoned = network.batch(text.sentences), Event()
 
-    def measure() -> Likelihood:
+    def measure() -> tuple[Likelihood, Sampled]:
         def on_pass(sentences: int) -> None:
             if abandoned.is_set():
                 raise CancelledError
             bar.update(sentences)
 
         with progress_bar(samples * len(batch.ids), "Likelihood", options.progress) as bar:
-            fit = likelihood_of(network, batch, samples, options.seed, on_pass)
-        return {**fit, **information_in(network, batch, options.seed)}
+            sampled = sampled_from(network, batch, samples, options.seed, on_pass)
+        fit = sampled.summary(batch.lengths().sum(), network.settings.model.levels)
+        return {**fit, **information_in(network, batch, options.seed)}, sampled
 
     with ThreadPoolExecutor(1) as thread:
         try:
@@ -177,7 +178,6 @@ def _write(
             on_swap=partial(files.on_swap, "latent"),
             on_text_swap=files.on_swap,
         )
-        table = by_sentence(network, text.sentences, options.seed)
         held, (judge, about_judge) = (
             scores["decoder"]["variable"],
             judge_or_reason(run.settings.eval.judge),
@@ -185,7 +185,7 @@ def _write(
         metrics: Metrics = {
             **scores,
             "decoder_learned_prior": _learned_prior_scores(network, parser, options),
-            "likelihood": likelihood.result(),
+            "likelihood": likelihood.result()[0],
             "fluency": judge and score_fluency(run, text.sentences, held, parser, judge, options),
             "fluency_judge": about_judge,
             **_context(run, text),
@@ -194,6 +194,7 @@ def _write(
         }
     metrics["warnings"] = score_caveats(metrics)
 
+    table = by_sentence(network, text.sentences, likelihood.result()[1])
     write_text(output / "sentences.csv", "".join(map(csv_line, table.records())))
 
     attention = []

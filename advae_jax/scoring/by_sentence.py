@@ -11,10 +11,11 @@ from advae_jax.data.sentence import Sentence
 from advae_jax.editing import checks
 from advae_jax.editing.results import Shown
 from advae_jax.editing.run import Run
+from advae_jax.editing.studies import means
 from advae_jax.errors import UserError
 from advae_jax.evaluation.model import chunks
 from advae_jax.evaluation.scores import REPLICATES
-from advae_jax.inference.likelihood import sentence_terms
+from advae_jax.inference.likelihood import Sampled, sampled_from
 from advae_jax.inference.network import Network
 from advae_jax.scoring.texts import held_out_text
 from advae_jax.tables import Table, number
@@ -42,12 +43,11 @@ class BySentence(NamedTuple):
             yield *first, *values.tolist()
 
 
-def by_sentence(network: Network, sentences: Sequence[Sentence], seed: int) -> BySentence:
-    batch, written = network.batch(sentences), []
+def by_sentence(network: Network, sentences: Sequence[Sentence], sampled: Sampled) -> BySentence:
+    written = []
     for rows in chunks(len(sentences), "Rebuilding", progress=False):
-        written += network.generate_text(network.posterior(batch.take(rows))[0])
-    shown = list(map(network.shown, sentences))
-    return BySentence(shown, written, *sentence_terms(network, batch, seed))
+        written += network.generate_text(means(network, sentences[rows]))
+    return BySentence(list(map(network.shown, sentences)), written, sampled.nll, sampled.kl)
 
 
 class Difference(NamedTuple):
@@ -103,7 +103,7 @@ def compare(
     if len(both) < 2:
         raise UserError("A comparison needs two sentences or more that both models can read.")
     ours, theirs = (
-        by_sentence(network, side, seed).columns()
+        by_sentence(network, side, sampled_from(network, network.batch(side), 1, seed)).columns()
         for network, side in zip(networks, zip(*both, strict=True), strict=True)
     )
     names = list(ours) if ours.keys() == theirs.keys() else ["rebuilt", "nll", "kl"]

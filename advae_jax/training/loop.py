@@ -48,9 +48,8 @@ def make_batches(settings: Settings, sentences: Batch) -> Batches:
 
 def batch_lengths(settings: Settings, corpus: Corpus) -> list[int]:
     """Those that `make_batches` will pad to, known before the sentences are cut."""
-    lengths = np.array([len(corpus.vocabulary.ids(one)) + 1 for one in corpus.splits["train"]])
     buckets = _buckets(settings)
-    return bucket_lengths(lengths, buckets) if buckets else [settings.data.max_length]
+    return bucket_lengths(corpus.lengths, buckets) if buckets else [settings.data.max_length]
 
 
 def calls_ahead() -> int:
