@@ -1,56 +1,45 @@
-"""Times our train step and decoding. The last line is JSON. Leave the machine idle.
+"""Races our train step against the same network in PyTorch, on the CPU. Leave the machine idle.
 
-    pip install -e ".[benchmark]" && python benchmarks/speed.py
-    python benchmarks/speed.py --long_text
+    pip install -e ".[benchmark]" && python benchmarks/speed.py advae=SNLI prose=PROSE paper=SNLI
 
-The first races the same network in plain PyTorch, on the CPU. The contenders take turns on the
-same real batches, and each one's median round counts.
-
-The second gives `phrases`' time for each token, and its peak memory, with longer sentences and
-more words. The words are random, and as frequent as Zipf's law says.
+Each argument is a config and its corpus. The contenders take turns on the same sentences, and each
+one's median round counts. We pad them to our buckets; PyTorch has them sorted, with hardly any
+padding. The last line is JSON.
 """
 
 import argparse
 import dataclasses
 import itertools
 import json
-import multiprocessing
-import resource
 import statistics
-import sys
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
-from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
+import torch
+from torch_advae import TorchADVAE, orthogonalised, prepared, torch_steps
 
-from advae_jax import cli
+from advae_jax import cli, pretrained
 from advae_jax.config import load_config, to_settings, with_overrides
-from advae_jax.data.batches import Batch
-from advae_jax.data.corpus import Corpus, load_corpus
-from advae_jax.data.vocabulary import END, MARKERS, Vocabulary
+from advae_jax.data.batches import Batch, bucket_lengths
+from advae_jax.data.corpus import load_corpus
+from advae_jax.data.vocabulary import PLACEHOLDERS
 from advae_jax.inference.network import Network
-from advae_jax.models import build_model
-from advae_jax.models.interface import untrained_params
 from advae_jax.runtime import prepare_process
-from advae_jax.settings import Settings
 from advae_jax.tables import Table, to_markdown
 from advae_jax.training import hosts
 from advae_jax.training.optimizers import make_optimizer
 from advae_jax.training.step import Moment, TrainState, as_step_output, make_train_steps
 
-BATCHES = {"phrases": 16, "damaged": 16, "paper": 8, "released": 2}  # in a round
-LOCAL_SNLI = Path(__file__).resolve().parents[2] / "shared" / "data" / "snli"
-LENGTHS, VOCABULARIES = (15, 64), (5000, 50_000)  # of --long_text
-ROUNDS = 5
-DECODED = 256  # sentences at once
+BATCHES, ROUNDS = 8, 3
 
 
-def race(contenders: Mapping[str, Callable[[], object]], rounds: int = ROUNDS) -> dict[str, float]:
+def race(contenders: Mapping[Any, Callable[[], object]], rounds: int = ROUNDS) -> dict[Any, float]:
     """Median seconds of each. A first, untimed round compiles."""
-    times: dict[str, list[float]] = {name: [] for name in contenders}
+    times: dict[Any, list[float]] = {name: [] for name in contenders}
     for _, (name, function) in itertools.product(range(rounds + 1), contenders.items()):
         start = time.perf_counter()
         function()
@@ -58,17 +47,17 @@ def race(contenders: Mapping[str, Callable[[], object]], rounds: int = ROUNDS) -
     return {name: statistics.median(seconds[1:]) for name, seconds in times.items()}
 
 
-def our_steps(network: Network, settings: Settings, batches: list[Batch]) -> Callable[[], None]:
-    steps = make_train_steps(network.model, settings)
-    optimizer = make_optimizer(settings.train).init(network.params)
+def our_steps(network: Network, batches: list[Batch]) -> Callable[[], None]:
+    steps = make_train_steps(network.model, network.settings)
+    optimizer = jax.jit(make_optimizer(network.settings.train).init)(network.params)
     state = as_step_output(hosts.on_each_device(TrainState(network.params, optimizer)))
     now = Moment._make([np.int32(10_000), np.int32(0), np.float32(0.3)])
     scalars = hosts.on_each_device((now, np.int32(0)))
 
     def run() -> None:
         nonlocal state
-        for batch in batches:
-            state, _, _ = steps(state, hosts.local_share(batch), *scalars)
+        for ids, slots in batches:
+            state, _, _ = steps(state, hosts.local_share(Batch(ids[None], slots[None])), *scalars)
         jax.block_until_ready(state)
 
     return run
@@ -76,169 +65,104 @@ def our_steps(network: Network, settings: Settings, batches: list[Batch]) -> Cal
 
 def matrix_product_rate(size: int = 2048) -> float:
     """FLOP/s of a large float32 product, in whichever framework is faster."""
-    import torch
-
     matrix = np.random.default_rng(0).standard_normal((size, size), np.float32)
-    ours, theirs, product = (
-        jax.device_put(matrix),
-        torch.from_numpy(matrix),
-        jax.jit(jax.numpy.matmul),
-    )
-    seconds = race(
-        {"jax": lambda: product(ours, ours).block_until_ready(), "torch": lambda: theirs @ theirs},
-        15,
-    )
-    return 2 * size**3 / min(seconds.values())
+    ours, theirs, product = jax.device_put(matrix), torch.tensor(matrix), jax.jit(jax.numpy.matmul)
+    both = {
+        "jax": lambda: product(ours, ours).block_until_ready(),
+        "torch": lambda: theirs @ theirs,
+    }
+    return 2 * size**3 / min(race(both, 9).values())
 
 
-def useful_flops(network: Network, tokens: float, rare: float) -> float:
-    """Of a step's dense layers, forward and back, over its real tokens: 6 for each weight used."""
-    settings, params = network.settings, network.params
-    latents = settings.train.batch_size * settings.model.latent_shape[0]
-    written = tokens + settings.train.batch_size * network.model.breaks
-    total, rare_share = 0.0, rare / written
-    for path, weights in jax.tree.leaves_with_path(params):
+def useful_flops(network: Network, batch: Batch) -> float:
+    """Of the dense layers and the output, forward and back, over real tokens and markers: 6 for
+    each weight used. Attention's own products, the spelling and the optimiser count for nothing.
+    """
+    model, sentences = network.settings.model, len(batch.ids)
+    tokens, frequent = (
+        batch.lengths().sum() + sentences * network.model.breaks,
+        model.frequent_words,
+    )
+    total = 0.0
+    for path, weights in jax.tree.leaves_with_path(network.params):
         name = jax.tree_util.keystr(path, simple=True, separator="/")
-        if name.endswith(("kernel", "table")):
+        if name.endswith("table"):
+            rare = (batch.ids >= frequent).sum() if frequent else tokens
+            total += 6 * (tokens * weights[:frequent].size + rare * weights[frequent:].size)
+        elif name.endswith("kernel"):
             # A cross-attention's keys and values are made from the other side's rows.
             crosses = "cross_attention/key" in name or "cross_attention/value" in name
-            rows = written if name.startswith(("token_decoder", "embedding")) else tokens
-            used = weights.size
-            if name.endswith("table") and (frequent := settings.model.frequent_words):
-                used = frequent * weights.shape[1] + rare_share * (
-                    used - frequent * weights.shape[1]
-                )
-            total += 6 * used * (latents if name.startswith("latent") != crosses else rows)
-    return total
+            of_variables = name.startswith("latent") != crosses
+            total += (
+                6 * weights.size * (sentences * model.num_variables if of_variables else tokens)
+            )
+    return float(total)
 
 
-def sample_batches(network: Network, corpus: Corpus, count: int) -> list[Batch]:
-    """Batches of one epoch, evenly spaced by length, so that a few stand for all of it."""
-    from advae_jax.training.loop import make_batches  # late: its tensorboardX imports PyTorch
+def untrained(name: str, data: str) -> tuple[Network, list[Batch]]:
+    """With batches that are evenly spaced by length, so that a few stand for an epoch.
 
-    batches = make_batches(network.settings, network.batch(corpus.splits["train"]))
-    epoch = [batches.take(step, 1) for step in range(batches.steps_per_epoch)]
-    epoch.sort(key=lambda batch: batch.lengths().sum())
-    return [epoch[int((index + 0.5) * len(epoch) / count)] for index in range(count)]
-
-
-def against_pytorch(name: str, data: str) -> dict[str, float]:
-    # Imported late: --long_text needs no PyTorch, which would count in its peak memory.
-    import torch
-    from torch_advae import TorchADVAE, torch_steps
-
-    from advae_jax.training.start import fit_cutter
-
+    Which cutter gives the slots doesn't change the work, so none is fitted.
+    """
     settings = to_settings(with_overrides(load_config(name), {"data.path": data}))
-    corpus = load_corpus(settings.data)
-    settings, length = (
-        dataclasses.replace(settings, data=corpus.settings),
-        corpus.settings.max_length,
-    )
-    model = build_model(settings.model, len(corpus.vocabulary))
-    params, cutter = untrained_params(model, settings.seed), fit_cutter(settings, corpus)
-    network = Network(settings, corpus.vocabulary, cutter, params, DECODED)
-    baseline = TorchADVAE(settings.model, len(corpus.vocabulary), length)
-    sizes = [sum(x.size for x in jax.tree.leaves(params))]
-    sizes.append(sum(weights.numel() for weights in baseline.parameters()))
-    assert sizes[0] == sizes[1], f"The two {name} networks differ in size: {sizes}"
-
-    z = np.random.default_rng(0).standard_normal(
-        (DECODED, *settings.model.latent_shape), np.float32
-    )
-    generate = partial(baseline.eval().generate, torch.from_numpy(z))
-    # Untrained, neither side ends early, so both write every position.
-    assert (network.write(z)[:, -1] != END).any()
-    assert generate(True).shape[1] == baseline.length - 1
-    decoding = race(
-        {
-            "decode_ours": lambda: network.write(z),
-            "decode_torch": partial(generate, False),
-            "decode_torch_last_only": partial(generate, True),
-        },
-        rounds=3,
-    )
-
-    batches = sample_batches(network, corpus, BATCHES[name])
-    contenders = {"step_ours": our_steps(network, settings, batches)}
-    torch.compiler.reset()  # it allows only so many shapes of one function
-    for way, forward in {
-        "eager": baseline,
-        "compiled": torch.compile(baseline, dynamic=False),
-    }.items():
-        contenders[f"step_{way}"] = torch_steps(baseline, forward, network, batches, False)
-        contenders[f"step_{way}_buckets"] = torch_steps(baseline, forward, network, batches, True)
-    rounds = race(contenders)
-    bucketed = min(rounds["step_eager_buckets"], rounds["step_compiled_buckets"])
-    steps = {key: seconds / len(batches) for key, seconds in rounds.items()}
-    tokens = statistics.fmean(int(batch.lengths().sum()) for batch in batches)
-    rare = statistics.fmean(int((b.ids >= settings.model.frequent_words).sum()) for b in batches)
-    flops = useful_flops(network, tokens, rare)
-    return {
-        **steps,
-        **decoding,
-        "train_step_ratio": min(steps["step_eager"], steps["step_compiled"]) / steps["step_ours"],
-        "train_step_ratio_buckets": bucketed / rounds["step_ours"],
-        "decode_ratio": decoding["decode_torch"] / decoding["decode_ours"],
-        "decode_ratio_last_only": decoding["decode_torch_last_only"] / decoding["decode_ours"],
-        "useful_gflop_a_step": flops / 1e9,
-        "share_of_matrix_rate": flops / steps["step_ours"] / (rate := matrix_product_rate()),
-        "matrix_gflop_per_s": rate / 1e9,
-    }
+    corpus = load_corpus(settings.data, PLACEHOLDERS if settings.model.has_frame else ())
+    settings = dataclasses.replace(settings, data=corpus.settings)
+    cutter = pretrained("english").network.cutter if settings.model.has_frame else None
+    network = Network(settings, corpus.vocabulary, cutter, None).untrained(0)
+    bounds = bucket_lengths(corpus.lengths, settings.train.length_buckets)
+    batches = []
+    for part in np.array_split(np.argsort(corpus.lengths, kind="stable"), BATCHES):
+        rows = part[len(part) // 2 :][: settings.train.batch_size]
+        batch = network.batch([corpus.splits["train"][row] for row in rows])
+        batches.append(
+            batch.take(slice(None), min(n for n in bounds if n >= batch.lengths().max()))
+        )
+    return network, batches
 
 
-def long_text(length: int, words: int) -> dict[str, float]:
-    prepare_process()
-    settings = to_settings(with_overrides(load_config("phrases"), {"data.max_length": length + 1}))
-    vocabulary, rng = Vocabulary([f"w{n}" for n in range(words)]), np.random.default_rng(0)
-    params = untrained_params(build_model(settings.model, len(vocabulary)), 0)
-    network, zipf = Network(settings, vocabulary, None, params), 1 / np.arange(1, words + 1)
+def against_pytorch(name: str, data: str, rate: float, dtype: torch.dtype) -> dict[str, float]:
+    network, batches = untrained(name, data)
+    baseline = TorchADVAE(network.settings.model, len(network.vocabulary))
+    ours = sum(weights.size for weights in jax.tree.leaves(network.params))
+    theirs = sum(weights.numel() for weights in baseline.parameters())
+    assert ours == theirs, f"The two {name} networks differ in size: {ours} and {theirs}"
 
-    shape = (1, settings.train.batch_size, length + 1)
-    ids = len(MARKERS) + rng.choice(words, shape, p=zipf / zipf.sum())
-    ids[..., -1] = END
-    phrases = np.broadcast_to(np.arange(length + 1) * 4 // length, shape)
-    batch = Batch(ids.astype(np.int32), phrases.astype(np.int32))
-    z = rng.standard_normal((DECODED, *settings.model.latent_shape), np.float32)
-    written = network.write(z)  # untrained, it writes every position
+    torch.compiler.reset()
+    steps = partial(torch_steps, baseline, network, [prepared(network, b) for b in batches])
     seconds = race(
-        {"step": our_steps(network, settings, [batch]), "decode": lambda: network.write(z)}
+        {
+            "ours": our_steps(network, batches),
+            "PyTorch, eager": steps(False, dtype),
+            "PyTorch, compiled": steps(True, dtype),
+        }
     )
+    tokens = sum(batch.lengths().sum() for batch in batches)
+    speeds = {f"tokens a second: {who}": round(tokens / time) for who, time in seconds.items()}
+    our_time = seconds.pop("ours")
+    flops = sum(useful_flops(network, batch) for batch in batches)
     return {
-        "words": length,
-        "vocabulary": words,
-        "step_microseconds_a_token": round(1e6 * seconds["step"] / ids.size),
-        "decode_microseconds_a_token": round(1e6 * seconds["decode"] / (written != END).sum()),
-        "peak_gb": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9, 2),
+        "our step, seconds": round(our_time / BATCHES, 3),
+        **speeds,
+        "times as fast": round(min(seconds.values()) / our_time, 2),
+        "share of the matrix-product rate": round(flops / our_time / rate, 2),
     }
 
 
 def main() -> None:
     flags = argparse.ArgumentParser(description=__doc__)
-    default = str(LOCAL_SNLI) if LOCAL_SNLI.is_dir() else ""
-    flags.add_argument("--data", default=default, help="SNLI text (default: the paper's file)")
-    flags.add_argument(
-        "--configs", nargs="+", choices=BATCHES, default=["phrases", "paper", "released"]
-    )
-    flags.add_argument("--long_text", action="store_true", help="time longer text instead")
-    args = flags.parse_args()
-    if args.long_text:  # each case has a process of its own
-        with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-            print(json.dumps(pool.starmap(long_text, itertools.product(LENGTHS, VOCABULARIES), 1)))
-        return
+    flags.add_argument("cases", nargs="+", metavar="CONFIG=CORPUS", help="not `phrases`")
+    cases = dict(case.partition("=")[::2] for case in flags.parse_args().cases)
     jax.config.update("jax_platforms", "cpu")
     prepare_process()  # its allocator settings serve PyTorch too
-    results = {}
-    for name in args.configs:
-        print(f"Measuring {name}...", file=sys.stderr)
-        results[name] = against_pytorch(name, args.data)
-    by_measure = {
-        key: {name: round(found[key], 3) for name, found in results.items()}
-        for key in results[args.configs[0]]
-    }
-    rows = [[key, *map(str, values.values())] for key, values in by_measure.items()]
-    print(to_markdown(Table(["times in seconds", *results], rows)))
-    print(json.dumps(by_measure))
+    stack, dtypes = torch.randn(4, 128, 128), (torch.float32, torch.bfloat16)
+    muon = race({dtype: partial(orthogonalised, stack, dtype) for dtype in dtypes})
+    rate, dtype = matrix_product_rate(), min(muon, key=muon.__getitem__)
+    print(f"Matrix products: {rate / 1e9:.0f} GFLOP/s. PyTorch's Muon: {dtype}.", flush=True)
+    results = {name: against_pytorch(name, data, rate, dtype) for name, data in cases.items()}
+    measures = next(iter(results.values()))
+    rows = [[key, *(str(found[key]) for found in results.values())] for key in measures]
+    print(to_markdown(Table(["", *results], rows)))
+    print(json.dumps(results))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
-"""The same ADVAE in plain PyTorch, from `torch.nn`'s Transformer layers: the speed baseline.
+"""The same networks in plain PyTorch, from `torch.nn`'s Transformer layers: the speed baseline.
 
-It is written as a careful researcher would write it, and not tuned: decoding runs the whole
-prefix again for each word. It has no phrase cutter: it is handed each token's phrase.
+It gets every advantage that we could think of. All that depends on the batch alone is worked out
+beforehand, at no cost to it: damage, markers, places, and which targets are rare.
 """
 
 from collections.abc import Callable
@@ -15,11 +15,17 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from advae_jax.data.batches import Batch
-from advae_jax.data.vocabulary import END, PAD, START, UNKNOWN
+from advae_jax.data.vocabulary import PAD, START, UNKNOWN
 from advae_jax.inference.network import Network
-from advae_jax.models.interface import whole_sentences
-from advae_jax.settings import ModelSettings
+from advae_jax.models import spelled_advae
+from advae_jax.models.framed_advae import framed
+from advae_jax.models.interface import decoder_inputs
+from advae_jax.models.phrase_advae import places_in_slot, readable
+from advae_jax.models.tokens import sinusoids
+from advae_jax.settings import MAX_POSITIONS, ModelSettings
 from advae_jax.training.damage import draw_shift, shifted
+
+Inputs = dict[str, Tensor]
 
 
 def _layers(kind: Any, count: int, s: ModelSettings, width: int, factor: int = 1) -> nn.ModuleList:
@@ -35,36 +41,27 @@ def _layers(kind: Any, count: int, s: ModelSettings, width: int, factor: int = 1
     return layers
 
 
-def _sinusoids(count: int, width: int) -> Tensor:
-    columns = torch.arange(width)
-    angles = torch.arange(count)[:, None] / 10_000 ** (columns // 2 * 2 / width)
-    return torch.where(columns % 2 == 1, angles.cos(), angles.sin())
-
-
 def _joined(x: Tensor, identifiers: Tensor) -> Tensor:
     return torch.cat([x, identifiers.expand(len(x), -1, -1)], dim=-1)
 
 
-def _apart(phrase: Tensor) -> Tensor:
-    return phrase[:, :, None] != phrase[:, None, :]
+def _evidence(match: Tensor) -> Tensor:
+    return spelled_advae.TRUST * match.relu() ** 2 / 2
 
 
-def _places(phrase: Tensor) -> Tensor:
-    return (~_apart(phrase)).tril(-1).sum(dim=-1)
+class Layers(nn.Module):
+    """From the tokens to the decoder's output: the part that `torch.compile` takes whole."""
 
-
-class TorchADVAE(nn.Module):
-    def __init__(self, s: ModelSettings, vocabulary_size: int, length: int) -> None:
+    def __init__(self, s: ModelSettings, vocabulary_size: int) -> None:
         super().__init__()
-        self.settings, self.length = s, length + (s.num_variables - 1) * s.write_phrases
-        (variables, size), wide = s.latent_shape, s.decoder_width or s.width
+        self.settings, variables, size = s, s.num_variables, s.meaning_size
+        wide = s.decoder_width or s.width
         self.embedding = nn.Embedding(vocabulary_size, s.embedding_size)
         nn.init.uniform_(self.embedding.weight, -s.embedding_scale, s.embedding_scale)
-        if s.frequent_words:
-            self.any_rare_word = nn.Parameter(torch.zeros(1, s.embedding_size))
-        self.encoder_positions = _sinusoids(2 * length, s.width)
-        self.decoder_positions = _sinusoids(self.length, wide)
-
+        self.encoder_positions, self.decoder_positions = (
+            torch.tensor(np.array(sinusoids(jax.numpy.arange(2 * MAX_POSITIONS), width)))
+            for width in (s.width, wide)
+        )
         self.encoder_input = nn.Linear(s.embedding_size, s.width)
         self.encoder = _layers(nn.TransformerEncoderLayer, s.encoder_layers, s, s.width)
         self.queries = nn.Parameter(torch.randn(variables, s.width))
@@ -85,33 +82,22 @@ class TorchADVAE(nn.Module):
             self.identifiers = nn.Parameter(torch.randn(variables, s.identifier_size))
 
         self.decoder_input = nn.Linear(s.embedding_size, wide)
-        kind = nn.TransformerEncoderLayer if s.write_phrases else nn.TransformerDecoderLayer
+        kind = nn.TransformerEncoderLayer if s.has_frame else nn.TransformerDecoderLayer
         self.decoder = _layers(kind, s.decoder_layers, s, wide)
         self.output = nn.Linear(wide, s.embedding_size)
 
-    def encode(
-        self, ids: Tensor, positions: Tensor, visible: Tensor, phrase: Tensor
-    ) -> tuple[Tensor, Tensor]:
+    def encode(self, batch: Inputs) -> tuple[Tensor, Tensor]:
         s = self.settings
-        hidden = ~visible if s.mask_padding else None
-        apart = unread = None
-        if s.read_phrases:
-            positions, hidden = _places(phrase), None
-            # Padding may see the end marker, so that no row is all hidden.
-            apart = (_apart(phrase) | ~visible[:, None]).repeat_interleave(s.heads, 0)
-            own = phrase[:, None] == torch.arange(s.num_variables)[:, None]
-            read = torch.where(own.any(dim=-1, keepdim=True), own, (ids == END)[:, None])
-            unread = ~read.repeat_interleave(s.heads, 0)
-        source = self.encoder_input(self.embedding(ids) / s.embedding_scale)
-        source = source + self.encoder_positions[positions]
+        source = self.encoder_input(self.embedding(batch["ids"]) / s.embedding_scale)
+        source = source + self.encoder_positions[batch["positions"]]
         for layer in self.encoder:
-            source = layer(source, src_mask=apart, src_key_padding_mask=hidden)
-        x = self.queries.expand(len(ids), -1, -1)
+            source = layer(source, src_mask=batch["encoder_mask"])
+        x = self.queries.expand(len(source), -1, -1)
         for layer in self.reader:
             if s.query_self_attention:
-                x = layer(x, source, memory_mask=unread, memory_key_padding_mask=hidden)
+                x = layer(x, source, memory_mask=batch["reader_mask"])
             else:
-                x = layer.norm2(x + layer._mha_block(x, source, unread, hidden))
+                x = layer.norm2(x + layer._mha_block(x, source, batch["reader_mask"], None))
                 x = layer.norm3(x + layer._ff_block(x))
         return self.mean(x), functional.softplus(self.std(x))
 
@@ -128,108 +114,168 @@ class TorchADVAE(nn.Module):
                 x = layer(x)
         return x
 
-    def states(self, source: Tensor, inputs: Tensor) -> Tensor:
-        s, length = self.settings, inputs.shape[1]
-        dropped = torch.rand(inputs.shape) < s.word_dropout * self.training
+    def decode(self, source: Tensor, batch: Inputs) -> Tensor:
+        s, inputs = self.settings, batch["inputs"]
+        dropped = torch.rand(inputs.shape) < s.word_dropout
         if s.word_dropout_to == "zero":
-            kept = ~dropped[..., None] if self.training else 1 - s.word_dropout
-            x = self.embedding(inputs) * kept
+            x = self.embedding(inputs) * ~dropped[..., None]
         else:
             x = self.embedding(inputs.masked_fill(dropped & (inputs != START), UNKNOWN))
-        x = self.decoder_input(x / s.embedding_scale)
-        causal = nn.Transformer.generate_square_subsequent_mask(length)
-        if s.write_phrases:
-            phrase = ((inputs == START).cumsum(dim=1) - 1).clamp(max=s.num_variables - 1)
-            x = x + source.take_along_dim(phrase[..., None], dim=1)
-            x = x + self.decoder_positions[_places(phrase)]
-            for layer in self.decoder:
-                x = layer(x, src_mask=causal, is_causal=True)
-            return x
-        x = x + self.decoder_positions[:length]
+        x = self.decoder_input(x / s.embedding_scale) + self.decoder_positions[batch["places"]]
+        if s.has_frame:
+            x = x + source.take_along_dim(batch["turns"][..., None], dim=1)
         for layer in self.decoder:
-            x = layer(x, source, tgt_mask=causal, tgt_is_causal=True)
-        return x
+            x = layer(x, *[source] * (not s.has_frame), batch["decoder_mask"])
+        return self.output(x)
 
-    def _levels(self) -> tuple[Tensor, Tensor]:
-        table, count = self.embedding.weight, self.settings.frequent_words
-        return torch.cat([table[:count], self.any_rare_word]), table[count:]
-
-    def logits(self, states: Tensor) -> Tensor:
-        x = self.output(states)
-        if not self.settings.frequent_words:
-            return functional.linear(x, self.embedding.weight)
-        first, rare = (functional.linear(x, table) for table in self._levels())
-        return torch.cat([first[..., :-1], first[..., -1:] + rare.log_softmax(dim=-1)], dim=-1)
-
-    def nll(self, states: Tensor, words: Tensor) -> Tensor:
-        """Summed. As in ours, only the rare words pay for the second level."""
-        summed = partial(functional.cross_entropy, reduction="sum")
-        if not (count := self.settings.frequent_words):
-            return summed(self.logits(states), words, ignore_index=PAD)
-        x, (first, rare), is_rare = self.output(states), self._levels(), words >= count
-        nll = summed(functional.linear(x, first), words.clamp(max=count), ignore_index=PAD)
-        return nll + summed(functional.linear(x[is_rare], rare), words[is_rare] - count)
-
-    def forward(
-        self, ids: Tensor, positions: Tensor, visible: Tensor, phrase: Tensor, targets: Tensor
-    ) -> Tensor:
-        """The mean of NLL + 0.3 KL."""
-        mean, std = self.encode(ids, positions, visible, phrase)
+    def forward(self, batch: Inputs) -> tuple[Tensor, Tensor, Tensor]:
+        """The decoder's output, its source, and the KL."""
+        mean, std = self.encode(batch)
         source = self.source(mean + std * torch.randn_like(std))
-        states = self.states(source, functional.pad(targets[:, :-1], (1, 0), value=START))
-        nll = self.nll(states.flatten(0, 1), targets.flatten())
-        return (nll + 0.3 * (0.5 * (std**2 + mean**2 - 1) - std.log()).sum()) / len(ids)
+        return self.decode(source, batch), source, (0.5 * (std**2 + mean**2 - 1) - std.log()).sum()
 
-    @torch.no_grad()
-    def generate(self, z: Tensor, last_only: bool) -> Tensor:
-        """Greedy and uncached. `last_only` spares the output layer the earlier positions."""
-        source, ids = self.source(z), torch.full((len(z), 1), START)
-        while ids.shape[1] < self.length and not (ids == END).any(dim=1).all():
-            states = self.states(source, ids)
-            logits = self.logits(states[:, -1:] if last_only else states)[:, -1]
-            ids = torch.cat([ids, logits.argmax(dim=-1, keepdim=True)], dim=1)
-        return ids[:, 1:]
+
+def _nll(x: Tensor, table: Tensor, words: Tensor) -> Tensor:
+    return functional.cross_entropy(functional.linear(x, table), words, reduction="none")
+
+
+def _spelled_nll(
+    x: Tensor, blocks: Tensor, first: Tensor, rare: Tensor, codes: Tensor, words: Tensor
+) -> Tensor:
+    with torch.no_grad():
+        of_first, of_rare = functional.linear(x, first), functional.linear(x, rare)
+        logits = torch.cat([of_first[:, :-1], of_first[:, -1:] + of_rare.log_softmax(dim=1)], dim=1)
+    logits = logits + _evidence(functional.linear(blocks, codes))
+    return functional.cross_entropy(logits, words, reduction="sum")
+
+
+class TorchADVAE(nn.Module):
+    def __init__(self, s: ModelSettings, vocabulary_size: int) -> None:
+        super().__init__()
+        self.settings, self.layers = s, Layers(s, vocabulary_size)
+        if s.has_frame:
+            self.any_rare_word = nn.Parameter(torch.zeros(1, s.embedding_size))
+            self.codes = nn.Parameter(0.1 * torch.randn(vocabulary_size, s.block_size))
+            self.gains = nn.Parameter(torch.zeros(2))
+            self.singular = nn.Linear(s.decoder_width or s.width, 1)
+
+    def parts(self, compiled: bool) -> list[Any]:
+        """The number of rare targets varies, so every size is left open: one compilation does."""
+        parts: list[Any] = [self.layers, _nll, _spelled_nll]
+        return [torch.compile(part, dynamic=True) for part in parts] if compiled else parts
+
+    def loss(self, parts: list[Any], batch: Inputs) -> Tensor:
+        """With β = 0.3. Only real targets reach the softmax, and rare ones its second level."""
+        (layers, nll_of, spelled_nll_of), s = parts, self.settings
+        states, source, kl = layers(batch)
+        x, table = states.flatten(0, 1)[batch["real"]], self.layers.embedding.weight
+        words, count, is_rare = batch["words"], s.frequent_words, batch["rare"]
+        if not s.has_frame:
+            return (nll_of(x, table, words).sum() + 0.3 * kl) / len(states)
+        first, rare = torch.cat([table[:count], self.any_rare_word]), table[count:]
+        nll = nll_of(x, first, words.clamp(max=count))
+        nll = nll.index_add(0, is_rare, nll_of(x[is_rare], rare, words[is_rare] - count))
+
+        def amplitude(surprise: Tensor) -> Tensor:
+            slope, least = 10 * self.gains
+            return functional.softplus(least + slope * surprise.detach().clamp(min=0).sqrt())
+
+        codes, some = functional.normalize(self.codes), batch["spelled"]
+        marks = amplitude(nll)[:, None] * codes[words]
+        blocks = marks[some] + torch.randn(len(some), s.block_size)
+        spelled = spelled_nll_of(x[some].detach(), blocks, first, rare, codes, words[some])
+        odds = batch["numbers"] * self.singular(source[:, spelled_advae.SUBJECT])[:, 0]
+        number = amplitude(form := functional.softplus(-odds))
+        told = number + torch.randn_like(number)
+        form = form + functional.softplus(-odds.detach() - _evidence(told) + _evidence(-told))
+        spelling_kl = ((marks**2).sum() + (number**2).sum()) / 2
+        total = nll.sum() + form.sum() + spelled_advae.STRIDE * spelled
+        return (total + 0.3 * kl + 0.025 * spelling_kl) / len(states)
+
+
+def prepared(network: Network, batch: Batch) -> Inputs:
+    """One batch, with no more padding than its longest sentence needs."""
+    s, model, most = network.settings.model, network.model, network.max_length
+    batch = jax.device_put(batch.take(slice(None), batch.lengths().max()))
+    keys = jax.random.split(jax.random.key(0), len(batch.ids))
+    shift = jax.vmap(partial(draw_shift, rate=network.settings.train.damage, max_length=most))(keys)
+    tokens, targets = shifted(batch, shift, most, s.mask_padding), batch.ids
+    if s.has_frame:
+        tokens, _ = framed(tokens)
+        targets = tokens.ids
+    inputs, rows = decoder_inputs(targets), len(targets)
+    turns = model.turns(inputs) if s.has_frame else 0 * inputs
+    slots = tokens.slots * s.has_frame
+    together = (slots[:, :, None] == slots[:, None]) & tokens.visible[:, None]
+    read = readable(slots, tokens.visible, s.num_variables) if s.has_frame else together[:, :1]
+    masks = {
+        "encoder_mask": together | np.eye(slots.shape[1], dtype=bool),
+        "reader_mask": np.broadcast_to(read, (rows, s.num_variables, slots.shape[1])),
+        "decoder_mask": np.tril(turns[:, :, None] == turns[:, None]),
+    }
+    real = np.flatnonzero(targets != PAD)
+    words = np.ravel(targets)[real]
+    arrays = {
+        "ids": tokens.ids,
+        "positions": tokens.positions,
+        "inputs": inputs,
+        "turns": turns,
+        "places": places_in_slot(turns),
+        "real": real,
+        "words": words,
+        "rare": np.flatnonzero(words >= s.frequent_words),
+        "spelled": np.arange(0, len(words), spelled_advae.STRIDE),
+        "numbers": np.ones(rows),
+    }
+    return {name: torch.tensor(np.array(x)).long() for name, x in arrays.items()} | {
+        name: torch.tensor(np.where(x, 0, -1e9).repeat(s.heads, 0)).float()
+        for name, x in masks.items()
+    }
+
+
+def orthogonalised(stack: Tensor, dtype: torch.dtype) -> Tensor:
+    """Muon's five steps, on all matrices of one shape at once. `torch.optim.Muon` takes them one by
+    one, and in bfloat16 even on a CPU that lacks it.
+    """
+    is_tall = stack.shape[1] > stack.shape[2]
+    x = functional.normalize(stack.mT if is_tall else stack, dim=(1, 2)).to(dtype)  # type: ignore
+    for _ in range(5):
+        gram = x @ x.mT
+        x = torch.baddbmm(x, gram.baddbmm(gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return (x.mT if is_tall else x).float()
 
 
 def torch_steps(
-    model: TorchADVAE, forward: Any, network: Network, batches: list[Batch], buckets: bool
+    model: TorchADVAE, network: Network, batches: list[Inputs], compiled: bool, dtype: torch.dtype
 ) -> Callable[[], None]:
-    """Without our `buckets`, it pads to the limit. Its damage is worked out beforehand, free."""
-    settings = network.settings
-    length, train = settings.data.max_length, settings.train
-    inputs = []
-    for index, batch in enumerate(batches):
-        more = ((0, 0), (0, 0 if buckets else length - batch.ids.shape[-1]))
-        ids = jax.numpy.pad(batch.ids[0], more, constant_values=PAD)
-        phrases = jax.numpy.pad(batch.slots[0], more, mode="edge")
-        keys = jax.random.split(jax.random.key(index), len(ids))
-        shift = jax.vmap(partial(draw_shift, rate=train.damage, max_length=length))(keys)
-        tokens = shifted(Batch(ids, phrases), shift, length, settings.model.mask_padding)
-        arrays = (
-            *tokens[:3],
-            phrases,
-            network.model.targets(whole_sentences(Batch(ids, phrases), True)),
-        )
-        tensors = (torch.from_numpy(np.array(array)) for array in arrays)
-        inputs.append([x if x.dtype == torch.bool else x.long() for x in tensors])
-    named = dict(model.named_parameters())
-    kernels = [
-        named.pop(name)
-        for name in list(named)
-        if train.optimizer == "muon" and name.endswith("weight") and named[name].ndim == 2
-        if name != "embedding.weight"
-    ]
-    optimizers: list[Any] = [torch.optim.Adam(named.values(), 1e-4, (train.adam_b1, train.adam_b2))]
-    if kernels:
-        optimizers.append(torch.optim.Muon(kernels, 1e-4, 0.0, adjust_lr_fn="match_rms_adamw"))
+    """`dtype` is that of Muon's products."""
+    train, parts, others = network.settings.train, model.parts(compiled), []
+    kernels: dict[torch.Size, list[Any]] = {}
+    for name, weights in model.named_parameters():
+        is_kernel = name.endswith("weight") and weights.ndim == 2 and "embedding" not in name
+        if is_kernel and train.optimizer == "muon":  # query, key and value are three, as in ours
+            size = weights.shape[1] if "in_proj" in name else len(weights)
+            kernels.setdefault(torch.Size([size, weights.shape[1]]), []).append(weights)
+        else:
+            others.append(weights)
+    adam = torch.optim.Adam(others, 1e-4, (train.adam_b1, train.adam_b2), fused=True)
+    momenta: dict[torch.Size, Any] = dict.fromkeys(kernels, 0)
+
+    @torch.no_grad()
+    def muon() -> None:
+        for shape, group in kernels.items():
+            gradients = torch.cat([weights.grad.view(-1, *shape) for weights in group])
+            momenta[shape] = 0.9 * momenta[shape] + gradients
+            steps = orthogonalised(gradients + 0.9 * momenta[shape], dtype).flatten(0, 1)
+            for weights, step in zip(group, steps.split(list(map(len, group))), strict=True):
+                weights.add_(step, alpha=-1e-4)
 
     def run() -> None:
-        model.train()
-        for arguments in inputs:
+        for batch in batches:
             model.zero_grad()
-            forward(*arguments).backward()
+            model.loss(parts, batch).backward()
             torch.nn.utils.clip_grad_norm_(model.parameters(), train.clip_norm)
-            for optimizer in optimizers:
-                optimizer.step()
+            adam.step()
+            muon()
 
     return run

@@ -150,7 +150,9 @@ def load_corpus(
     _check_enough(summary, len(in_training), len(vocabulary.words), settings)
     true_spans = {str(line): spans[line] for line in held_out if line in spans}
     lengths = np.array([sizes[sentence.text] + 1 for sentence in splits["train"]])
-    return Corpus(settings, splits, vocabulary, lengths.clip(max=settings.max_length), summary, true_spans)
+    return Corpus(
+        settings, splits, vocabulary, lengths.clip(max=settings.max_length), summary, true_spans
+    )
 
 
 def _check_enough(
