@@ -8,13 +8,14 @@ import numpy as np
 from advae_jax.data.corpus import sentence_hashes
 from advae_jax.data.sentence import Sentence
 from advae_jax.editing.candidates import best_draws
-from advae_jax.editing.run import Run
+from advae_jax.editing.run import Prior, Run
+from advae_jax.editing.studies import means
 from advae_jax.errors import UserError
 from advae_jax.evaluation.decoder import parse_generated, realisations
 from advae_jax.evaluation.fluency import REAL, Judge, as_written, fluency, load_judge
 from advae_jax.evaluation.protocol import Options
 from advae_jax.evaluation.scores import rate
-from advae_jax.inference.network import Chosen, HostLatents
+from advae_jax.inference.network import Chosen, HostLatents, Network
 from advae_jax.metrics import Fluency
 from advae_jax.syntax.parses import Parser
 
@@ -33,13 +34,11 @@ def judge_or_reason(name: str) -> tuple[Judge | None, str]:
 
 
 def _edited(
-    run: Run, real: list[Sentence], variables: np.ndarray, rng: np.random.Generator
+    network: Network, z: HostLatents, variables: np.ndarray, rng: np.random.Generator
 ) -> dict[str, list[Sentence]]:
     """Each sentence is edited in its own one of `variables`, with the next as its partner."""
-    network, count = run.network, run.latent_shape[0]
-    z = network.posterior(network.batch(real))[0]
     noise = rng.standard_normal(z.shape, np.float32)
-    mask = np.arange(count) == variables[:, None]
+    mask = np.arange(z.shape[1]) == variables[:, None]
 
     def redrawn(redraw: Callable[[np.ndarray, Chosen], HostLatents]) -> HostLatents:
         drawn = z.copy()
@@ -72,18 +71,20 @@ def score_fluency(
     options: Options,
 ) -> dict[str, Fluency]:
     """On `eval.judged` sentences drawn by the seed, each edited in a random role that it has."""
-    rng, count = np.random.default_rng(options.seed), run.settings.eval.judged
+    network, rng, count = run.network, np.random.default_rng(options.seed), run.settings.eval.judged
     real = [sentences[row] for row in rng.permutation(len(sentences))[:count]]
     held = {role: variable for role, variable in role_variables.items() if variable is not None}
     words = [realisations(parse) for parse in parse_generated(parser, real)]
     roles = [str(rng.choice([r for r in held if r in has] or [*held] or [""])) for has in words]
 
-    network, shape = run.network, (count, *run.latent_shape)
-    noise = np.random.default_rng(options.seed).standard_normal(shape, np.float32)
-    sets = {REAL: real, "samples": network.generate(network.prior_sample(noise))}
+    def samples(prior: Prior) -> list[Sentence]:
+        texts = run.sample(count, options.seed, prior=prior)
+        return network.sentences(texts) if run.settings.data.pieces else list(map(Sentence, texts))
+
+    sets, z = {REAL: real, "samples": samples("standard")}, means(network, real)
     if network.prior:
-        sets["samples_learned"] = network.generate(network.learned_sample(noise))
-    sets |= _edited(run, real, np.array([held.get(role, 0) for role in roles]), rng)
+        sets["samples_learned"] = samples("learned")
+    sets |= _edited(network, z, np.array([held.get(role, 0) for role in roles]), rng)
     known = run.workdir.training_hashes() if run.workdir else None
     is_novel = None if known is None else lambda texts: ~np.isin(sentence_hashes(texts), known)
     text_of = network.shown if run.settings.data.pieces else as_written
@@ -92,8 +93,7 @@ def score_fluency(
     for name in [name for name in found if name.startswith("resamples")]:
         unedited = sets["reconstructions"]
         if name == "resamples_learned":  # or a banned <unk> would count as a change
-            z, _ = run.network.posterior(run.network.batch(real))
-            unedited = run.network.generate(z, ban_unknown=True)
+            unedited = network.generate(z, ban_unknown=True)
         before, after = (
             map(realisations, parse_generated(parser, x)) for x in (unedited, sets[name])
         )
