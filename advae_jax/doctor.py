@@ -3,6 +3,7 @@
 python -m advae_jax.doctor
 """
 
+import dataclasses
 import platform
 import tempfile
 import time
@@ -15,7 +16,7 @@ from advae_jax.errors import first_line
 from advae_jax.runs.folder import library_versions
 from advae_jax.runs.workdir import Workdir
 from advae_jax.runtime import prepare_process
-from advae_jax.settings import Settings
+from advae_jax.settings import Settings, flatten
 
 STEPS = 60
 # TF32 and bfloat16 products differ from a CPU's by this much in training; scoring uses float32.
@@ -26,10 +27,8 @@ def _settings(devices: int) -> Settings:
     sizes = {"width": 32, "embedding_size": 32, "variable_size": 8, "decoder_layers": 1}
     train = {"steps": STEPS, "batch_size": 8 * devices * -(-4 // devices), "log_every": 1}
     train |= {"warmup_steps": 5, "ramp_steps": STEPS, "learned_prior": False}
-    overrides = {f"model.{k}": v for k, v in sizes.items()} | {
-        f"train.{k}": v for k, v in train.items()
-    }
-    overrides["data.synthetic_size"] = max(1000, 20 * devices)
+    data = {"synthetic_size": max(1000, 20 * devices)}
+    overrides = flatten({"model": sizes, "train": train, "data": data})
     return to_settings(with_overrides(load_config("quickstart"), overrides))
 
 
@@ -57,8 +56,6 @@ def _first_step_on_one_cpu(run: Any) -> float:
 
 def checks(folder: str) -> Iterator[tuple[str, bool, str]]:
     """Each check's name, whether it passed, and what it found."""
-    import dataclasses
-
     import jax
     import numpy as np
 

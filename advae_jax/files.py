@@ -39,10 +39,6 @@ def in_bucket(path: Path) -> bool:
     return str(path).startswith("gs://")
 
 
-def absolute(path: Path) -> Path:
-    return path if in_bucket(path) else path.absolute()
-
-
 def copy_folder(source: Path, target: Path, last: str = "") -> None:
     """To or from a bucket. What is named `last` arrives after everything else."""
     target.mkdir(parents=True, exist_ok=True)

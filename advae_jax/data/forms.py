@@ -20,7 +20,7 @@ def _likeness(own: Int[np.ndarray, " uses"], beside: Int[np.ndarray, " uses"]) -
     counts: Float[np.ndarray, "common pieces"] = np.zeros((COMMON, beside.max() + 1))
     np.add.at(counts, (own[own < COMMON], beside[own < COMMON]), 1)
     roots = np.sqrt(counts / counts.sum(axis=1, keepdims=True).clip(1))
-    return np.asarray(roots @ roots.T)
+    return roots @ roots.T
 
 
 def _irregular(words: dict[str, int], text: Int[np.ndarray, " uses"]) -> Iterator[tuple[int, int]]:

@@ -28,7 +28,7 @@ def _information(codes: Codes, classes: Classes) -> Float[np.ndarray, " units"]:
     shared = (
         own + entropy(joint.sum(axis=2), axis=1) - entropy(joint.reshape(len(joint), -1), axis=1)
     )
-    return np.asarray(shared.clip(0) / own)
+    return shared.clip(0) / own
 
 
 def _importance(codes: Codes, classes: Classes, seed: int) -> tuple[np.ndarray, float]:

@@ -24,7 +24,7 @@ def peaks_of(attention: Any, sentences: int) -> Int[np.ndarray, "views sentences
         )
     layers = attention[:, None] if attention.ndim == 3 else attention
     views = np.concatenate([layers.mean(axis=1, keepdims=True), layers], axis=1)
-    return np.asarray(views.argmax(axis=-1).swapaxes(0, 1))
+    return views.argmax(axis=-1).swapaxes(0, 1)
 
 
 def score_peaks(

@@ -38,7 +38,7 @@ def neighbour_swaps(
     parses: Sequence[Parse],
     z: Latents,
     reconstructions: Sequence[str],
-    kind: str = "latent",
+    kind: str,
 ) -> Iterator[Swap]:
     """Each sentence with the next, for each role that both have and in which they differ.
 

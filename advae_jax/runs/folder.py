@@ -5,7 +5,7 @@ import logging
 import platform
 from importlib import metadata
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import msgspec
 
@@ -14,7 +14,7 @@ from advae_jax.data.corpus import fingerprint
 from advae_jax.data.pieces import Pieces
 from advae_jax.data.vocabulary import Vocabulary
 from advae_jax.errors import UserError, first_line
-from advae_jax.files import absolute, as_path
+from advae_jax.files import as_path
 from advae_jax.metrics import Metrics
 from advae_jax.runs import migrate
 from advae_jax.runs.records import SavedMetrics
@@ -40,12 +40,12 @@ def metrics_in(folder: Path, quietly: bool = False) -> Metrics | None:
         if not quietly:
             log.warning(f"{path} is damaged ({first_line(error)}). Evaluate again to replace it.")
         return None
-    return cast(Metrics, metrics)
+    return metrics
 
 
 class Folder:
     def __init__(self, path: str | Path) -> None:
-        self.path = absolute(as_path(path))
+        self.path = as_path(path).absolute()
 
     def info(self) -> dict[str, Any]:
         """The format version, the data's summary and fingerprint, and library versions."""

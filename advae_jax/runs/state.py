@@ -79,7 +79,7 @@ def restore_model(path: str | Path, step: int | str | None = None) -> Learned:
     return Learned(folder, saved.step, saved.trees["params"], cutter, prior)
 
 
-def training_text(folder: Workdir | Export, moved_to: str = "") -> list[Sentence]:
+def training_text(folder: Workdir | Export, moved_to: str) -> list[Sentence]:
     """A folder keeps none of it, so it is read again."""
     settings = folder.settings().data
     moved = dataclasses.replace(settings, path=moved_to or settings.path)

@@ -48,7 +48,7 @@ class Workdir(Folder):
         if all((self.path / name).exists() for name in ("config.json", "vocabulary.txt")):
             return True
         try:
-            return bool(self.read_json("run.json").get("format") == "advae_jax")
+            return self.read_json("run.json").get("format") == "advae_jax"
         except UserError:
             return False
 
@@ -82,14 +82,13 @@ class Workdir(Folder):
     def true_spans(self) -> dict[str, Spans]:
         if not self.info()["data"]["synthetic"]:
             return {}
-        spans: dict[str, Spans] = self.read_json("true_spans.json", dict[str, Spans])
-        return spans
+        return self.read_json("true_spans.json", dict[str, Spans])
 
     def training_hashes(self) -> np.ndarray | None:
         """`sentence_hashes` of the training text. Training writes them if they are missing."""
         try:
             with (self.path / HASHES).open("rb") as file:
-                return np.asarray(np.load(file, allow_pickle=False))
+                return np.load(file, allow_pickle=False)
         except (FileNotFoundError, EOFError, ValueError):
             return None
 

@@ -17,9 +17,8 @@ from advae_jax.editing.run import Run
 from advae_jax.errors import UserError
 from advae_jax.evaluation import protocol
 from advae_jax.evaluation.model import progress_bar
-from advae_jax.evaluation.parsers import load_parser
 from advae_jax.evaluation.protocol import Options
-from advae_jax.files import absolute, write_json, write_text
+from advae_jax.files import write_json, write_text
 from advae_jax.inference.likelihood import Sampled, information_in, sampled_from
 from advae_jax.inference.network import Network
 from advae_jax.metrics import Context, Likelihood, Metrics, Scores
@@ -111,8 +110,8 @@ def _context(run: Run, text: Text) -> Context:
 def evaluate_run(
     run: Run,
     *,
+    parser: Parser,
     text: Text | None = None,
-    parser: Parser | None = None,
     options: Options | None = None,
     output: Path | None = None,
     importance_samples: int = 10,
@@ -120,7 +119,7 @@ def evaluate_run(
 ) -> Metrics:
     """Returns what it writes to metrics.json. What isn't given comes from the run's config."""
     text, config = text or held_out_text(run), run.settings.eval
-    ahead = ParseAhead(parser or load_parser(config.parser))
+    ahead = ParseAhead(parser)
     options = options or Options(
         config.samples, config.resamplings, full=config.full, progress=True
     )
@@ -142,7 +141,7 @@ def evaluate_run(
             log.info("%s", line)
     for warning in metrics["warnings"]:
         log.warning("%s", warning)
-    log.info("Report: %s", absolute(output) / "report.html")
+    log.info("Report: %s", output.absolute() / "report.html")
     return metrics
 
 
@@ -178,10 +177,8 @@ def _write(
             on_swap=partial(files.on_swap, "latent"),
             on_text_swap=files.on_swap,
         )
-        held, (judge, about_judge) = (
-            scores["decoder"]["variable"],
-            judge_or_reason(run.settings.eval.judge),
-        )
+        held = scores["decoder"]["variable"]
+        judge, about_judge = judge_or_reason(run.settings.eval.judge)
         metrics: Metrics = {
             **scores,
             "decoder_learned_prior": _learned_prior_scores(network, parser, options),
@@ -200,7 +197,7 @@ def _write(
     attention = []
     if run.network.model.has_attention:
         drawn = [text.sentences[row] for row in rng.permutation(len(text.sentences))[:EXAMPLES]]
-        names = variable_names(run.latent_shape[0], metrics["decoder"]["variable"])
+        names = variable_names(run.latent_shape[0], held)
         names = run.variable_names() if run.settings.model.has_frame else names
         attention = [dataclasses.replace(item, names=names) for item in run.attention(drawn)]
     logged = run.workdir.log_records() if run.workdir else []

@@ -36,11 +36,10 @@ class BySentence(NamedTuple):
     def records(self) -> Iterator[Sequence[Any]]:
         """Headers, then a row a sentence."""
         columns = self.columns()
-        rebuilt, numbers = columns.pop("rebuilt"), np.column_stack([*columns.values()]).round(4)
-        yield "sentence", "reconstruction", "rebuilt", *columns
-        rows = zip(self.sentences, self.reconstructions, rebuilt.tolist(), numbers, strict=True)
-        for *first, values in rows:
-            yield *first, *values.tolist()
+        yield "sentence", "reconstruction", *columns
+        rebuilt, *numbers = columns.values()
+        cells = rebuilt.tolist(), *np.round(numbers, 4).tolist()
+        yield from zip(self.sentences, self.reconstructions, *cells, strict=True)
 
 
 def by_sentence(network: Network, sentences: Sequence[Sentence], sampled: Sampled) -> BySentence:

@@ -48,7 +48,8 @@ def _scores(
 ) -> tuple[list[dict[str, float | None]], list[dict[str, Any]]]:
     parser, options = ParseOnce(parser), Options(samples, seed=seed)
     parses = (text.gold or parser).parse(text.sentences)
-    history, matrices = [], []
+    history: list[dict[str, float | None]] = []
+    matrices: list[dict[str, Any]] = []
     for step in tqdm(saved_steps(workdir.checkpoints), desc="Checkpoints"):
         try:
             run = load(workdir.path, step)
@@ -57,16 +58,15 @@ def _scores(
             continue
         model = protocol_model(run.network, text.sentences)
         encoder = score_encoder(model, parses, options)
-        sides = encoder["encoder"], score_decoder(model, parser, options)["decoder"]
-        matrices.append({"step": step, "encoder": sides[0], "decoder": sides[1]})
+        decoder = score_decoder(model, parser, options)["decoder"]
+        matrices.append({"step": step, "encoder": encoder["encoder"], "decoder": decoder})
         fit = likelihood_of(run.network, run.network.batch(text.sentences), 1, seed)
-        row: dict[str, float | None] = {"step": step, "nll": fit["nll"], "kl": fit["kl"]}
-        for side, found in zip(SIDES, sides, strict=True):
-            name = side[:3]
-            low, high = (found["D_interval"] if found else None) or (None, None)
-            row |= {f"D_{name}": found["D"] if found else None}
-            row |= {f"D_{name}_low": low, f"D_{name}_high": high}
-            row[f"N_{name}"] = found["N"] if found else None
+        row = {"step": step, "nll": fit["nll"], "kl": fit["kl"]}
+        for side in SIDES:
+            name, found = side[:3], matrices[-1][side] or {}
+            low, high = found.get("D_interval") or (None, None)
+            row |= {f"D_{name}": found.get("D"), f"D_{name}_low": low, f"D_{name}_high": high}
+            row[f"N_{name}"] = found.get("N")
         history.append(row | {"D_position": encoder["position_baseline"]["D"]})
 
     if not history:

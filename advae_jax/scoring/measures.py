@@ -25,7 +25,7 @@ def protocol_model(
         return [by_words[words] for words in named]
 
     def attend(named: Sequence[str]) -> np.ndarray:
-        return np.asarray(network.attention_to_words(found(named)).mean(axis=2))
+        return network.attention_to_words(found(named)).mean(axis=2)
 
     def resample(z: HostLatents, variable: int, noise: HostLatents) -> HostLatents:
         chosen = np.arange(shape[0]) == variable

@@ -8,7 +8,6 @@ from advae_jax.data.corpus import fingerprint
 from advae_jax.errors import UserError
 from advae_jax.evaluation.parsers import is_named
 from advae_jax.evaluation.protocol import Options
-from advae_jax.files import absolute
 from advae_jax.metrics import Metrics
 from advae_jax.runs.folder import metrics_in
 from advae_jax.settings import EvalSettings
@@ -36,7 +35,7 @@ def _plain(name: str) -> str:
 
 
 def is_inside_evaluation(run: "Run", output: Path) -> bool:
-    output = absolute(output)
+    output = output.absolute()
     return bool(run.workdir and run.workdir.evaluation in (output, *output.parents))
 
 

@@ -24,8 +24,7 @@ GRACE_SECONDS = 120  # between Slurm's warning and the end of a job
 class Task:
     """What a Slurm job runs. submitit calls `checkpoint` when Slurm warns that it will end."""
 
-    def __init__(self) -> None:
-        self._child: subprocess.Popen[bytes] | None = None
+    _child: subprocess.Popen[bytes] | None = None
 
     def __call__(self, job: Job) -> int:
         self._child = child = start(job)

@@ -49,8 +49,7 @@ class CompiledSteps:
     ) -> tuple[TrainState, Metrics, Array]:
         program = self._programs.get(batches.ids.shape)
         steps = program.result() if program else self._steps
-        result: tuple[TrainState, Metrics, Array] = steps(state, batches, now, stop)
-        return result
+        return steps(state, batches, now, stop)
 
     def close(self) -> None:
         self._threads.shutdown(cancel_futures=True)

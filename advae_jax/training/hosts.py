@@ -77,8 +77,6 @@ def is_leader() -> bool:
 
 def _from_all(value: int) -> set[int]:
     """Every host's value. It returns only once all have called it."""
-    if jax.process_count() == 1:
-        return {value}
     return set(multihost_utils.process_allgather(np.uint32(value)).tolist())
 
 
@@ -115,10 +113,8 @@ def describe_devices() -> str:
 
 def unused_gpu() -> str | None:
     """A warning if JAX runs on the CPU beside a GPU that nobody has told it to leave alone."""
-    told = jax.config.values["jax_platforms"] or os.environ.get("CUDA_VISIBLE_DEVICES") in (
-        "",
-        "-1",
-    )
+    is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    told = is_hidden or jax.config.values["jax_platforms"]
     if told or jax.default_backend() != "cpu" or not shutil.which("nvidia-smi"):
         return None
     listing = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True, check=False)

@@ -117,5 +117,4 @@ def fit_and_save(network: Network, sentences: Batch, workdir: Workdir, step: int
     """Returns it as it will be read, in half precision."""
     log.info("Fitting the learned prior.")
     arrays.save_prior(workdir.prior(step), fit_prior(network, sentences))
-    saved: LearnedPrior = jax.device_put(arrays.load_prior(workdir, workdir.prior(step)))
-    return saved
+    return jax.device_put(arrays.load_prior(workdir, workdir.prior(step)))

@@ -142,5 +142,4 @@ def make_train_steps(
 
 def as_step_output(state: TrainState) -> TrainState:
     """Laid out as the steps return it. Given host arrays, they would compile one time more."""
-    placed: TrainState = jax.pmap(lambda state: state, DEVICES)(state)
-    return placed
+    return jax.pmap(lambda state: state, DEVICES)(state)
