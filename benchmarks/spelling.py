@@ -1,8 +1,9 @@
 """What each part of a spelled model earns: its scores beside those of three controls.
 
-    python benchmarks/spelling.py MODEL CORPUS_FOLDER [--split=valid] [--sentences=1000]
+    python benchmarks/spelling.py MODEL... CORPUS_FOLDER [--split=valid] [--sentences=1000]
 
-MODEL is a workdir, an export or a shipped name. The last line is JSON.
+MODEL is a workdir, an export or a shipped name. Several get a row each, with D_dec in place of the
+controls, as for a curve over β. The last line is JSON.
 """
 
 import argparse
@@ -22,7 +23,7 @@ from advae_jax.data.vocabulary import START
 from advae_jax.editing.run import Run
 from advae_jax.evaluation.decoder import parse_generated
 from advae_jax.evaluation.parsers import load_parser
-from advae_jax.evaluation.protocol import Options, score_swaps
+from advae_jax.evaluation.protocol import Options, score_decoder, score_swaps
 from advae_jax.evaluation.swaps import Swap, judge
 from advae_jax.inference.network import HostLatents, Network
 from advae_jax.models.framed_advae import FIRST_PLACEHOLDER
@@ -107,7 +108,8 @@ def measure(
             name: share_of_real_subjects(network, np.where(is_subject, new, z), known)
             for name, new in subjects.items()
         },
-        "KL": float(terms.meaning_kl.sum(axis=1).mean()) + spelling_kl,
+        "KL": (meaning_kl := float(terms.meaning_kl.sum(axis=1).mean())) + spelling_kl,
+        "of the meaning": meaning_kl,
     }
     print("Cases of agreement:", scores["agreement"]["cases"], flush=True)
     return row, {role: scores["swap_splice"][role]["clean"] for role in SWAPPED}
@@ -115,28 +117,35 @@ def measure(
 
 def main() -> None:
     flags = argparse.ArgumentParser(description=__doc__)
-    flags.add_argument("model")
+    flags.add_argument("models", nargs="+")
     flags.add_argument("corpus", type=Path)
     flags.add_argument("--split", choices=("valid", "test"), default="valid")
     flags.add_argument("--sentences", type=int, default=1000, help="the split's first")
     args = flags.parse_args()
     prepare_process(trains=False)
-    run = advae_jax.load(folder_named(args.model))
-    splits, network = read_splits(args.corpus, DataSettings()), run.network
-    text = network.sentences(splits[args.split][: args.sentences])
+    splits = read_splits(args.corpus, DataSettings())
     known, parser = words_of(" ".join(splits["train"])), remembering(load_parser("en_core_web_sm"))
-
-    dimensions, size = np.arange(run.latent_shape[1]), run.settings.model.meaning_size
-    rows = {}
-    for name, one, kept in (
-        ("the model", network, dimensions >= 0),
-        ("without its number", network, dimensions != size),
-        ("without its spelling", network, dimensions <= size),
-        ("untrained", network.untrained(run.settings.seed), dimensions >= 0),
-    ):
-        rows[name], splice = measure(run, one, kept, text, parser, known)
+    rows: dict[str, Row] = {}
+    for model in args.models:
+        run = advae_jax.load(folder_named(model))
+        network, size = run.network, run.settings.model.meaning_size
+        text = network.sentences(splits[args.split][: args.sentences])
+        dimensions = np.arange(run.latent_shape[1])
+        row, splice = measure(run, network, dimensions >= 0, text, parser, known)
+        if args.models[1:]:
+            roles = score_decoder(protocol_model(network), parser, Options(len(text)))["decoder"]
+            name = f"β {run.settings.train.beta:g}, {run.step:,} steps"
+            rows[name] = row | {"D_dec": roles["D"], "N_dec": roles["N"]}
+            continue
+        rows["the model"] = row
+        for name, one, kept in (
+            ("without its number", network, dimensions != size),
+            ("without its spelling", network, dimensions <= size),
+            ("untrained", network.untrained(run.settings.seed), dimensions >= 0),
+        ):
+            rows[name], _ = measure(run, one, kept, text, parser, known)
     rows["splice"] = splice
-    columns = list(rows["the model"])
+    columns = list(next(iter(rows.values())))
     cells = [
         [name, *(number(row[c]) if c in row else "" for c in columns)] for name, row in rows.items()
     ]

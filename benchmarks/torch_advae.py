@@ -208,7 +208,7 @@ def prepared(network: Network, batch: Batch) -> Inputs:
     slots = tokens.slots * s.has_frame
     together = (slots[:, :, None] == slots[:, None]) & tokens.visible[:, None]
     read = readable(slots, tokens.visible, s.num_variables) if s.has_frame else together[:, :1]
-    masks = {
+    masks: dict[str, Any] = {
         "encoder_mask": together | np.eye(slots.shape[1], dtype=bool),
         "reader_mask": np.broadcast_to(read, (rows, s.num_variables, slots.shape[1])),
         "decoder_mask": np.tril(turns[:, :, None] == turns[:, None]),

@@ -1,5 +1,7 @@
 """The shipped model for prose, and with it what a spelled model promises."""
 
+from functools import partial
+
 import jax
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ from helpers import tiny_config
 
 import advae_jax
 from advae_jax.config import load_config, with_overrides
+from advae_jax.data.vocabulary import END
 from advae_jax.models.interface import decoder_inputs, whole_sentences
 from advae_jax.models.spelled_advae import STRIDE
 from advae_jax.train import train_and_evaluate
@@ -65,8 +68,23 @@ def test_a_verb_of_several_pieces_is_not_inflected_in_its_middle(english):
 def test_rows_that_leave_the_batch_early_change_nothing(english, prose):
     z = english.encode(prose[:64])
     z[::2] = np.random.default_rng(0).standard_normal(z[::2].shape)
-    in_small_batches = [text for part in np.split(z, 4) for text in english.decode(part)]
+    # A model of its own, which has remembered no phrase.
+    fresh = advae_jax.pretrained("english")
+    in_small_batches = [text for one in z for text in fresh.decode(one[None])]
     assert english.decode(z) == in_small_batches
+
+
+def test_decoding_by_phrase_gives_the_likeliest_piece_at_each_place(english, prose):
+    network, z = english.network, english.encode(prose[:16])
+    z[4:, 0] = np.roll(z[4:, 0], 1, axis=0)
+    z[8:, 1] = np.random.default_rng(0).standard_normal(z[8:, 1].shape)
+    english.decode(np.concatenate([z[:, :1][::-1], z[:, 1:]], axis=1))  # the verbs, remembered
+    written = network.write(z)
+    logits = jax.jit(partial(network.model.apply, method="decode"))(
+        {"params": network.params}, z, decoder_inputs(written)
+    )
+    up_to_the_end = np.cumsum(decoder_inputs(written) == END, axis=1) == 0
+    np.testing.assert_array_equal(logits.argmax(axis=-1)[up_to_the_end], written[up_to_the_end])
 
 
 def test_a_word_has_the_score_of_its_pieces_and_a_verb_must_agree(english):

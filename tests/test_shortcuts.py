@@ -38,12 +38,16 @@ def test_products_have_the_usual_derivatives(ours, right, jacobian):
 
 
 @pytest.mark.parametrize("banned", [[], [0, 1, 2, 25], list(range(20))])
-def test_the_best_word_in_two_levels_is_the_best_of_all(banned):
-    x, first, rare = normal((300, 4), (21, 4), (200, 4))
+@pytest.mark.parametrize("scale", [0, 2])
+def test_the_best_word_in_two_levels_is_the_best_of_all(banned, scale):
+    x, first, rare, lifts = normal((300, 4), (21, 4), (200, 4), (300, 220))
     first, rare, banned = first.at[-1].mul(5), 4 * rare, np.isin(np.arange(220), banned)
     wanted = np.arange(300) % 7 > 0
-    expected = np.where(banned, -np.inf, softmax.two_level_logits(x, first, rare)).argmax(axis=1)
-    found = jax.jit(softmax.two_level_best)(x, first, rare, banned, wanted)
+    lifted = softmax.two_level_logits(x, first, rare) + scale * lifts
+    expected = np.where(banned, -np.inf, lifted).argmax(axis=1)
+    found = jax.jit(softmax.two_level_best, static_argnums=5)(
+        x, first, rare, banned, wanted, lambda rows, words: scale * lifts[rows, words]
+    )
     assert (expected >= 20).sum() > 64  # more rare words than one chunk holds
     np.testing.assert_array_equal(found[wanted], expected[wanted])
 

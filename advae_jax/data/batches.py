@@ -19,7 +19,7 @@ class Batch(NamedTuple):
     slots: Int[Any, "*rows length"]
 
     def take(self, rows: Any, length: int | None = None) -> "Batch":
-        return Batch(self.ids[rows, :length], self.slots[rows, :length])
+        return Batch._make(x[rows, :length].astype(np.int32, copy=False) for x in self)
 
     def lengths(self) -> Int[np.ndarray, " rows"]:
         """With the end marker."""

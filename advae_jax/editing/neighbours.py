@@ -38,14 +38,10 @@ class Index:
         for query, meaning in zip(queries, asked, strict=True):
             distances = (1 - corpus @ meaning).clip(0)
             order = np.argsort(distances, kind="stable")[: count + 1]
-            places = [at for at in order if self._kept[at][1].text != query.text][:count]
-            phrases = phrases_read(network, [self._kept[at][1] for at in places], chosen)
-            found.append(
-                Neighbours(
-                    Neighbour(
-                        self.texts[row := self._kept[at][0]], phrase, float(distances[at]), row
-                    )
-                    for at, phrase in zip(places, phrases, strict=True)
-                )
-            )
-        return found
+            near = [(*self._kept[at], float(distances[at])) for at in order]
+            found.append([one for one in near if one[1].text != query.text][:count])
+        phrases = iter(phrases_read(network, [one[1] for near in found for one in near], chosen))
+        return [
+            Neighbours(Neighbour(self.texts[row], next(phrases), far, row) for row, _, far in near)
+            for near in found
+        ]

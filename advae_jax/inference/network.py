@@ -130,9 +130,13 @@ class Network:
         """As the model itself would write it."""
         return sentence.text if self.settings.data.pieces else str(sentence)
 
-    def batch(self, sentences: Sequence[Sentence]) -> Batch:
+    def batch(self, sentences: Sequence[Sentence], compact: bool = False) -> Batch:
+        """`compact` suits a whole corpus: it is in small integers, until `take` is called on it."""
         model, shape = self.settings.model, (len(sentences), self.max_length)
-        ids, slots = np.full(shape, PAD, np.int32), np.full(shape, model.num_variables, np.int32)
+        ids, slots = (
+            np.full(shape, filler, np.min_scalar_type(most) if compact else np.int32)
+            for filler, most in ((PAD, len(self.vocabulary)), (model.num_variables,) * 2)
+        )
         cuts = self._cuts(sentences) if self.cutter else [()] * len(sentences)
         for row, (sentence, cut) in enumerate(zip(sentences, cuts, strict=True)):
             own, owners = self.vocabulary.read(sentence)

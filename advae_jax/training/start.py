@@ -86,7 +86,7 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
         _warn(settings, corpus)
 
         network = Network(settings, corpus.vocabulary, cutter, params=None)
-        sentences = functools.cache(lambda: network.batch(corpus.splits["train"]))
+        sentences = functools.cache(lambda: network.batch(corpus.splits["train"], compact=True))
         if reached.step >= settings.train.steps or reached.schedule["finished"]:
             log.info(f"Already trained to step {reached.step}.")
         else:
