@@ -16,22 +16,29 @@ class State(NamedTuple):
 
 
 States = list[State]
+Starts = dict[State, float]  # the ways into a part of the sentence; the weights sum to about 1
 Moves = dict[tuple[State, State], float]  # with the weight from which the fit starts
 EDGE = State(REST, "edge", "")  # before the first word, and after the last
 
 
-class _Builder:
+class Builder:
+    """A phrase, a place and a kind name one state, however often given."""
+
     def __init__(self) -> None:
         self.moves: Moves = {}
 
-    def go(self, sources: States, targets: States, weight: float = 1) -> None:
-        self.moves |= {(source, target): weight for source in sources for target in targets}
+    def go(self, sources: States, targets: States | Starts, weight: float = 1) -> None:
+        """Each target of a list gets the whole weight."""
+        shares = targets if isinstance(targets, dict) else dict.fromkeys(targets, 1)
+        self.moves |= {(a, b): weight * share for a in sources for b, share in shares.items()}
 
     def word(self, after: States, phrase: int, place: str, kind: str, weight: float = 1) -> States:
         state = [State(phrase, place, kind)]
         self.go(after, state, weight)
         return state
 
+
+class _Builder(Builder):
     def noun_phrase(self, phrase: int, place: str) -> tuple[States, States]:
         """The states in which it can begin, the determiner first, and those in which it can end."""
         determiner, modifier, noun, lone = (

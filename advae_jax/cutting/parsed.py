@@ -70,28 +70,22 @@ def boundaries(parse: Parse) -> list[int]:
     return [min(helpers, default=main), end, _past_noun(parse, objects[0]) if objects else end]
 
 
-def phrases_of(parse: Parse, count: int = 4) -> Cut:
+def phrases_of(parse: Parse, count: int) -> Cut:
     ends = np.maximum.accumulate(boundaries(parse))
     numbers = np.searchsorted(ends, range(len(parse.words)), side="right")
     return list(np.minimum(numbers, count - 1).tolist())
 
 
 @dataclass(frozen=True)
-class ParsedCutter:
+class SupervisedCutter:
+    """The parser does the work, so there is nothing to learn, and no word is stored."""
+
     in_role_order: ClassVar[bool] = True
     count: int  # of phrases
 
-    @cached_property
-    def _parser(self) -> ParseOnce:
-        return ParseOnce(SpacyParser(), most=MOST_REMEMBERED)
-
     @classmethod
     def fit(cls, sentences: Sequence[Sentence], settings: Settings) -> Self:
-        """There is nothing to learn."""
         return cls(settings.model.num_variables)
-
-    def cut(self, sentences: Sequence[Sentence]) -> list[Cut]:
-        return [phrases_of(p, self.count) if p.words else [] for p in self._parser.parse(sentences)]
 
     def knowing_only(self, words: Container[str]) -> Self:
         return self
@@ -102,3 +96,12 @@ class ParsedCutter:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], settings: Settings) -> Self:
         return cls(settings.model.num_variables)
+
+
+class ParsedCutter(SupervisedCutter):
+    @cached_property
+    def _parser(self) -> ParseOnce:
+        return ParseOnce(SpacyParser(), most=MOST_REMEMBERED)
+
+    def cut(self, sentences: Sequence[Sentence]) -> list[Cut]:
+        return [phrases_of(p, self.count) if p.words else [] for p in self._parser.parse(sentences)]

@@ -1,16 +1,12 @@
 """The role cutter's ceiling: the same slots from spaCy's parse. It is supervised."""
 
-from collections.abc import Container, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import ClassVar, Self
-
-import numpy as np
 
 from advae_jax.cutting.interface import Cut
+from advae_jax.cutting.parsed import SupervisedCutter
 from advae_jax.cutting.role_grammar import FRAME
 from advae_jax.data.sentence import Sentence, Span
-from advae_jax.settings import Settings
 from advae_jax.syntax.editor import Editor
 from advae_jax.syntax.roles import ROLES
 
@@ -24,30 +20,11 @@ def _slots(sentence: Sentence, spans: Mapping[str, Span]) -> Cut:
     return [slot(start) for start, _ in sentence.offsets]
 
 
-@dataclass(frozen=True)
-class ParsedRoleCutter:
-    in_role_order: ClassVar[bool] = True
-
+class ParsedRoleCutter(SupervisedCutter):
     @cached_property
     def _editor(self) -> Editor:
         return Editor()
 
-    @classmethod
-    def fit(cls, sentences: Sequence[str], settings: Settings) -> Self:
-        """There is nothing to learn."""
-        return cls()
-
     def cut(self, sentences: Sequence[str]) -> list[Cut]:
         records = [one if isinstance(one, Sentence) else Sentence(one) for one in sentences]
         return list(map(_slots, records, self._editor.spans([one.text for one in records])))
-
-    def knowing_only(self, words: Container[str]) -> Self:
-        """It stores no word."""
-        return self
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        return {}
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray], settings: Settings) -> Self:
-        return cls()

@@ -6,13 +6,12 @@ The weights are rough odds, from which the fit starts. Capitals mark the part th
 
 from typing import NamedTuple
 
-from advae_jax.cutting.grammar import EDGE, Moves, State, States
+from advae_jax.cutting.grammar import EDGE, Builder, Moves, Starts, State, States
 
 # A state's label is a slot, or one of three more: the slot of the word before; and the subject
 # and verb of "it rains, SHE SAID", which take the roles from the clause that they report.
 SUBJECT, VERB, OBJECT, PHRASE, FRAME, SAME, SPEAKER, SAYS = range(8)
 
-Starts = dict[State, float]  # the ways into a part of the sentence; the weights sum to about 1
 END: Starts = {EDGE: 1}
 USES = "transitive", "intransitive", "saying"  # a noun follows the verb, or nothing, or a clause
 
@@ -42,27 +41,12 @@ class Predicate(NamedTuple):
     end: States
 
 
-def _into(states: States) -> Starts:
-    return dict.fromkeys(states, 1)
-
-
 def _only(starts: Starts, *kinds: str) -> Starts:
     return {state: weight for state, weight in starts.items() if state.kind.startswith(kinds)}
 
 
-class _Builder:
-    """The parts that recur. A label, a place and a kind name one state, however often given."""
-
-    def __init__(self) -> None:
-        self.moves: Moves = {}
-
-    def go(self, sources: States, targets: Starts, weight: float = 1) -> None:
-        self.moves |= {(a, b): weight * share for a in sources for b, share in targets.items()}
-
-    def word(self, after: States, label: int, place: str, kind: str, weight: float) -> States:
-        state = State(label, place, kind)
-        self.go(after, {state: weight})
-        return [state]
+class _Builder(Builder):
+    """The parts that recur."""
 
     def nouns(self, label: int, place: str, pronoun: str = "lone") -> Nouns:
         kinds = "determiner", "modifier", "noun", "plural", "name", "number", "possessive", pronoun
@@ -149,7 +133,7 @@ class _Builder:
         self.go(subject.end, verbs.finite, 0.7)
         self.go(verbs.saying, subject.start, 0.3)
         relative = self.word(verbs.saying, label, place, "relative", 0.3)
-        self.go(nouns.heads, _into(relative), 0.04)
+        self.go(nouns.heads, relative, 0.04)
         self.go(relative, subject.start | verbs.finite)
         return subject.start, predicate
 
@@ -159,7 +143,7 @@ def _openers(build: _Builder, subject: Starts) -> States:
     go, word = build.go, build.word
     comma = [State(FRAME, "opener", "comma")]
     coordinator = word([EDGE], FRAME, "opener", "coordinator", 0.06)
-    go(comma, _into(coordinator), 0.02)
+    go(comma, coordinator, 0.02)
     starts = [EDGE, *comma, *coordinator]
 
     adverb = word(starts, FRAME, "opener", "opener", 0.08)  # THEN he sat
@@ -173,7 +157,7 @@ def _openers(build: _Builder, subject: Starts) -> States:
 
     first, (verbs, _, end) = build.clause(FRAME, "first")  # IF IT RAINS , we stay
     subordinator = word(starts, FRAME, "first", "subordinator", 0.08)
-    go(adverb, _into(link + subordinator), 0.05)
+    go(adverb, link + subordinator, 0.05)
     go(subordinator, first)
     go([EDGE, *subordinator, *link], verbs.gerund, 0.02)
     go([EDGE], verbs.participle, 0.005)
@@ -182,20 +166,20 @@ def _openers(build: _Builder, subject: Starts) -> States:
     joined = word(end, FRAME, "first", "coordinator", 0.03)
     go(joined, verbs.finite)
     go(joined, first, 0.3)
-    go(end, _into(comma), 0.4)
+    go(end, comma, 0.4)
     go(front.end + end, subject, 0.05)
 
     label = build.long_nouns(FRAME, "label", 0.1)  # JOHN , come here; TWO DAYS LATER he left
     go([EDGE], label.start, 0.01)
     go(label.end, {comma[0]: 0.2, coordinator[0]: 0.05})
     later = word(label.heads, FRAME, "label", "closer", 0.05)
-    go(later, _into(comma), 0.1)
+    go(later, comma, 0.1)
     go(label.heads + later, _only(subject, "pronoun"), 0.06)
     starts += word(label.end + adverb, FRAME, "opener", "break", 0.1)
 
     bare = word(starts + adverb, FRAME, "bare", "adjective", 0.005)  # VERY TASTY !
-    go(word(starts + adverb, FRAME, "bare", "degree", 0.005), _into(bare))
-    go(bare, _into([EDGE, *comma, *coordinator, *link]), 0.2)
+    go(word(starts + adverb, FRAME, "bare", "degree", 0.005), bare)
+    go(bare, [EDGE, *comma, *coordinator, *link], 0.2)
     verbless = build.long_nouns(SUBJECT, "verbless", 0.2)  # A KITCHEN WITH A STOVE .
     go(starts + adverb, verbless.start, 0.02)
     go(word(verbless.heads, SUBJECT, "verbless", "comma", 0.05), verbless.start)
@@ -215,9 +199,9 @@ def _subject(build: _Builder) -> tuple[Starts, States]:
     verbs, _, end = build.predicate(SUBJECT, "relative")  # the man WHO SITS, the man SEEN THERE
     relative = word(heads, SUBJECT, "subject", "relative", 0.03)
     links = [State(SUBJECT, "subject more", kind) for kind in ("link", "noun link")]
-    go(links, _into(relative), 0.02)
+    go(links, relative, 0.02)
     pronoun = word(relative, SUBJECT, "relative", "pronoun", 0.2)
-    go(heads, _into(pronoun), 0.005)
+    go(heads, pronoun, 0.005)
     go(relative + pronoun, verbs.finite)
     go(heads, verbs.participle | verbs.gerund, 0.02)
 
@@ -233,7 +217,7 @@ def _subject(build: _Builder) -> tuple[Starts, States]:
     return first.start, first.end + more.end + end + closed
 
 
-def _question(build: _Builder, starts: States, verbs: Verbs, complement: Starts) -> None:
+def _question(build: _Builder, starts: States, verbs: Verbs, complement: States) -> None:
     """WHAT DID he say? The question mark is read first."""
     go, word = build.go, build.word
     plain = {target: weight for (source, target), weight in build.moves.items() if source == EDGE}
@@ -241,17 +225,17 @@ def _question(build: _Builder, starts: States, verbs: Verbs, complement: Starts)
     go(asks, plain, 0.2)
     later = [state for state in starts if state != EDGE]
     asking = word(asks, FRAME, "question", "asking", 0.5)
-    go(later, _into(asking), 0.01)
+    go(later, asking, 0.01)
     asking += word(asking, FRAME, "question", "noun", 0.1)
     fronted = [State(FRAME, "question", kind) for kind in ("modal", "be", "have")]
-    go(asks + asking, _into(fronted), 0.3)
-    go(later, _into(fronted), 0.005)
+    go(asks + asking, fronted, 0.3)
+    go(later, fronted, 0.005)
 
     asked = build.long_nouns(SUBJECT, "asked", pronoun="pronoun")
     go(fronted + word(fronted, FRAME, "question", "adverb", 0.05), asked.start)
     go(asked.end, verbs.base, 0.6)
     go(asked.end, verbs.gerund | verbs.participle, 0.1)
-    go(asked.end, complement | _into([State(VERB, "verb middle", "adverb"), EDGE]), 0.05)
+    go(asked.end, [*complement, State(VERB, "verb middle", "adverb"), EDGE], 0.05)
 
 
 def _phrase(build: _Builder, whole: States, linking: States, tail: Predicate) -> Nouns:
@@ -306,7 +290,7 @@ def _tail(
     go(joints, {State(SAME, "tail", "adjective"): 0.03, State(SAME, "tail", "link"): 0.08})
     go(joints + subordinator, verbs.gerund, 0.08)
     go(joints, verbs.participle, 0.03)
-    go(pause, _into(coordinator), 0.4)
+    go(pause, coordinator, 0.4)
     go(pause, verbs.finite, 0.02)
     go(coordinator, verbs.base, 0.08)
     adverb = word(joints, FRAME, "tail", "opener", 0.05)
@@ -331,11 +315,7 @@ def _speaker(build: _Builder, pause: States, subject: Starts) -> None:
     go(quoted, subject, 0.3)
     for use in USES:
         go(word(quoted, SAYS, "after speech", f"finite {use}", 0.15), after.start)
-    go(
-        after.end,
-        _into([*pause, State(FRAME, "tail", "link"), State(FRAME, "tail", "closer")]),
-        0.05,
-    )
+    go(after.end, [*pause, *(State(FRAME, "tail", kind) for kind in ("link", "closer"))], 0.05)
     go(word(after.heads, SPEAKER, "inverted", "comma", 0.1), after.start)
     go(rest.end + after.end, END, 0.6)
 
@@ -361,7 +341,7 @@ def role_moves() -> Moves:
     build.go(listed.heads, {State(OBJECT, "object more", "noun link"): 0.1})
     build.go(listed.end, END, 0.1)
     adjective = build.complement(verbs, first, OBJECT, "object")
-    _question(build, starts, verbs, _into([*adjective, *_only(first.start, "determiner")]))
+    _question(build, starts, verbs, [*adjective, *_only(first.start, "determiner")])
 
     whole, tail = first.end + more.end + adjective + verbs.intransitive, build.clause(SAME, "tail")
     phrase = _phrase(build, whole, verbs.linking, tail[1])
