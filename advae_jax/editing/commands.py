@@ -3,17 +3,17 @@
 import dataclasses
 from argparse import Namespace
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from advae_jax.data.sentence import Sentence
-from advae_jax.editing import checks, draws, studies, views
+from advae_jax.editing import checks, draws, studies
 from advae_jax.editing.draws import Draws
 from advae_jax.editing.items import Item
-from advae_jax.editing.results import Change, Edit, Edits, FaithfulEdit
+from advae_jax.editing.results import Change, Edit, Edits, FaithfulEdit, notes_of
 from advae_jax.editing.run import Run
 from advae_jax.syntax.roles import ROLES
 from advae_jax.tables import Cell, Table, changes
@@ -36,7 +36,7 @@ def _plain(value: Any) -> Any:
     return value
 
 
-def _of_edits(owned: Sequence[tuple[int, Edit]], faithful: bool) -> Output:
+def _of_edits(owned: Sequence[tuple[int, Edit]], faithful: bool = False) -> Output:
     kind = FaithfulEdit if faithful else Edit
     fields = [field.name for field in dataclasses.fields(kind) if field.name not in ("row", "z")]
     records = [(owner, [_plain(getattr(edit, name)) for name in fields]) for owner, edit in owned]
@@ -47,6 +47,18 @@ def _of_edits(owned: Sequence[tuple[int, Edit]], faithful: bool) -> Output:
 def _of_rows(fields: Sequence[str], rows: Sequence[Sequence[Any]]) -> Output:
     cells = [[f"{v:.2f}" if isinstance(v, float) else str(v) for v in row] for row in rows]
     return Output(Table(fields, cells), range(len(rows)), fields, list(enumerate(rows)))
+
+
+def _wide_table(columns: Sequence[Sequence[Edit]]) -> Table:
+    """The paper's Table 2: a row a sentence, and a column for each edit of it."""
+    rows: list[list[Cell]] = [
+        [row[0].sentence, row[0].reconstruction, *(edit.marked() for edit in row)]
+        for row in zip(*columns, strict=True)
+    ]
+    headers = ["sentence", "reconstruction", *(column[0].change for column in columns)]
+    edits = [edit for column in columns for edit in column]
+    flips = [f"A negation was {e.negation} in: {e.text}" for e in edits if e.negation]
+    return Table(headers, rows, notes_of(edits) + flips)
 
 
 class Commands:
@@ -113,21 +125,30 @@ class Commands:
         output = _of_edits([(e.row, e) for column in columns for e in column], args.faithful)
         if args.count or args.faithful or not sentences:
             return output
-        return output._replace(table=views.wide_table(columns), row_owners=range(len(sentences)))
+        return output._replace(table=_wide_table(columns), row_owners=range(len(sentences)))
 
     def swap(self, a: list[Sentence], b: list[Sentence]) -> Output:
         options: dict[str, Any] = self._decoding | self._text
         columns = [self.run.swap(a, b, *choice, **options) for choice in self._choices()]
         return _of_edits([x for column in columns for x in enumerate(column)], self.args.faithful)
 
-    def interpolate(self, a: list[Sentence], b: list[Sentence]) -> Output:
+    def _walks(self, walk: Callable[..., Edits], starts: Iterable[Any], *line: Any) -> Output:
+        """All the steps from one sentence or pair, for each choice, before those from the next."""
         owned = [
             (owner, edit)
-            for owner, pair in enumerate(zip(a, b, strict=True))
+            for owner, start in enumerate(starts)
             for choice, seed in self._choices()
-            for edit in self.run.interpolate(*pair, choice, self.args.steps, seed, **self._decoding)
+            for edit in walk(*start, choice, *line, seed, **self._decoding)
         ]
-        return _of_edits(owned, faithful=False)
+        return _of_edits(owned)
+
+    def interpolate(self, a: list[Sentence], b: list[Sentence]) -> Output:
+        return self._walks(self.run.interpolate, zip(a, b, strict=True), self.args.steps)
+
+    def traverse(self, sentences: list[Sentence]) -> Output:
+        steps = checks.whole_number("steps", self.args.steps, 2, checks.MOST_STEPS)
+        values = np.linspace(-3, 3, steps)
+        return self._walks(self.run.traverse, zip(sentences), self.args.dimension, values)
 
     @cached_property
     def _directions(self) -> list[tuple[Any, Draws]]:
@@ -140,18 +161,7 @@ class Commands:
             self.run.move(sentences, direction, amount, seed, **self._decoding)
             for direction, seed in self._directions
         ]
-        return _of_edits([x for column in columns for x in enumerate(column)], faithful=False)
-
-    def traverse(self, sentences: list[Sentence]) -> Output:
-        steps = checks.whole_number("steps", self.args.steps, 2, checks.MOST_STEPS)
-        line = self.args.dimension, np.linspace(-3, 3, steps)
-        owned = [
-            (owner, edit)
-            for owner, sentence in enumerate(sentences)
-            for choice, seed in self._choices()
-            for edit in self.run.traverse(sentence, choice, *line, seed, **self._decoding)
-        ]
-        return _of_edits(owned, faithful=False)
+        return _of_edits([x for column in columns for x in enumerate(column)])
 
     def neighbours(self, sentences: list[Sentence]) -> Output:
         corpus, count = self._files["corpus"], self.args.count or 5

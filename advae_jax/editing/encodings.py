@@ -38,9 +38,10 @@ def _arrays(run: Run, items: Sequence[Item]) -> dict[str, np.ndarray]:
         **Posterior(*network.posterior(batch))._asdict(),
     }
     if network.cutter:
-        answers["phrases"] = np.full_like(batch.slots, -1)
-        for row, cut in zip(answers["phrases"], network.cutter.cut(sentences), strict=True):
-            row[: len(cut)] = cut
+        phrases = answers["phrases"] = np.full_like(batch.slots, -1)
+        for row, sentence in enumerate(sentences):  # a word's slot is that of its first piece
+            owners, count = network.vocabulary.owners(sentence), len(sentence.words)
+            phrases[row, :count] = batch.slots[row, np.searchsorted(owners, range(count))]
     if network.model.has_attention:
         answers["attention"] = network.attention_to_words(sentences)
 

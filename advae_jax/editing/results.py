@@ -183,24 +183,15 @@ class Attentions(Shown, list[Attention]):
 
     def table(self) -> Table:
         """A row a variable, with its most attended token marked."""
-        to_latents = any(item.to_latents.any() for item in self)
         rows: list[list[Cell]] = []
         for item in self:
             shares = item.to_latents.mean(axis=0)
             for name, weights, share in zip(item.names, item.weights, shares, strict=True):
-                tokens = Marked(
-                    [(t, index == weights.argmax()) for index, t in enumerate(item.tokens)]
-                )
-                rows.append(
-                    [name, tokens, f"{weights.max():.2f}", *([f"{share:.2f}"] * to_latents)]
-                )
-        headers = [
-            "variable",
-            "attends most to",
-            "weight",
-            *(["to earlier variables"] * to_latents),
-        ]
-        return Table(headers, rows, notes_of(self))
+                tokens = Marked([(t, at == weights.argmax()) for at, t in enumerate(item.tokens)])
+                rows.append([name, tokens, number(weights.max()), number(share)])
+        headers = ["variable", "attends most to", "weight", "to earlier variables"]
+        table = Table(headers, rows, notes_of(self))
+        return table if any(item.to_latents.any() for item in self) else table.without(headers[-1])
 
 
 @dataclass(frozen=True, repr=False, eq=False)

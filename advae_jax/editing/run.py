@@ -15,12 +15,13 @@ from advae_jax.data.sentence import Sentence
 from advae_jax.editing import candidates, checks, draws, latent, studies, text
 from advae_jax.editing.checks import Sentences
 from advae_jax.editing.draws import Draws
-from advae_jax.editing.latent import Direction
+from advae_jax.editing.latent import Direction, LatentEditor
 from advae_jax.editing.neighbours import Index
 from advae_jax.editing.results import Edits, Posterior
 from advae_jax.editing.roles import Choice, RoleMap, Variables, listed
 from advae_jax.errors import UserError, unknown_name
 from advae_jax.files import as_path, copy_folder
+from advae_jax.inference.likelihood import SAMPLES
 from advae_jax.inference.network import HostLatents, Network
 from advae_jax.metrics import Scores
 from advae_jax.models.interface import Params, SentenceVAE, Tokens, whole_sentences
@@ -132,7 +133,7 @@ class Run:
         )
 
     def score(
-        self, sentences: Sentences, samples: int = 32, seed: int = 0
+        self, sentences: Sentences, samples: int = SAMPLES, seed: int = 0
     ) -> Float[np.ndarray, " sentences"]:
         """Each sentence's log probability in nats; higher is likelier.
 
@@ -143,7 +144,7 @@ class Run:
         found = self.score_words(checks.texts(sentences), samples, seed)
         return np.array([one.total for one in found])
 
-    def score_words(self, sentences: Sentences, samples: int = 32, seed: int = 0) -> Any:
+    def score_words(self, sentences: Sentences, samples: int = SAMPLES, seed: int = 0) -> Any:
         """`score`, with its error, by length and for each word: a `Score`, or `Scores`."""
         samples = checks.whole_number("samples", samples, 1, checks.MOST_STEPS)
         read = checks.readable(sentences, self.network)
@@ -264,8 +265,7 @@ class Run:
                 network, self.editor, texts, roles, choice.mask, rngs, how, inflect, options
             )
         else:
-            flat = latent.resamples(network, read, choice, rngs, how, options)
-            groups = [Edits(flat[at : at + how.each]) for at in range(0, len(flat), how.each)]
+            groups = LatentEditor(network, choice, options).resamples(read, how, rngs)
         if count is None:
             return _like(Edits.of_rows(groups), sentences)
         return Edits.of_rows(candidates.ranked(network, groups, count))
@@ -291,8 +291,8 @@ class Run:
             roles = self._role_map.as_roles(variable)
             return _like(text.swaps(network, self.editor, ours, theirs, roles, inflect), a, b)
         first, second = checks.paired([a, b], [checks.readable(x, network) for x in (a, b)])
-        choice, rngs = self._role_map.choose(variable), _draws(seed).of(first)
-        return _like(latent.swaps(network, first, second, choice, rngs, options), a, b)
+        editor = LatentEditor(network, self._role_map.choose(variable), options)
+        return _like(editor.swaps(first, second, _draws(seed).of(first)), a, b)
 
     def interpolate(
         self,
@@ -306,9 +306,9 @@ class Run:
         """`steps` points on the line from a to b, both ends included, in all variables or some."""
         first, second = checks.readable([a, b], self.network)
         steps = checks.whole_number("steps", steps, 2, checks.MOST_STEPS)
-        choice = self._some_or_all(variable)
-        (rng,), options = _draws(seed).of([first]), checks.decoding(**decoding)
-        return latent.interpolation(self.network, first, second, choice, steps, rng, options)
+        choice, (rng,) = self._some_or_all(variable), _draws(seed).of([first])
+        editor = LatentEditor(self.network, choice, checks.decoding(**decoding))
+        return editor.interpolation(first, second, steps, rng)
 
     def direction(
         self, start: Sentences, end: Sentences, variable: Variables | None = None
@@ -335,10 +335,8 @@ class Run:
         along, (amount,) = checks.direction(direction, self.latent_shape), checks.finite([amount])
         read, options = checks.readable(sentences, self.network), checks.decoding(**decoding)
         choice = self._role_map.choose(np.flatnonzero(along.any(axis=1)).tolist())
-        edits = latent.moves(
-            self.network, read, along, amount, choice, _draws(seed).of(read), options
-        )
-        return _like(edits, sentences)
+        editor = LatentEditor(self.network, choice, options)
+        return _like(editor.moves(read, along, amount, _draws(seed).of(read)), sentences)
 
     def traverse(
         self,
@@ -354,10 +352,9 @@ class Run:
         """
         (read,), choice = checks.readable([sentence], self.network), self._role_map.choose(variable)
         dimension = checks.whole_number("dimension", dimension, 0, self.latent_shape[1] - 1)
-        (rng,), options = _draws(seed).of([read]), checks.decoding(**decoding)
-        return latent.traversal(
-            self.network, read, choice, dimension, checks.finite(values), rng, options
-        )
+        (rng,) = _draws(seed).of([read])
+        editor = LatentEditor(self.network, choice, checks.decoding(**decoding))
+        return editor.traversal(read, dimension, checks.finite(values), rng)
 
     # Studies
 

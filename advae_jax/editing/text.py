@@ -155,6 +155,9 @@ def resamples(
     requests = swap_requests(editor, repeated, drawn_texts, roles)
     outcomes, change = editor.edit(requests), f"resample {' + '.join(roles)}"
 
+    def edit_at(row: int) -> FaithfulEdit:
+        return result(network, requests[row], outcomes[row], change, inflect)
+
     def edits_of(index: int) -> Edits:
         text, had, first = texts[index], spans[index].keys() & roles, index * tries
         drawn = [
@@ -162,7 +165,7 @@ def resamples(
             for asked in requests[first : first + tries]
         ]
         if spans[index] and not (had or drawn[0] or how.fill):  # it was absent, and stays so
-            return Edits([result(network, requests[first], outcomes[first], change, inflect)])
+            return Edits([edit_at(first)])
         good = {
             outcomes[row].text: row
             for row, has in enumerate(drawn, first)
@@ -171,14 +174,12 @@ def resamples(
         rows = list(good.values())
         if not rows:
             why = outcomes[first].warnings or ("The model drew no other phrase that fits.",)
-            return Edits(
-                [result(network, requests[first], _declined(text, why[0]), change, inflect)]
-            )
+            outcomes[first] = _declined(text, why[0])
+            return Edits([edit_at(first)])
         if how.learned:
             eases = candidates.ease(network, network.sentences(good))
             rows = [rows[place] for place in np.argsort(-eases, kind="stable")]
             rows = rows if how.most else [int(rngs[index].choice(rows[: candidates.KEPT]))]
-        kept = rows[: how.most or 1]
-        return Edits(result(network, requests[r], outcomes[r], change, inflect) for r in kept)
+        return Edits(map(edit_at, rows[: how.most or 1]))
 
     return list(map(edits_of, range(len(texts))))

@@ -3,7 +3,7 @@
 import io
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import matplotlib
 import numpy as np
@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from advae_jax.editing.results import Attention
-from advae_jax.metrics import SIDES, Metrics
+from advae_jax.metrics import SIDES, Metrics, Scores
 from advae_jax.report.matrices import SUBSCRIPT, TITLES, Matrix
 from advae_jax.runs.records import LogRecord
 from advae_jax.syntax.roles import ROLE_NAMES
@@ -115,20 +115,13 @@ def strongest_variables(metrics: Metrics) -> Figure:
     labels = sorted(metrics["dep_appear"]["influence"])
     figure = Figure(figsize=(2 + 0.65 * len(labels), 4.5))
     axes = figure.subplots()
-    measures = {
-        "root_dep_appear": metrics["root_dep_appear"],
-        "dep_appear": metrics["dep_appear"],
-        "dep_alter": metrics["dep_alter"],
-    }
-    for index, (name, scores) in enumerate(measures.items()):
-        color = f"C{index}"
+    for index, name in enumerate(("root_dep_appear", "dep_appear", "dep_alter")):
+        scores, color = cast(Scores, metrics.get(name)), f"C{index}"
         axes.scatter([], [], color=color, s=14, label=TITLES[name][0])
         for label, variable in scores["variable"].items():
             if variable is not None:
-                point = (
-                    labels.index(label) + 0.25 * (index - 1),
-                    scores["influence"][label][variable] or 0,
-                )
+                x = labels.index(label) + 0.25 * (index - 1)
+                point = x, scores["influence"][label][variable] or 0
                 axes.scatter(*point, color=color, s=14)
                 axes.annotate(f" {variable}", point, color=color, size=7, ha="center", va="bottom")
     axes.set_xticks(range(len(labels)), labels, rotation=90, parse_math=False)
@@ -171,10 +164,8 @@ def training_curves(records: Sequence[LogRecord]) -> Figure:
 def gap_curves(history: Sequence[Mapping[str, Any]]) -> Figure:
     """Each role's gap over a run's checkpoints, with 95% intervals."""
     sides = [side for side in SIDES if history[0][side]]
-    figure, steps = (
-        Figure(figsize=(5 * len(sides), 3.4), layout="constrained"),
-        [h["step"] for h in history],
-    )
+    figure = Figure(figsize=(5 * len(sides), 3.4), layout="constrained")
+    steps = [row["step"] for row in history]
     for axes, side in zip(figure.subplots(1, len(sides), squeeze=False)[0], sides, strict=True):
         for role, name in ROLE_NAMES.items():
             gaps = np.array([row[side]["gap"][role] for row in history], float)

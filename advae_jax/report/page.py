@@ -39,7 +39,7 @@ class Examples(NamedTuple):
     pairs: Sequence[Pair]
     swaps: Sequence[Swap]
     attention: Sequence[Attention]
-    faithful_swaps: Sequence[Swap] = ()
+    faithful_swaps: Sequence[Swap]
 
 
 def _address(png: bytes) -> str:

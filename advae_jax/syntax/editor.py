@@ -13,7 +13,7 @@ from advae_jax.syntax.splices import Change, Splice, spliced
 from advae_jax.syntax.voice import without_by
 from advae_jax.syntax.words import Declined, Phrase, Reader, Span, parts
 
-__all__ = ["CHOICES", "Change", "Editor", "NewPhrase", "Outcome", "Request", "Span"]
+__all__ = ["Editor", "NewPhrase", "Outcome", "Request", "Span"]
 
 KEPT_CHARACTERS = 200_000  # of the latest inputs, whose parses are kept for the next call
 

@@ -11,7 +11,6 @@ from advae_jax.editing.page import parts
 from advae_jax.editing.page.form import SLIDER_STEPS, Form
 from advae_jax.editing.results import Edit, FaithfulEdit
 from advae_jax.editing.run import Run
-from advae_jax.editing.views import attention_shading
 from advae_jax.errors import UserError
 from advae_jax.syntax.roles import ROLE_NAMES
 
@@ -62,7 +61,7 @@ class Actions:
 
     def attention(self, form: Form) -> Reply:
         text = self._text(form, form.which, for_model=True)
-        return {"html": attention_shading(self.run.attention(text))}
+        return {"html": parts.attention_shading(self.run.attention(text))}
 
     def edit(self, form: Form) -> Reply:
         a = self._text(form, "A")

@@ -4,8 +4,8 @@ import html
 import itertools
 from collections.abc import Mapping, Sequence
 
-from advae_jax.editing.results import Edit, FaithfulEdit, notes_of
-from advae_jax.syntax.editor import Span
+from advae_jax.data.sentence import Span
+from advae_jax.editing.results import Attention, Edit, FaithfulEdit, notes_of
 from advae_jax.syntax.roles import ROLE_NAMES
 from advae_jax.tables import cell_html, notes_html
 
@@ -33,6 +33,19 @@ def coloured(text: str, spans: Mapping[str, Span]) -> str:
             f'<span class="{role}" title="{ROLE_NAMES[role]}">{words}</span>' if role else words
         )
     return f"<p>{''.join(pieces)}</p>" + ("" if spans else aside("The parser finds no main verb."))
+
+
+def attention_shading(item: Attention) -> str:
+    """HTML: the sentence once for each variable, its words shaded by attention."""
+    rows = []
+    for name, weights in zip(item.names, item.weights, strict=True):
+        words = " ".join(
+            f'<span title="{weight:.2f}" style="background:rgba(70,140,230,{weight:.2f})">'
+            f"{html.escape(token)}</span>"
+            for token, weight in zip(item.tokens, weights, strict=True)
+        )
+        rows.append(f"<tr><th>{html.escape(name)}</th><td>{words}</td></tr>")
+    return f"<table>{''.join(rows)}</table>{notes_html(item.notes)}"
 
 
 def result(edit: Edit) -> str:
