@@ -38,10 +38,11 @@ class Index:
         for query, meaning in zip(queries, asked, strict=True):
             distances = (1 - corpus @ meaning).clip(0)
             order = np.argsort(distances, kind="stable")[: count + 1]
-            near = [(*self._kept[at], float(distances[at])) for at in order]
-            found.append([one for one in near if one[1].text != query.text][:count])
-        phrases = iter(phrases_read(network, [one[1] for near in found for one in near], chosen))
+            places = [at for at in order if self._kept[at][1].text != query.text][:count]
+            found.append([(self._kept[at], float(distances[at])) for at in places])
+        sentences = [sentence for near in found for (_, sentence), _ in near]
+        phrases = iter(phrases_read(network, sentences, chosen))
         return [
-            Neighbours(Neighbour(self.texts[row], next(phrases), far, row) for row, _, far in near)
+            Neighbours(Neighbour(self.texts[n], next(phrases), far, n) for (n, _), far in near)
             for near in found
         ]

@@ -214,7 +214,9 @@ class Network:
             nlls = {n: _widened(getattr(terms, n), length) for n in ("token_nll", "meaning_nll")}
             return terms._replace(**nlls)
 
-        return self._over(function, batch, noise)
+        # The spelling takes every piece's logit at every place: megabytes for each sentence.
+        parts = 8 if self.settings.model.has_frame and spelling else 1
+        return replace(self, batch_size=-(-self.batch_size // parts))._over(function, batch, noise)
 
     def with_levels_below(self, chosen: Chosen) -> Chosen:
         level = np.arange(len(chosen)) // self.settings.model.num_variables
