@@ -15,7 +15,7 @@ from advae_jax.syntax.roles import ROLES
 from advae_jax.tables import Table, number
 
 CORPORA = {"snli": "SNLI", "tanaka": "Tanaka", "yelp": "Yelp", "coco": "COCO"}
-DEFAULT = {"prose": "prose/prose", "SNLI": "default/snli", "Tanaka": "default/tanaka"}
+DEFAULT = {"prose": "prose/prose"} | {name: f"default/{key}" for key, name in CORPORA.items()}
 JUDGED = {
     "samples": "samples, N(0, I)",
     "samples_learned": "samples, learned prior",

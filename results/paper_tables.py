@@ -15,7 +15,7 @@ FAMILIES = {
     "sequence_vae": "Sequence VAE",
     "transformer_vae": "Transformer VAE",
 }
-ON_SNLI = ("cpu/paper", "cpu/table1", "cpu/tuned", "cpu/table11", "cpu/table4")
+ON_SNLI = ("cpu/paper", "cpu/table1", "cpu/tuned", "cpu/sequence", "cpu/table11", "cpu/table4")
 FORERUNNERS = ("cpu/structured", "cpu/structured_short", "cpu/structured_roles")
 LEVELS = ("top", "middle", "leaf")
 PUBLISHED_LEADERS = {"verb": 10, "subj": 30, "dobj": 35, "pobj": 43}
@@ -32,7 +32,9 @@ def _order(runs: Sequence[Result]) -> tuple[int, int, float]:
 
 
 def _ours(runs: Sequence[Result]) -> list[str]:
-    return [f"{runs[0].settings.name} ({len(runs)})", *scores(runs)]
+    settings = runs[0].settings
+    dropout = " with dropout" * (settings.name == "reduced" and settings.model.dropout > 0)
+    return [f"{settings.name}{dropout} ({len(runs)})", f"{settings.train.steps:,}", *scores(runs)]
 
 
 def _published(run: Result) -> list[str]:
@@ -45,9 +47,9 @@ def systems() -> Table:
     rows = []
     for name, alike in itertools.groupby(sorted(groups_in(*ON_SNLI), key=_order), _system):
         groups = list(alike)
-        rows.append([name, "published", *_published(groups[0][0])])
+        rows.append([name, "published", "14,060", *_published(groups[0][0])])
         rows += [["", *_ours(runs)] for runs in groups]
-    return Table(["model, β", "config (seeds)", *SCORES], rows)
+    return Table(["model, β", "config (seeds)", "steps", *SCORES], rows)
 
 
 def yelp() -> Table:
@@ -56,7 +58,8 @@ def yelp() -> Table:
 
 
 def forerunner() -> Table:
-    return Table(["config (seeds)", *SCORES], [_ours(runs) for runs in groups_in(*FORERUNNERS)])
+    rows = list(map(_ours, groups_in(*FORERUNNERS)))
+    return Table(["config (seeds)", "steps", *SCORES], rows)
 
 
 def leaders() -> Table:
