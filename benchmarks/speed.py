@@ -24,13 +24,14 @@ from torch_advae import TorchADVAE, orthogonalised, prepared, torch_steps
 
 from advae_jax import cli, pretrained
 from advae_jax.config import load_config, to_settings, with_overrides
-from advae_jax.data.batches import Batch, bucket_lengths
+from advae_jax.data.batches import Batch
 from advae_jax.data.corpus import load_corpus
 from advae_jax.data.vocabulary import PLACEHOLDERS
 from advae_jax.inference.network import Network
 from advae_jax.runtime import prepare_process
 from advae_jax.tables import Table, to_markdown
 from advae_jax.training import hosts
+from advae_jax.training.loop import batch_lengths
 from advae_jax.training.optimizers import make_optimizer
 from advae_jax.training.step import Moment, TrainState, as_step_output, make_train_steps
 
@@ -109,7 +110,7 @@ def untrained(name: str, data: str) -> tuple[Network, list[Batch]]:
     settings = dataclasses.replace(settings, data=corpus.settings)
     cutter = pretrained("english").network.cutter if settings.model.has_frame else None
     network = Network(settings, corpus.vocabulary, cutter, None).untrained(0)
-    bounds = bucket_lengths(corpus.lengths, settings.train.length_buckets)
+    bounds = batch_lengths(settings, corpus)
     batches = []
     for part in np.array_split(np.argsort(corpus.lengths, kind="stable"), BATCHES):
         rows = part[len(part) // 2 :][: settings.train.batch_size]

@@ -165,13 +165,17 @@ class Network:
         encode = partial(undamaged_encoding, self.model, self.params)
         return self._over(lambda *x: part(encode(*x)), batch, noise)
 
-    def _over(self, function: Callable[..., T], batch: Batch, noise: HostLatents | None) -> T:
+    def _over(
+        self, function: Callable[..., T], batch: Batch, noise: HostLatents | None, parts: int = 1
+    ) -> T:
+        """A function that takes much memory gets each batch in several `parts`."""
+        size = -(-self.batch_size // parts)
         if noise is None:
             shape = (len(batch.ids), *self.settings.model.latent_shape)
             noise = np.broadcast_to(np.float32(0), shape)
         if self.settings.model.mask_padding:
-            return by_length(function, batch, noise, self.batch_size)
-        return in_batches(function, batch, noise, size=self.batch_size)
+            return by_length(function, batch, noise, size)
+        return in_batches(function, batch, noise, size=size)
 
     def meanings(self, batch: Batch) -> HostLatents:
         """Posterior means without any spelling, which takes a lot of memory too."""
@@ -216,7 +220,7 @@ class Network:
 
         # The spelling takes every piece's logit at every place: megabytes for each sentence.
         parts = 8 if self.settings.model.has_frame and spelling else 1
-        return replace(self, batch_size=-(-self.batch_size // parts))._over(function, batch, noise)
+        return self._over(function, batch, noise, parts)
 
     def with_levels_below(self, chosen: Chosen) -> Chosen:
         level = np.arange(len(chosen)) // self.settings.model.num_variables
@@ -281,5 +285,8 @@ class Network:
         return self.vocabulary.decode(self.write(z, **options), most=self.max_length - 1)
 
     def generate(self, z: HostLatents, **options: Any) -> list[Sentence]:
-        texts = self.generate_text(z, **options)
+        return self.as_sentences(self.generate_text(z, **options))
+
+    def as_sentences(self, texts: list[str]) -> list[Sentence]:
+        """Of what this model wrote. A model of words writes them tokenised already."""
         return self.sentences(texts) if self.settings.data.pieces else list(map(Sentence, texts))

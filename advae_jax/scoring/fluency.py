@@ -78,8 +78,7 @@ def score_fluency(
     roles = [str(rng.choice([r for r in held if r in has] or [*held] or [""])) for has in words]
 
     def samples(prior: Prior) -> list[Sentence]:
-        texts = run.sample(count, options.seed, prior=prior)
-        return network.sentences(texts) if run.settings.data.pieces else list(map(Sentence, texts))
+        return network.as_sentences(run.sample(count, options.seed, prior=prior))
 
     sets, z = {REAL: real, "samples": samples("standard")}, means(network, real)
     if network.prior:
