@@ -175,6 +175,10 @@ I baked the cake and went home. | voice=passive | The cake was baked by me, and 
 The cake was baked by me, and I went home. | voice=active | I baked the cake and went home.
 The song made her famous. | voice=passive | She was made famous by the song.
 We had a good time. | voice=passive | A good time was had by us.
+I was amazed by the view. | voice=active | The view amazed me.
+They will be satisfied by our offer. | voice=active | Our offer will satisfy them.
+It was opened by Shojai in Tehran's museum. | voice=active | Shojai opened it in Tehran's museum.
+It was signed by two of them. | voice=active | Two of them signed it.
 A man walks a dog. | verb=feeds; tense=past | A man fed a dog.
 """  # noqa: E501
 
@@ -211,6 +215,9 @@ It is estimated that ten people came. | number=plural | stands for nothing
 The information is useful. | number=plural | no plural
 The World Health Organization agrees. | number=plural | no plural
 The bridge was finished by 1850. | voice=active | needs a doer
+It was finished by Monday. | voice=active | needs a doer
+The shop is closed by six. | voice=active | needs a doer
+It had been eating grass. | voice=passive | been being
 We will paint the shed and go home. | voice=passive | another verb shares
 What does she like? | dobj=tea | before the verb
 """

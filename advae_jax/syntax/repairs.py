@@ -60,6 +60,15 @@ def _repaired(root: Word) -> Word:
         late = verb.child("attr", "nsubj", "nsubjpass") or subject
         if late and root.index < verb.index < late.index:
             return _promote(verb, root, "dep", late)
+    # "Was surprised by the news" is a passive, though the parser may take it for an adjective.
+    for verb in root.all("acomp"):
+        has_doer = any(by.lower == "by" and by.child("pobj") for by in verb.all("prep", "agent"))
+        is_passive = "be" in lemmas(root.lower, "VERB") and "VBN" in verb_tags(verb.lower)
+        if subject and has_doer and is_passive and subject.index < root.index == verb.index - 1:
+            for word in root.all("aux"):
+                hang(word, verb, "aux")
+            verb.tag = "VBN"
+            return _promote(verb, root, "auxpass", subject)
     # An auxiliary's subject is its verb's.
     for auxiliary in root.all("aux", "auxpass"):
         for word in auxiliary.all(*SUBJECTS, "expl", "neg"):

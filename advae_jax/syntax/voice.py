@@ -5,25 +5,36 @@ from advae_jax.syntax.lexicon import word_set
 from advae_jax.syntax.pronouns import PERSONAL, REFLEXIVES, in_case
 from advae_jax.syntax.requests import NewPhrase
 from advae_jax.syntax.splices import Splice, as_inner, is_cased, removal
-from advae_jax.syntax.verbs import INTRANSITIVE
+from advae_jax.syntax.verbs import ING, INTRANSITIVE
 from advae_jax.syntax.words import SUBJECTS, Declined, Phrase, Word
 
 _MORE_OF_A_NOUN = word_set("dobj appos amod acl acomp conj dep nummod relcl")
 _NO_PASSIVE = INTRANSITIVE | word_set("have be become lack resemble cost weigh last fit let marry")
 _HAD = word_set("time fun meal dinner lunch discussion conversation debate")  # "fun was had"
+_DEADLINES = word_set(
+    """now then noon midnight dawn dusk nightfall morning evening tonight tomorrow end time deadline
+    day week weekend month year spring summer autumn christmas monday tuesday wednesday thursday
+    friday saturday sunday january february march april may june july august september october
+    november december"""
+)
 
 
 def without_by(phrase: NewPhrase) -> NewPhrase:
     return phrase._replace(text=phrase.text.removeprefix("by "))
 
 
+def _is_deadline(word: Word) -> bool:
+    is_hour_or_year = word.tag == "CD" and not word.child("prep")  # not "by two of them"
+    return is_hour_or_year or word.lower in _DEADLINES
+
+
 def _doer(clause: Clause) -> Word:
     verb = clause.verb
     later = [by for word in verb.all("dobj", "oprd") for by in word.all("prep")]  # "given it by us"
     for by in verb.all("agent") + verb.all("prep") + later:
-        if by.lower == "by" and (doer := by.child("pobj")) and not doer.text.isdigit():
+        if by.lower == "by" and (doer := by.child("pobj")) and not _is_deadline(doer):
             return doer
-    raise Declined("The active voice needs a doer, and there is no phrase with “by”.")
+    raise Declined("The active voice needs a doer, and no phrase with “by” names one.")
 
 
 def _undergoer(clause: Clause) -> Word:
@@ -38,6 +49,8 @@ def _undergoer(clause: Clause) -> Word:
     has_got = [link.lemma for link in chain] == ["have", "get"]
     if has_got or (chain[-1].lemma in _NO_PASSIVE and not is_had):
         raise Declined(f"“{verb.text}” has no passive here.")
+    if chain[2:] and chain[-1].form == ING:
+        raise Declined("The passive would need “be being” or “been being”, which English avoids.")
     return heads[0]
 
 
@@ -59,8 +72,9 @@ def _with_role(head: Word, clause: Clause) -> tuple[str, Phrase]:
     if "dobj" in clause.phrases and clause.phrases["dobj"].head is head:
         return "dobj", clause.phrases["dobj"]
     is_pobj = "pobj" in clause.phrases and clause.phrases["pobj"].head is head.head
-    is_pronoun = head.tag == "PRP" or head.lower.endswith(("one", "body"))
-    places = [w for w in head.all("prep") if is_pronoun and w.lower != "of"]  # they are the verb's
+    is_whole = head.tag == "PRP" or head.lower.endswith(("one", "body"))
+    is_whole |= head.tag == "NNP" and not head.child("det") and head.dep == "pobj"  # "by Ann"
+    places = [w for w in head.all("prep") if is_whole and w.lower != "of"]  # they are the verb's
     return "pobj" * is_pobj, phrase_of(clause.text, clause.words, head, {clause.verb, *places})
 
 
