@@ -8,12 +8,13 @@ import jax
 import numpy as np
 
 from advae_jax.data.batches import Batch
+from advae_jax.models.precision import SMALL_BATCH
 from advae_jax.settings import MAX_POSITIONS
 
 T = TypeVar("T")
 
 BATCH_SIZE = 256
-SMALL_BATCH = 16  # for a few sentences, so that an edit is quick
+_FEW = 64  # rows, which go in small batches so that an edit is quick
 LENGTHS = np.array([16, 32, 64, 128, MAX_POSITIONS])  # that batches are padded to
 _MANY = 900
 _AT_ONCE = 4096  # rows whose noise is copied
@@ -28,7 +29,7 @@ def _padded(x: np.ndarray, start: int, size: int) -> np.ndarray:
 def in_batches(function: Callable[..., T], *arguments: Any, size: int = BATCH_SIZE) -> T:
     """Arguments and results are trees of arrays with rows first. Results come back in NumPy."""
     count = len(jax.tree.leaves(arguments)[0])
-    size = min(SMALL_BATCH, size) if count <= SMALL_BATCH else size
+    size = min(SMALL_BATCH, size) if count <= _FEW else size
 
     def part(start: int) -> T:
         result = function(*jax.tree.map(lambda x: _padded(x, start, size), arguments))

@@ -44,9 +44,9 @@ def _opened(folder: Folder, name: str) -> Iterator[dict[str, Any]]:
         raise folder.damaged(name, first_line(error)) from error
 
 
-def load_tree(folder: Folder, name: str, shapes: Params) -> Params:
+def load_tree(folder: Folder, name: str, shapes: Params | None) -> Params:
     with _opened(folder, name) as tree:
-        if jax.tree.map(np.shape, tree) != jax.tree.map(np.shape, shapes):
+        if shapes and jax.tree.map(np.shape, tree) != jax.tree.map(np.shape, shapes):
             raise ValueError("its shapes aren't those of config.json")
         return tree
 

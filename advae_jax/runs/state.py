@@ -2,7 +2,7 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from advae_jax.cutting import CUTTERS, Cutter
 from advae_jax.data.corpus import load_corpus
@@ -12,10 +12,12 @@ from advae_jax.files import as_path
 from advae_jax.models import build_model
 from advae_jax.models.interface import Params, param_shapes, untrained_params
 from advae_jax.models.prior import LearnedPrior
-from advae_jax.runs import arrays, checkpoints, exports, migrate
-from advae_jax.runs.checkpoints import Checkpoint
+from advae_jax.runs import arrays, exports, migrate
 from advae_jax.runs.exports import Export
 from advae_jax.runs.workdir import Workdir
+
+if TYPE_CHECKING:
+    from advae_jax.runs.checkpoints import Checkpoint
 
 
 class Learned(NamedTuple):
@@ -45,8 +47,10 @@ def folder_named(name: str) -> Path:
 
 def restore(
     workdir: Workdir, shapes: dict[str, Any], step: int | None = None
-) -> tuple[Checkpoint, Cutter | None]:
+) -> tuple["Checkpoint", Cutter | None]:
     """The trees named in `shapes`, at `step` or at the newest step that is sound."""
+    from advae_jax.runs import checkpoints  # late, as it brings in Orbax
+
     saved, settings = checkpoints.restore(workdir.checkpoints, shapes, step), workdir.settings()
     trees, found = migrate.checkpoint(saved.trees, workdir.vocabulary())
     if not found:
@@ -60,11 +64,11 @@ def restore_model(path: str | Path, step: int | str | None = None) -> Learned:
     if step == 0:
         untrained = untrained_params(model, folder.settings().seed)
         return restore_model(path)._replace(step=0, params=untrained, prior=None)
-    shapes = param_shapes(model)
     if isinstance(folder, Export):
         if step not in (None, "best", only := folder.info()["step"]):
             raise UserError(f"{folder.path} is an export, and holds only step {only}.")
-        params = arrays.load_tree(folder, exports.WEIGHTS, shapes)
+        is_ours = folder.path.parent == exports.SHIPPED  # tracing it would delay a first edit
+        params = arrays.load_tree(folder, exports.WEIGHTS, None if is_ours else param_shapes(model))
         prior = arrays.load_prior(folder, folder.path / exports.PRIOR)
         return Learned(folder, only, params, arrays.load_cutter(folder), prior)
     if step == "best" and (step := folder.best_step()) is None:
@@ -74,7 +78,7 @@ def restore_model(path: str | Path, step: int | str | None = None) -> Learned:
         )
     if isinstance(step, str):
         raise UserError(f"step must be a whole number or 'best', not {step!r}.")
-    saved, cutter = restore(folder, {"params": shapes}, step)
+    saved, cutter = restore(folder, {"params": param_shapes(model)}, step)
     prior = arrays.load_prior(folder, folder.prior(saved.step))
     return Learned(folder, saved.step, saved.trees["params"], cutter, prior)
 
