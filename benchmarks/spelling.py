@@ -134,7 +134,7 @@ def main() -> None:
         row, splice = measure(run, network, dimensions >= 0, text, parser, known)
         if args.models[1:]:
             roles = score_decoder(protocol_model(network), parser, Options(len(text)))["decoder"]
-            name = f"β {run.settings.train.beta:g}, {run.step:,} steps"
+            name = f"{run.folder.path}: β {run.settings.train.beta:g}, {run.step:,} steps"
             rows[name] = row | {"D_dec": roles["D"], "N_dec": roles["N"]}
             continue
         rows["the model"] = row

@@ -43,7 +43,8 @@ class Corpus:
 def fingerprint(*splits: Sequence[str]) -> str:
     digest = hashlib.sha256()
     for sentences in splits:
-        digest.update("\n".join([*sentences, "\n"]).encode())
+        for line in (*sentences, ""):  # joined, they would take several times the text's memory
+            digest.update(f"{line}\n".encode())
     return digest.hexdigest()[:16]
 
 
