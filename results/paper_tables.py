@@ -1,9 +1,9 @@
 """The two papers' systems: our runs, beside what was published."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from saved import SCORES, groups_in, scores
+from saved import SCORES, groups_in, mean, scores
 
 from advae_jax.sweeps.published import published_figures
 from advae_jax.sweeps.scored import Result
@@ -15,9 +15,24 @@ FAMILIES = {
     "sequence_vae": "Sequence VAE",
     "transformer_vae": "Transformer VAE",
 }
-ON_SNLI = ("cpu/paper", "cpu/table1", "cpu/tuned", "cpu/sequence", "cpu/table11", "cpu/table4")
-FORERUNNERS = ("cpu/structured", "cpu/structured_short", "cpu/structured_roles")
+# What sets each folder's runs apart from the published ones. docs/results.md explains the words.
+ON_SNLI = {
+    "cpu/released": "half the batch and decoder",
+    "cpu/paper": "follows the text",
+    "cpu/table1": "small",
+    "cpu/tuned": "small, Muon",
+    "cpu/sequence": "small, but with dropout",
+    "cpu/table11": "small",
+    "cpu/table4": "small",
+}
+FORERUNNERS = {
+    "structured": "fewer words; stopped at β 4",
+    "structured_short": "short; stopped at β 6",
+    "structured_roles": "short; ADVAE's objective",
+}
+FORERUNNER_FOLDERS = [f"cpu/{name}" for name in FORERUNNERS]
 LEVELS = ("top", "middle", "leaf")
+PUBLISHED_BASELINE = "0.98"
 PUBLISHED_LEADERS = {"verb": 10, "subj": 30, "dobj": 35, "pobj": 43}
 
 
@@ -31,10 +46,9 @@ def _order(runs: Sequence[Result]) -> tuple[int, int, float]:
     return list(FAMILIES).index(model.family), model.levels * model.num_variables, beta
 
 
-def _ours(runs: Sequence[Result]) -> list[str]:
-    settings = runs[0].settings
-    dropout = " with dropout" * (settings.name == "reduced" and settings.model.dropout > 0)
-    return [f"{settings.name}{dropout} ({len(runs)})", f"{settings.train.steps:,}", *scores(runs)]
+def _ours(runs: Sequence[Result], differs: str) -> list[str]:
+    name, steps = runs[0].settings.name, runs[0].value(["step"])
+    return [f"{name} ({len(runs)})", f"{steps:,}", *scores(runs), differs]
 
 
 def _published(run: Result) -> list[str]:
@@ -43,28 +57,43 @@ def _published(run: Result) -> list[str]:
     return [figures[name] if name[0] == "D" else figures[name].partition(" ")[0] for name in SCORES]
 
 
-def systems() -> Table:
-    rows = []
-    for name, alike in itertools.groupby(sorted(groups_in(*ON_SNLI), key=_order), _system):
+def _on_snli() -> Iterator[list[str]]:
+    found = [(runs, differs) for folder, differs in ON_SNLI.items() for runs in groups_in(folder)]
+    found.sort(key=lambda group: _order(group[0]))
+    for name, alike in itertools.groupby(found, lambda group: _system(group[0])):
         groups = list(alike)
-        rows.append([name, "published", "14,060", *_published(groups[0][0])])
-        rows += [["", *_ours(runs)] for runs in groups]
-    return Table(["model, β", "config (seeds)", "steps", *SCORES], rows)
+        yield [name, "published (5)", "14,060", *_published(groups[0][0][0]), ""]
+        yield from (["", *_ours(*group)] for group in groups)
 
 
-def yelp() -> Table:
-    rows = [[_system(runs), *scores(runs)] for runs in groups_in("cpu/table5")]
-    return Table(["model, β", *SCORES], rows)
+def _position_baseline() -> Iterator[list[str]]:
+    ours = [mean(groups_in("cpu/paper")[0], "position_baseline", key) for key in "DN"]
+    yield ["position baseline", "published", "", PUBLISHED_BASELINE, *[""] * len(SCORES)]
+    yield ["", "ours", "", *ours, *[""] * (len(SCORES) - len(ours)), "another sample of SNLI"]
 
 
-def forerunner() -> Table:
-    rows = list(map(_ours, groups_in(*FORERUNNERS)))
-    return Table(["config (seeds)", "steps", *SCORES], rows)
+def _forerunners() -> Iterator[list[str]]:
+    yield ["forerunner", "published (1)", "not given", *[""] * len(SCORES), ""]
+    for runs in groups_in(*FORERUNNER_FOLDERS):
+        settings = runs[0].settings
+        has_ended = runs[0].value(["step"]) < settings.train.steps
+        yield [
+            "",
+            *_ours(runs, "short, but to its own end" if has_ended else FORERUNNERS[settings.name]),
+        ]
+
+
+def systems() -> Table:
+    yelp = [
+        [f"{_system(runs)}, Yelp", *_ours(runs, "small, Muon")] for runs in groups_in("cpu/table5")
+    ]
+    rows = [*_on_snli(), *_position_baseline(), *yelp, *_forerunners()]
+    return Table(["model, β", "config (seeds)", "steps", *SCORES, "what differs"], rows)
 
 
 def leaders() -> Table:
     """Which of the forerunner's 48 variables changes each role most, and by what lead."""
-    runs = [run for group in groups_in(*FORERUNNERS) for run in group]
+    runs = [run for group in groups_in(*FORERUNNER_FOLDERS) for run in group]
 
     def named(variable: int) -> str:
         return f"{LEVELS[variable // runs[0].settings.model.num_variables]} {variable}"
@@ -75,8 +104,16 @@ def leaders() -> Table:
             return "tie"
         return f"{named(decoder['variable'][role])}: {decoder['gap'][role]:.2f}"
 
-    rows = [["published", *map(named, PUBLISHED_LEADERS.values())]]
+    rows = [["published", "", "", *map(named, PUBLISHED_LEADERS.values())]]
     for run in runs:
         label = f"{run.settings.name}, {run.settings.seed}"
-        rows.append([label, *(leader(run, role) for role in PUBLISHED_LEADERS)])
-    return Table(["config, seed", *PUBLISHED_LEADERS], rows)
+        levels = " ".join(f"{kl:.1f}" for kl in run.value(["likelihood", "kl_per_level"]))
+        rows.append(
+            [
+                label,
+                f"{run.value(['step']):,}",
+                levels,
+                *(leader(run, role) for role in PUBLISHED_LEADERS),
+            ]
+        )
+    return Table(["config, seed", "steps", "KL by level", *PUBLISHED_LEADERS], rows)

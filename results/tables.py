@@ -23,8 +23,6 @@ TABLES: dict[str, Callable[[], Table]] = {
     "fluency": default_tables.fluency,
     "phrases": default_tables.phrases,
     "systems": paper_tables.systems,
-    "yelp": paper_tables.yelp,
-    "forerunner": paper_tables.forerunner,
     "leaders": paper_tables.leaders,
 }
 
