@@ -43,7 +43,7 @@ def test_several_variables_and_many_sentences(run):
 
 
 def test_new_counts_compile_nothing(run, caplog):
-    for count in (1, 17):
+    for count in (1, 65):
         run.resample([A] * count, 0)
     with jax.log_compiles():
         for count in (2, 16, 100, 600):

@@ -36,7 +36,8 @@ TINY_FLAGS = [f"--config.{key}={value}" for key, value in OVERRIDES.items()]
         ("cpu/table5", 2),
         ("cpu/table11", 2),
         ("cpu/paper", 2),
-        ("cpu/structured", 1),
+        ("cpu/released", 1),
+        ("cpu/structured", 2),
         ("cpu/structured_roles", 4),
     ],
 )
