@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from jaxtyping import Float, Int
-from scipy.special import entr
 
 from advae_jax.errors import UserError
 from advae_jax.metrics import Disentanglement, Separation
@@ -19,17 +18,17 @@ BINS, TREES = 20, 20
 FEWEST = 10  # sentences with a value; a rarer one is left out
 
 
-def _entropy(counts: Float[np.ndarray, "*rows values"]) -> Float[np.ndarray, "*rows"]:
-    return np.asarray(entr(counts / counts.sum(axis=-1, keepdims=True)).sum(axis=-1))
-
-
 def _information(codes: Codes, classes: Classes) -> Float[np.ndarray, " units"]:
     """Each unit's mutual information with the factor, over the factor's entropy."""
+    from scipy.stats import entropy  # slow to import
+
     bins = ((codes - codes.min(0)) / np.ptp(codes, axis=0).clip(1e-9) * BINS).clip(0, BINS - 1)
     joint = np.zeros((codes.shape[1], BINS, classes.max() + 1))
     np.add.at(joint, (np.arange(codes.shape[1]), bins.astype(int), classes[:, None]), 1)
-    own = _entropy(np.bincount(classes))
-    shared = own + _entropy(joint.sum(axis=2)) - _entropy(joint.reshape(len(joint), -1))
+    own = entropy(np.bincount(classes))
+    shared = (
+        own + entropy(joint.sum(axis=2), axis=1) - entropy(joint.reshape(len(joint), -1), axis=1)
+    )
     return shared.clip(0) / own
 
 
@@ -51,11 +50,14 @@ def _importance(codes: Codes, classes: Classes, seed: int) -> tuple[np.ndarray, 
 
 def _concentration(rows: np.ndarray) -> float | None:
     """1 − each row's entropy, in the base of its length; the mean, weighted by the rows' sums."""
+    from scipy.stats import entropy
+
     if rows.shape[1] < 2:
         return None
     used = rows[rows.any(axis=1)]
-    spread = _entropy(used) / np.log(rows.shape[1])
-    return float((1 - spread) @ used.sum(axis=1) / (used.sum() or 1))
+    return float(
+        (1 - entropy(used, base=rows.shape[1], axis=1)) @ used.sum(axis=1) / (used.sum() or 1)
+    )
 
 
 def _separation(information: Matrix, importance: Matrix) -> Separation:
