@@ -25,7 +25,7 @@ def without_by(phrase: NewPhrase) -> NewPhrase:
 
 def _is_deadline(word: Word) -> bool:
     is_hour_or_year = word.tag == "CD" and not word.child("prep")  # not "by two of them"
-    return is_hour_or_year or word.lower in _DEADLINES
+    return is_hour_or_year or word.text.isdigit() or word.lower in _DEADLINES
 
 
 def _doer(clause: Clause) -> Word:
