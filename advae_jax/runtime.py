@@ -27,6 +27,12 @@ def prepare_process(*, trains: bool = True, several_hosts: bool = False) -> None
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
 
 
+def return_freed_memory() -> None:
+    """After reading a corpus or compiling, which each leave a gigabyte that nothing reuses."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def _keep_freed_memory() -> None:
     """On a CPU, XLA allocates a step's scratch memory anew for every step. By default glibc hands
     it back to the system in between, and faulting it in again is a large part of the step.

@@ -11,7 +11,7 @@ import advae_jax
 from advae_jax.config import load_config, with_overrides
 from advae_jax.data.vocabulary import END
 from advae_jax.models.interface import decoder_inputs, whole_sentences
-from advae_jax.models.spelled_advae import STRIDE
+from advae_jax.models.spelled_advae import STRIDE, SpelledADVAE
 from advae_jax.train import train_and_evaluate
 
 COUNCIL = "Last week, the council of Tromsø approved two new ferries because the old ones leak."
@@ -124,18 +124,41 @@ def test_scores_and_resamples(english):
 
 def test_the_spellings_loss_on_some_places_averages_to_that_on_all(english):
     network = english.network
-    batch = network.batch(network.sentences([COUNCIL] * STRIDE))
-    targets = network.model.targets(whole_sentences(batch, True))
-    z = np.random.default_rng(0).standard_normal((1, *english.latent_shape), np.float32)
-    arguments = z.repeat(STRIDE, axis=0), decoder_inputs(targets), targets
+    tokens = whole_sentences(network.batch(network.sentences([COUNCIL] * STRIDE)), True)
+    targets = network.model.targets(tokens)
+    noise = 3 * np.random.default_rng(0).standard_normal((1, *english.latent_shape), np.float32)
+    arguments = tokens, noise.repeat(STRIDE, axis=0), targets
 
     @jax.jit
     def nll(params, first):
-        return network.model.apply({"params": params}, *arguments, first, method="nlls")[0]
+        return network.model.apply({"params": params}, *arguments, first, method="autoencode")[1]
 
     estimates = nll(network.params, np.arange(STRIDE))
     assert (estimates[0] > 0).sum() <= targets.shape[1] // STRIDE + 2  # and the number
     np.testing.assert_allclose(estimates.mean(axis=0), nll(network.params, None)[0], atol=1e-3)
+
+
+class Shifted(SpelledADVAE):
+    def encode(self, tokens, noise):
+        encoding = super().encode(tokens, noise)
+        return encoding._replace(z=encoding.z + 1)
+
+
+@pytest.mark.parametrize("family", [SpelledADVAE, Shifted])
+def test_training_scores_the_z_that_encode_gives(english, family):
+    ours, tokens = english.module, english.batch([COUNCIL])
+    model = family(ours.settings, ours.vocabulary_size, forms=ours.forms)
+    noise = np.random.default_rng(0).standard_normal((1, *english.latent_shape), np.float32)
+
+    @jax.jit
+    def both(params):
+        network, targets = model.bind({"params": params}), model.targets(tokens)
+        encoding, nll, _ = network.autoencode(tokens, noise, targets)
+        z = network.encode(tokens, noise).z
+        return (encoding.z, nll), (z, network.nll(z, decoder_inputs(targets), targets))
+
+    for together, apart in zip(*both(english.params), strict=True):
+        np.testing.assert_allclose(together, apart, atol=1e-4, rtol=1e-5)
 
 
 def test_fine_tuning_starts_from_it(english, prose, tmp_path):

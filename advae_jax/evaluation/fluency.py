@@ -17,7 +17,7 @@ Judge = Callable[[Sequence[str]], Float[np.ndarray, " sentences"]]  # NLL for ea
 REAL = "real"
 PERCENTILE = 90
 HOW_TO_GET_IT = "Fluency needs the `fluency` extra: run `pip install transformers torch`."
-_AT_ONCE = 32
+_AT_ONCE, _TOKENS_AT_ONCE = 512, 512  # sentences that are sorted, and the size of a batch
 
 
 def load_judge(name: str) -> Judge:
@@ -38,15 +38,21 @@ def load_judge(name: str) -> Judge:
     start = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
 
     @torch.no_grad()
-    def judge(texts: Sequence[str]) -> np.ndarray:
-        rows = tokenizer(list(texts), add_special_tokens=False)["input_ids"]
-        targets = torch.nn.utils.rnn.pad_sequence([torch.tensor(r) for r in rows], True, -100)
-        inputs = torch.nn.functional.pad(targets[:, :-1].clamp(min=0), (1, 0), value=start)
+    def mean_nll(targets: torch.Tensor) -> np.ndarray:
+        inputs = torch.nn.functional.pad(targets[:, :-1], (1, 0), value=start)
         logits = model(inputs, attention_mask=torch.ones_like(inputs)).logits
-        nll = torch.nn.functional.cross_entropy(
-            logits.flatten(0, 1), targets.flatten(), reduction="none"
-        )
-        return np.asarray(nll.view_as(targets).sum(1) / (targets >= 0).sum(1))
+        nll = logits.logsumexp(dim=2) - logits.gather(2, targets[..., None])[..., 0]
+        return np.asarray(nll.mean(dim=1))
+
+    def judge(texts: Sequence[str]) -> np.ndarray:
+        """Those of one length go together, so that none needs padding."""
+        rows = tokenizer(list(texts), add_special_tokens=False)["input_ids"]
+        lengths, nll = np.array(list(map(len, rows))), np.zeros(len(rows))
+        for length in np.unique(lengths):
+            alike, size = np.flatnonzero(lengths == length), _TOKENS_AT_ONCE // length + 1
+            for part in np.split(alike, range(size, len(alike), size)):
+                nll[part] = mean_nll(torch.tensor([rows[row] for row in part]))
+        return nll
 
     return judge
 

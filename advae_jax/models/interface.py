@@ -1,6 +1,5 @@
 """What every model family offers. Training and evaluation use nothing else."""
 
-from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 import flax.linen as nn
@@ -11,12 +10,14 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from advae_jax.data.batches import Batch
 from advae_jax.data.vocabulary import END, PAD, START, Forms
 from advae_jax.models.gaussian import Gaussian, Latents, standard_normal
+from advae_jax.models.precision import compiled_in_haste
 from advae_jax.models.softmax import Wanted, Words, best, nll_from_logits
 from advae_jax.settings import ModelSettings
 
 Ids = Int[Array, "batch length"]
 Logits = Float[Array, "batch length vocabulary"]
 TokenNLL = Float[Array, "batch length"]
+FirstPlaces = Int[Array, " batch"] | None  # see `SpelledADVAE.nlls`
 Params = Any  # a tree of arrays
 Cache = Any  # a tree of arrays, each with the batch as its first axis
 
@@ -101,12 +102,13 @@ class SentenceVAE(nn.Module):
         """−log p of each target. A family may have a cheaper way than through all the logits."""
         return nll_from_logits(self.decode(z, inputs), targets)
 
-    def nlls(
-        self, z: Latents, inputs: Ids, targets: Ids, first: Int[Array, " batch"] | None = None
-    ) -> tuple[TokenNLL, TokenNLL]:
-        """`nll`, and the same with no spelling in `z`. See the one family that has any."""
-        nll = self.nll(z, inputs, targets)
-        return nll, nll
+    def autoencode(
+        self, tokens: Tokens, noise: Latents, targets: Ids, first: FirstPlaces = None
+    ) -> tuple[Encoding, TokenNLL, TokenNLL]:
+        """`encode`, `nll` at its z, and that without the spelling, in the family that has any."""
+        encoding = self.encode(tokens, noise)
+        nll = self.nll(encoding.z, decoder_inputs(targets), targets)
+        return encoding, nll, nll
 
     def posterior_of(self, tokens: Tokens) -> Gaussian:
         """q(z | x). A level that reads other variables reads their means."""
@@ -129,7 +131,6 @@ class SentenceVAE(nn.Module):
         return encoding, self.prior(encoding.z), self.decode(encoding.z, inputs)
 
 
-@partial(jax.jit, static_argnums=0)
 def initial_params(model: SentenceVAE, key: PRNGKeyArray) -> Params:
     ids = jnp.full((1, 2), END)
     noise = jnp.zeros((1, *model.settings.latent_shape))
@@ -139,12 +140,13 @@ def initial_params(model: SentenceVAE, key: PRNGKeyArray) -> Params:
 @jax.enable_x64(False)
 def untrained_params(model: SentenceVAE, seed: int) -> Params:
     """The random weights of a run with this seed."""
-    return initial_params(model, jax.random.fold_in(jax.random.key(seed), 2**32 - 1))
+    key = jax.random.fold_in(jax.random.key(seed), 2**32 - 1)
+    return compiled_in_haste(initial_params)(model, key)
 
 
 @jax.enable_x64(False)
 def param_shapes(model: SentenceVAE) -> Params:
-    return jax.eval_shape(lambda: initial_params(model, jax.random.key(0)))
+    return compiled_in_haste(initial_params).eval_shape(model, jax.random.key(0))
 
 
 def join_variables(parts: list[Gaussian]) -> Gaussian:

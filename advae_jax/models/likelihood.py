@@ -4,16 +4,17 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Float
 
 from advae_jax.data.batches import Batch
 from advae_jax.data.vocabulary import PAD
 from advae_jax.models.gaussian import Latents, PerVariable, kl_divergence
 from advae_jax.models.interface import (
     Encoding,
+    FirstPlaces,
     Params,
     SentenceVAE,
-    decoder_inputs,
+    Tokens,
     whole_sentences,
 )
 from advae_jax.models.precision import exactly_compiled
@@ -31,15 +32,12 @@ class Terms(NamedTuple):
 
 
 def likelihood_terms(
-    network: SentenceVAE,
-    encoding: Encoding,
-    batch: Batch,
-    first_spelled: Int[Array, " batch"] | None = None,
-) -> Terms:
-    """`network` is bound to its weights. What it encoded is `batch` with any damage."""
-    targets, (posterior, z, _) = network.targets(whole_sentences(batch, True)), encoding
-    prior = network.prior(z)
-    nlls = network.nlls(z, decoder_inputs(targets), targets, first_spelled)
+    network: SentenceVAE, tokens: Tokens, noise: Latents, batch: Batch, first: FirstPlaces = None
+) -> tuple[Encoding, Terms]:
+    """`network` is bound to its weights. `tokens` are `batch` with any damage."""
+    targets = network.targets(whole_sentences(batch, True))
+    encoding, *nlls = network.autoencode(tokens, noise, targets, first)
+    posterior, z, prior = encoding.posterior, encoding.z, network.prior(encoding.z)
     nll, meaning_nll = (jnp.where(targets != PAD, each, 0) for each in nlls)
     closed_form = kl_divergence(posterior, prior)
     size = network.settings.meaning_size
@@ -47,7 +45,8 @@ def likelihood_terms(
     sampled_kl = posterior.log_density(z) - prior.log_density(z)
     kl = closed_form if network.closed_form_kl_is_exact else sampled_kl
     log_weight = -sampled_kl.sum(axis=1) - meaning_nll.sum(axis=1)
-    return Terms(nll, kl, log_weight, closed_form, meaning_nll, kl_divergence(posterior, prior))
+    meaning_kl = kl_divergence(posterior, prior)
+    return encoding, Terms(nll, kl, log_weight, closed_form, meaning_nll, meaning_kl)
 
 
 @exactly_compiled
@@ -60,9 +59,8 @@ def undamaged_encoding(
 
 @exactly_compiled
 def undamaged_terms(model: SentenceVAE, params: Params, batch: Batch, noise: Latents) -> Terms:
-    network = model.bind({"params": params})
-    encoding = network.encode(whole_sentences(batch, model.settings.mask_padding), noise)
-    return likelihood_terms(network, encoding, batch)
+    tokens = whole_sentences(batch, model.settings.mask_padding)
+    return likelihood_terms(model.bind({"params": params}), tokens, noise, batch)[1]
 
 
 @exactly_compiled

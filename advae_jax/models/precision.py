@@ -13,8 +13,15 @@ import numpy as np
 
 SMALL_BATCH = 4  # rows
 # XLA's older code generator for CPUs, while it is there, is as good here and a quarter quicker.
-_OPTIONS = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
-_HASTY = _OPTIONS | {"xla_backend_optimization_level": 0}  # a fifth of the wait, a third the speed
+_OLDER = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
+_OPTIONS = _OLDER | {"xla_backend_optimization_level": 1}  # higher ones only lengthen the wait
+_HASTY = _OLDER | {"xla_backend_optimization_level": 0}  # a fifth of the wait, a third the speed
+
+
+def compiled_in_haste(function: Callable[..., Any]) -> Any:
+    """For what runs once. Its first argument is the model."""
+    options = _HASTY if jax.default_backend() == "cpu" else None
+    return jax.jit(function, static_argnums=0, compiler_options=options)
 
 
 def exactly_compiled(function: Callable[..., Any], static: tuple[int, ...] = (0,)) -> Any:

@@ -15,7 +15,7 @@ Right = Float[Array, "*batch inner columns"]
 Product = Float[Array, "*batch rows columns"]
 
 
-def _kept(x: Array) -> Array:
+def kept(x: Array) -> Array:
     """On a CPU, stops XLA from folding a transposition back into the product."""
     return jax.lax.optimization_barrier(x) if jax.default_backend() == "cpu" else x
 
@@ -28,8 +28,8 @@ def product(left: Left, right: Right) -> Product:
 @product.defjvp
 def _tangent(at: tuple[Left, Right], steps: tuple[Left, Right]) -> tuple[Product, Product]:
     (left, right), (left_step, right_step) = at, steps
-    transposed = jnp.einsum("...ci,...ri->...cr", _kept(right_step.mT), left)
-    return left @ right, left_step @ right + _kept(transposed).mT
+    transposed = jnp.einsum("...ci,...ri->...cr", kept(right_step.mT), left)
+    return left @ right, left_step @ right + kept(transposed).mT
 
 
 def on_flat_rows(x: Array, kernel: Array, *_: Any, **__: Any) -> Array:

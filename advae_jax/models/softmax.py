@@ -11,6 +11,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
+from advae_jax.models.products import kept
+
 Rows = Float[Array, "rows size"]
 Table = Float[Array, "words size"]
 Words = Int[Array, " rows"]
@@ -59,14 +61,17 @@ def _sparse_nll(x: Rows, table: Table, words: Words, wanted: Wanted) -> NLL:
 
 
 def _sparse_gradients(arguments: tuple[Rows, Table, Words, Wanted], weights: NLL) -> Any:
+    """A logit's gradient is its word's probability, less 1 for the word that came."""
     x, table, words, wanted = arguments
+    weighted = (weights * wanted)[:, None]
 
-    def add(rows: Array, real: Wanted, sums: tuple[Rows, Table]) -> tuple[Rows, Table]:
-        _, pull_back = jax.vjp(lambda x, table: _nll(x, table, words[rows], real), x[rows], table)
-        of_x, of_table = pull_back(weights[rows])
+    def add(rows: Array, real: Wanted, sums: tuple[Rows, Array]) -> tuple[Rows, Array]:
+        shares, weight = jax.nn.softmax(logits(x[rows], table)), weighted[rows] * real[:, None]
+        of_x, of_table = weight * (shares @ table), kept((weight * x[rows]).T) @ shares
         return sums[0].at[rows].add(of_x), sums[1] + of_table
 
-    return *_over_wanted(wanted, add, (jnp.zeros_like(x), jnp.zeros_like(table))), None, None
+    of_x, of_table = _over_wanted(wanted, add, (-weighted * table[words], jnp.zeros_like(table.T)))
+    return of_x.astype(x.dtype), of_table.T.at[words].add(-weighted * x), None, None
 
 
 _sparse_nll.defvjp(lambda *arguments: (_sparse_nll(*arguments), arguments), _sparse_gradients)

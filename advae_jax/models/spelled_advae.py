@@ -27,11 +27,12 @@ from jaxtyping import Array, Bool, Float, Int
 
 from advae_jax.data.vocabulary import PAD, PLACEHOLDERS
 from advae_jax.models import softmax
-from advae_jax.models.framed_advae import FIRST_PLACEHOLDER, FramedADVAE
+from advae_jax.models.framed_advae import FIRST_PLACEHOLDER, FramedADVAE, framed
 from advae_jax.models.gaussian import Gaussian, Latents
 from advae_jax.models.interface import (
     Cache,
     Encoding,
+    FirstPlaces,
     Ids,
     Logits,
     TokenNLL,
@@ -51,6 +52,14 @@ TRUST = 0.5  # acts as the temperature of what N(0, I) gives
 class MeaningCache(NamedTuple):
     transformer: Cache
     singular: Float[Array, "batch 1"]  # the log odds of "is" to "are"
+
+
+class Reading(NamedTuple):
+    """What the Transformer makes of a sentence, given the meaning alone."""
+
+    states: States
+    singular: Float[Array, "batch 1"]
+    nll: TokenNLL  # with the verb in its plain form
 
 
 class SpelledCache(NamedTuple):
@@ -108,19 +117,24 @@ class SpelledADVAE(FramedADVAE):
         return blocks, jnp.asarray(signs * signs[0], jnp.float32)[rounds]
 
     def read_by_slot(self, tokens: Tokens, noise: Latents) -> Encoding:
-        """q(meaning | x) q(spelling, number | meaning, x)."""
+        return self.read_and_spell(tokens, noise, fixed=True)[0]
+
+    def read_and_spell(
+        self, tokens: Tokens, noise: Latents, fixed: bool = False
+    ) -> tuple[Encoding, Reading]:
+        """q(meaning | x) q(spelling, number | meaning, x), and the reading behind the second."""
         size, inputs = self.settings.meaning_size, decoder_inputs(tokens.ids)
         slots, (ids, numbers) = self.turns(inputs), self.plain_verb(tokens.ids, inputs)
         meaning = super().read_by_slot(tokens._replace(ids=ids), noise[..., :size])
-        x, singular = self.read_meaning(meaning.z, inputs)
+        reading = self.read_meaning(meaning.z, inputs, tokens.ids, fixed)
 
         blocks, signs = self.block_of(places_in_slot(slots))
-        amplitudes = self.amplitude(self.embedding.nll(x, ids, fixed=True)) * (ids != PAD)
+        amplitudes = self.amplitude(reading.nll) * (ids != PAD)
         marks = amplitudes[..., None] * signs * self.codes()[ids]
         rows, variables, _ = noise.shape
         empty = jnp.zeros((rows, variables, self.settings.spelling_blocks, marks.shape[-1]))
         spelling = empty.at[jnp.arange(rows)[:, None], slots, blocks].add(marks)
-        of_verb = (self.amplitude(form_nll(numbers, singular)) * numbers).sum(axis=1)
+        of_verb = (self.amplitude(form_nll(numbers, reading.singular)) * numbers).sum(axis=1)
         number = jnp.zeros((rows, variables, 1)).at[:, SUBJECT, 0].set(of_verb)
 
         rest = jnp.concatenate([number, spelling.reshape(rows, variables, -1)], axis=-1)
@@ -129,16 +143,16 @@ class SpelledADVAE(FramedADVAE):
             jnp.concatenate([meaning.posterior.std, jnp.ones_like(rest)], axis=-1),
         )
         z = jnp.concatenate([meaning.z, rest + noise[..., size:]], axis=-1)
-        return Encoding(posterior, z, meaning.attention)
+        return Encoding(posterior, z, meaning.attention), reading
 
     def start_meaning(self, meaning: Latents, length: int) -> MeaningCache:
         cache = super().start(meaning, length)
         return MeaningCache(cache, self.singular(cache.sources[:, SUBJECT]))
 
-    def read_meaning(self, meaning: Latents, inputs: Ids) -> tuple[States, Array]:
-        """Encoder and decoder both call this in a training step, and XLA merges the two."""
-        cache, singular = self.start_meaning(meaning, inputs.shape[1])
-        return self.read(cache, inputs, 0)[0], singular
+    def read_meaning(self, z: Latents, inputs: Ids, targets: Ids, fixed: bool = False) -> Reading:
+        cache, singular = self.start_meaning(z[..., : self.settings.meaning_size], inputs.shape[1])
+        x, plain = self.read(cache, inputs, 0)[0], self.plain_verb(targets, inputs)[0]
+        return Reading(x, singular, self.embedding.nll(x, plain, fixed))
 
     def start(self, z: Latents, length: int) -> Cache:
         z, size = jnp.asarray(z), self.settings.meaning_size
@@ -192,21 +206,33 @@ class SpelledADVAE(FramedADVAE):
         return jnp.where(is_singular, jnp.asarray(with_s)[best], best), cache
 
     def nll(self, z: Latents, inputs: Ids, targets: Ids) -> TokenNLL:
-        return self.nlls(z, inputs, targets)[0]
+        return self.nlls(z, self.read_meaning(z, inputs, targets), inputs, targets)[0]
+
+    def autoencode(
+        self, tokens: Tokens, noise: Latents, targets: Ids, first: FirstPlaces = None
+    ) -> tuple[Encoding, TokenNLL, TokenNLL]:
+        """One reading serves both the encoder and the decoder, unless a subclass changes z."""
+        inputs = decoder_inputs(targets)
+        if type(self).encode is SpelledADVAE.encode:
+            encoding, reading = self.read_and_spell(framed(tokens)[0], noise)
+        else:
+            encoding = self.encode(tokens, noise)
+            reading = self.read_meaning(encoding.z, inputs, targets)
+        return encoding, *self.nlls(encoding.z, reading, inputs, targets, first)
 
     def nlls(
-        self, z: Latents, inputs: Ids, targets: Ids, first: Int[Array, " batch"] | None = None
+        self, z: Latents, reading: Reading, inputs: Ids, targets: Ids, first: FirstPlaces = None
     ) -> tuple[TokenNLL, TokenNLL]:
         """With `first`, the NLL is an estimate: from every STRIDE-th place on from that one."""
         cache, (rows, length) = self.start(z, inputs.shape[1]), inputs.shape
-        x, singular = self.read_meaning(z[..., : self.settings.meaning_size], inputs)
         targets, numbers = self.plain_verb(targets, inputs)
-        by_meaning = self.embedding.nll(x, targets) + form_nll(numbers, singular)
+        by_meaning = reading.nll + form_nll(numbers, reading.singular)
 
         stride, first = (1, jnp.zeros(rows, int)) if first is None else (STRIDE, first % STRIDE)
         at = jnp.arange(rows)[:, None], first[:, None] + jnp.arange(0, length, stride)
         # The Transformer learns by the meaning alone, or it would leave everything to spelling.
-        logits, singular = jax.lax.stop_gradient((self.embedding.logits(x[at]), singular))
+        logits = self.embedding.logits(reading.states[at])
+        logits, singular = jax.lax.stop_gradient((logits, reading.singular))
         logits += evidence(softmax.logits(self.blocks(cache, inputs, 0, length)[at], self.codes()))
         nll = stride * softmax.nll_from_logits(logits, targets[at])
         return form_nll(numbers, singular, cache.number).at[at].add(nll, mode="drop"), by_meaning

@@ -10,11 +10,18 @@ from jaxtyping import Array
 
 from advae_jax.data.batches import Batch
 from advae_jax.models.interface import SentenceVAE, param_shapes
+from advae_jax.runtime import return_freed_memory
 from advae_jax.settings import Settings
 from advae_jax.training.optimizers import make_optimizer
 from advae_jax.training.step import Metrics, Moment, TrainState, make_train_steps
 
-_AT_ONCE = 3  # each takes a core and a few hundred megabytes
+_AT_ONCE = 2  # each takes a core and nearly a gigabyte
+
+
+def _compiled(lowered: Any) -> Any:
+    program = lowered.compile()
+    return_freed_memory()
+    return program
 
 
 class CompiledSteps:
@@ -42,7 +49,7 @@ class CompiledSteps:
             if shape not in self._programs:
                 ids = jax.ShapeDtypeStruct(shape, np.int32)
                 lowered = self._steps.lower(state, Batch(ids, ids), now, stop)
-                self._programs[shape] = self._threads.submit(lowered.compile)
+                self._programs[shape] = self._threads.submit(_compiled, lowered)
 
     def __call__(
         self, state: TrainState, batches: Batch, now: Moment, stop: Array

@@ -22,6 +22,7 @@ from advae_jax.models.interface import SentenceVAE, param_shapes, untrained_para
 from advae_jax.runs import arrays, checkpoints, claiming, lock, state
 from advae_jax.runs.checkpoints import Checkpoint
 from advae_jax.runs.workdir import Workdir, saved_steps
+from advae_jax.runtime import return_freed_memory
 from advae_jax.settings import DEFAULTS, Settings, as_decided
 from advae_jax.training import finetuning, hosts
 from advae_jax.training.compiling import CompiledSteps
@@ -65,6 +66,7 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
             if hosts.is_leader():
                 stack.enter_context(lock.held(workdir.path))
                 claiming.create_or_update(workdir, settings, corpus)
+        return_freed_memory()
         log_summary(corpus.summary, settings.data)
         hosts.check_alike(
             (workdir.is_run(), saved_steps(workdir.checkpoints)),

@@ -64,8 +64,7 @@ def summed_loss(
     )
     rngs = {"dropout": jax.random.fold_in(dropout_key, first_row)}
     network = model.bind({"params": params}, rngs=rngs)
-    encoding = network.encode(tokens, noise)
-    terms = likelihood_terms(network, encoding, batch, first_spelled=rows + now.step)
+    encoding, terms = likelihood_terms(network, tokens, noise, batch, first=rows + now.step)
     ramp = schedules.kl_ramp(train, now.step)
     loss, count = objective(settings, terms, ids != PAD, ramp, now.beta)
     sums = {"nll": terms.token_nll.sum(), "kl_per_variable": terms.closed_form_kl.sum(axis=0)}
