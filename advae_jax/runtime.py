@@ -28,7 +28,7 @@ def prepare_process(*, trains: bool = True, several_hosts: bool = False) -> None
 
 
 def return_freed_memory() -> None:
-    """After reading a corpus or compiling, which each leave a gigabyte that nothing reuses."""
+    """Reading a corpus, compiling and training each leave much that the next can't reuse."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
 

@@ -1,5 +1,6 @@
-"""Compiles the step for all lengths of batch side by side, while the cutter is being fitted."""
+"""Compiles the step for all lengths of batch, while the cutter is being fitted."""
 
+import os
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
@@ -15,7 +16,8 @@ from advae_jax.settings import Settings
 from advae_jax.training.optimizers import make_optimizer
 from advae_jax.training.step import Metrics, Moment, TrainState, make_train_steps
 
-_AT_ONCE = 2  # each takes a core and nearly a gigabyte
+# Each takes over a gigabyte, and more than one core.
+_AT_ONCE = min(3, max(1, (os.cpu_count() or 1) // 4))
 
 
 def _compiled(lowered: Any) -> Any:

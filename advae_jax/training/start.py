@@ -97,6 +97,7 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
             steps.prepare(lengths)
             valid = network.batch(_some_of(corpus.splits["valid"], MOST_VALIDATED, seed=0))
             reached = Loop(network, sentences(), valid, workdir, reached, steps).run()
+        return_freed_memory()
         wants_prior = settings.train.learned_prior and hosts.is_leader()
         if wants_prior and not arrays.load_prior(workdir, workdir.prior(reached.step)):
             trained = dataclasses.replace(network, params=jax.device_put(reached.trees["params"]))
