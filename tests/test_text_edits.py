@@ -118,6 +118,14 @@ Prices rose, so they complained. | subj=The price | The price rose, so they comp
 She's reading a map. | verb=folds | She folds a map.
 """  # noqa: E501
 GRAMMAR = """
+Energy is gained in two ways: autotrophs harness light and heterotrophs acquire food. | subj=Sugars | Sugars are gained in two ways: autotrophs harness light and heterotrophs acquire food.
+She found herself thinking of him. | subj=The twins | The twins found themselves thinking of him.
+Corn, or maize, grown since 5000 BCE, formed their diet. | subj=Rice | Rice formed their diet.
+The town also boasts old walls, a legacy of its past. | voice=passive | Old walls, a legacy of its past, are also boasted by the town.
+They already have rights to take it, alter it, and release those changes. | subj=She | She already has rights to take it, alter it, and release those changes.
+Such findings have led to a theory. | number=singular | Such a finding has led to a theory.
+Such a storm is rare. | number=plural | Such storms are rare.
+They are considered masterpieces. | number=singular | It is considered a masterpiece.
 The council approved two ferries. | tense=future; negated=True | The council will not approve two ferries.
 She sings and dances. | tense=past | She sang and danced.
 She sings and dances. | tense=future | She will sing and dance.
@@ -190,6 +198,10 @@ def test_edits(editor, asked, expected):
 
 
 DECLINED = """
+The boys have both left. | subj=A girl | needs a plural subject
+It took two days to get there. | number=plural | stands for nothing
+It was difficult for the farmers to keep their land. | number=plural | stands for nothing
+Stephen had answered: Stephen Dedalus. | voice=passive | in this order
 Good morning! | subj=Two men | No main verb
 Close the door. | tense=past | No subject
 A man is sleeping. | subj= | needs its subject

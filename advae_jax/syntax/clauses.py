@@ -191,10 +191,18 @@ def _is_joined(word: Word, found: list[Word], sentence: list[Word]) -> bool:
     """Whether it is one more verb after those `found`, however the parser attached it."""
     if not word.head or word.child(*SUBJECTS, "expl") or not _follows_and(word, sentence):
         return False
+    first = word.child("aux") or word
+    is_unknown = first.tag == "VBZ" and first.text.isalpha() and not verb_tags(first.lower)
+    if is_unknown and any(after.tag == "VB" for after in sentence[first.index + 1 :][:1]):
+        return False  # a rare noun and its own verb: "and heterotrophs acquire it"
     is_alike = bool(verb_tags(word.lower) & verb_tags(found[0].lower))
     if word.dep not in ("conj", "dep"):  # the "dances" of "sings, dances and plays"
         return is_alike and word.dep == "dobj" and sentence[word.index - 2] in found
     if word.head in found:
+        # In "have rights to take it and alter it", it goes with the infinitive.
+        has_to = any(w.tag == "TO" for w in sentence[found[-1].index : word.index])
+        if word.tag == "VB" and found[0].tag == "VBP" and has_to:
+            return False
         return word.tag.startswith(("VB", "MD")) or is_alike
     # It hangs on an object or an infinitive.
     has_tense = is_finite(word) and not (word.tag == "VBP" and word.head.tag == "VB")

@@ -118,6 +118,7 @@ def _noun_splices(
     if subject and subject != unchanged:
         splices += subjects.in_place(clause, subject, asked)
     if doer:  # a reflexive follows it, in either voice
+        subjects.check_counted(clause, doer)
         splices += subjects.reflexives(clause, doer, _untouched(clause, splices), request.number)
     return splices, subject
 

@@ -103,6 +103,7 @@ def _determiners(phrase: Phrase, number: str, noun: str) -> list[Splice]:
     own = [word for word in before if word.head is head]
     table = _TO_PLURAL if number == PLURAL else _TO_SINGULAR
     counts = [w for w in own if w.dep in ("nummod", "predet") or w.lower in _AMOUNTS]
+    counts = [word for word in counts if word.lower != "such"]
     gone = [word for count in counts for word in count.subtree() if word in before]
     gone += [w for w in own if w.lower in ("a", "an") and w not in gone]
     kept = [word for word in before if word not in gone]
@@ -110,7 +111,7 @@ def _determiners(phrase: Phrase, number: str, noun: str) -> list[Splice]:
     turned = [word for word in kept if word.head is head and word.lower in table]
     splices += [Splice(word.start, word.end, table[word.lower], "subj") for word in turned]
     if number == SINGULAR and not any(word.dep in ("det", "poss") for word in kept):
-        first = kept[0] if kept else head
+        first = next((word for word in kept if word.lower != "such"), head)  # "such a case"
         if first.lower == "other":
             return [*splices, Splice(first.start, first.end, "another", "subj")]
         a = article(noun if first is head else first.text)

@@ -77,7 +77,10 @@ def renumbered(clause: Clause, subject: Subject, number: str) -> Subject:
         return Subject(phrase, _renumbered_noun(phrase, number), number)
     is_weather = any(lemmas(w.lower, "VERB") in (("rain",), ("snow",)) for w in clause.words)
     is_link = clause.group.chain[-1].lemma in verbs.LINKING or phrase.head.dep == "nsubjpass"
-    points_ahead = is_link and clause.verb.child("ccomp", "xcomp")
+    later = [word.lower for word in clause.words[clause.verb.index :]]
+    is_for = clause.verb.child("acomp") and "for" in later and "to" in later[later.index("for") :]
+    is_link |= clause.group.chain[-1].lemma in ("take", "cost")  # "It took a day to get there"
+    points_ahead = is_link and (is_for or clause.verb.child("ccomp", "xcomp"))
     if word == "it" and (is_weather or points_ahead):  # "It is good to go"
         raise Declined("This “it” stands for nothing, so it has no plural.")
     word = pronouns.OTHER_NUMBER.get(word) or _singular_of_they(clause)
@@ -88,7 +91,11 @@ def renumbered(clause: Clause, subject: Subject, number: str) -> Subject:
 def renumbered_complement(clause: Clause, number: str, people_only: bool) -> list[Splice]:
     """For "They are cooks", from "He is a cook". Many can be "a problem", but not "a cook"."""
     phrase = clause.phrases.get("dobj")
-    if not phrase or phrase.head.dep != "attr" or not lemmas(phrase.head.lower, "NOUN"):
+    if (
+        not phrase
+        or phrase.head.dep not in ("attr", "oprd")
+        or not lemmas(phrase.head.lower, "NOUN")
+    ):
         return []
     is_definite = phrase.words[0].lower == "the" or phrase.head.child("poss")
     if people_only and (is_definite or pronouns.pronoun_for(phrase.head) in ("it", None)):
@@ -113,7 +120,8 @@ def reflexives(
             continue
         is_about_another = word.dep == "appos" and word.head is not old.head
         is_about_another |= word.lower.startswith(("my", "our", "your")) and not was_speaker
-        if is_about_another or owner(word) is not owner(clause.verb):
+        above = word.dep in SUBJECTS and word.head and word.head.head  # "let myself go"
+        if is_about_another or owner(above or word) is not owner(clause.verb):
             continue
         if not is_mutual:
             new = pronouns.reflexive(subject.phrase, subject.text, subject.agreement, word.lower)
@@ -125,10 +133,22 @@ def reflexives(
     return splices
 
 
+def check_counted(clause: Clause, subject: Subject) -> None:
+    """A word that counts the subject needs it plural, as in "They were both wet"."""
+    if subject.agreement == PLURAL or clause.agreement != PLURAL:
+        return
+    counting = ("both", "each") if subject.text.lower() == "it" else ("both", "each", "all")
+    last = clause.verb.index + (clause.group.chain[-1].lemma == "be")
+    for word in clause.verb.all("advmod", "dep"):
+        if word.lower in counting and clause.phrases["subj"].head.index < word.index <= last:
+            raise Declined(f"“{word.text}” needs a plural subject.")
+
+
 def _ends_in_aside(phrase: Phrase) -> bool:
-    head = phrase.head
-    commas = [w for w in phrase.words if w.text == "," and w.head is head and w.index > head.index]
-    return bool(commas) and not head.child("conj") and phrase.words[-1].text not in ",)"
+    head, last = phrase.head, phrase.words[-1].text
+    marks = [w.text for w in phrase.words if w.head is head and w.index > head.index]
+    is_closed = last == "," or (last == ")" and "(" in marks)
+    return "," in marks and not head.child("conj") and not is_closed
 
 
 def in_place(clause: Clause, subject: Subject, asked: bool) -> list[Splice]:
@@ -139,8 +159,9 @@ def in_place(clause: Clause, subject: Subject, asked: bool) -> list[Splice]:
     start, end = old.span
     splices = [Splice(start, end, subject.text, "subj", asked)]
     gap = clause.text[end : clause.group.words[0].start]
+    closed_aside = _ends_in_aside(old) or ("," in old.text and "," not in subject.text)
     if _ends_in_aside(subject.phrase):
-        splices += [Splice(end, end, ",", "subj")] * gap.isspace()
-    elif _ends_in_aside(old) and gap.count(",") == 1 and gap.lstrip(". ")[0] == ",":
+        splices += [Splice(end, end, ",", "subj")] * (gap[:1].isspace() and "," not in gap)
+    elif closed_aside and gap.count(",") == 1 and gap.lstrip(". ")[0] == ",":
         splices.append(Splice(end, end + gap.index(",") + 1, "", "subj"))
     return splices

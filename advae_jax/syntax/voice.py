@@ -84,6 +84,7 @@ def promoted(clause: Clause, voice: str) -> tuple[str, Phrase]:
     head = _doer(clause) if voice == "active" else _undergoer(clause)
     is_asked_for = any(w.tag in ("WP", "WDT") for w in clause.words[: verb.index] if w.head is verb)
     is_split = any(subject.index < word.index < verb.index for word in verb.all("prep"))
+    is_split |= any(word.text == ":" for word in clause.words[verb.index : head.index])
     if not subject.index < verb.index < head.index or is_asked_for or is_split:
         raise Declined("The voice can't be changed with the words in this order.")
     if head.lower in REFLEXIVES or (head.lower in ("other", "another") and head.children):
