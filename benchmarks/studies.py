@@ -12,11 +12,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 import advae_jax
 from advae_jax import cli
 from advae_jax.data.readers import read_splits
 from advae_jax.editing.run import Run
+from advae_jax.editing.studies import phrases_read
 from advae_jax.evaluation.decoder import realisations
 from advae_jax.evaluation.disentanglement import disentanglement
 from advae_jax.evaluation.parsers import load_parser
@@ -95,6 +97,15 @@ def word_vectors(words: list[str]) -> dict[str, np.ndarray]:
     return dict(zip(words, torch.nn.functional.normalize(sums).numpy(), strict=True))
 
 
+def by_shared_words(run: Run, queries: list[str], corpus: list[str]) -> list[str]:
+    """A control with no network: the five nearest by TF-IDF of the cutter's subjects."""
+    network, subject = run.network, np.arange(run.latent_shape[0]) == 0
+    phrases = phrases_read(network, network.sentences(queries + corpus), subject)
+    bags = TfidfVectorizer().fit_transform(phrases)
+    likeness = (bags[: len(queries)] @ bags[len(queries) :].T).toarray()
+    return [corpus[row] for row in np.argsort(-likeness, kind="stable")[:, :5].ravel()]
+
+
 def neighbours(runs: dict[str, Run], corpus: list[str], held: list[str], parse: Parses) -> Table:
     """Related: the heads' cosine is above that of 95% of random pairs of unlike nouns."""
     heads = zip(held, subject_heads(parse(held)), strict=True)
@@ -108,6 +119,8 @@ def neighbours(runs: dict[str, Run], corpus: list[str], held: list[str], parse: 
             f"{name}: {len(asked)} searches of {len(corpus):,}: {time.perf_counter() - began:.1f} s"
         )
         found[name] = subject_heads(parse([one.text for five in near for one in five]))
+    shared = by_shared_words(runs["trained"], list(asked), corpus)
+    found["shared words, no network"] = subject_heads(parse(shared))
     drawn = rng.integers(len(corpus), size=5 * len(asked))
     found["chance"] = subject_heads(parse([corpus[row] for row in drawn]))
 
