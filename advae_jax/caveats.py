@@ -104,7 +104,5 @@ def score_caveats(metrics: Metrics) -> list[str]:
             f"The model doesn't know {metrics['unknown_rate']:.0%} of the evaluated words."
         )
     if metrics["too_long"]:
-        notes.append(
-            f"{metrics['too_long']:,} sentences were too long and were {metrics['too_long_were']}."
-        )
+        notes.append(f"{metrics['too_long']:,} sentences were too long and were left out.")
     return notes

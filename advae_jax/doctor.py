@@ -37,14 +37,15 @@ def _first_step_on_one_cpu(run: Any) -> float:
     import jax
     import numpy as np
 
+    from advae_jax.data.batches import Batches
     from advae_jax.data.corpus import load_corpus
     from advae_jax.models.interface import untrained_params
-    from advae_jax.training.loop import make_batches
+    from advae_jax.training.loop import batch_lengths
     from advae_jax.training.step import Moment, summed_loss
 
-    settings = run.settings
-    sentences = run.network.batch(load_corpus(settings.data, run.vocabulary.words).splits["train"])
-    batch = make_batches(settings, sentences).take(0, 1).take(0)
+    settings, corpus = run.settings, load_corpus(run.settings.data, run.vocabulary.words)
+    sentences, lengths = run.network.batch(corpus.splits["train"]), batch_lengths(settings, corpus)
+    batch = Batches(sentences, settings.train.batch_size, lengths, settings.seed).take(0, 1).take(0)
     now = Moment._make((np.int32(0), np.int32(settings.seed), np.float32(settings.train.beta)))
     with jax.default_device(jax.devices("cpu")[0]), jax.enable_x64(False):
         params = untrained_params(run.network.model, settings.seed)

@@ -53,7 +53,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     args = flags.parse_args(arguments)
     if sum(map(bool, (args.sentences, args.gold, args.split))) > 1:
         flags.error("Give only one of --sentences, --gold and --split")
-    if args.history and (args.full or args.step or args.resamplings or args.redraw_below):
+    has_step = args.step is not None
+    if args.history and (args.full or has_step or args.resamplings or args.redraw_below):
         flags.error("--history takes none of --full, --step, --resamplings and --redraw_below")
     run = cli.open_run(args)
     with closing(ParserProcess(args.parser or run.settings.eval.parser)) as parser:

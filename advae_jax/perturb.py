@@ -44,7 +44,7 @@ _ONLY_FOR = {
     **dict.fromkeys((*ROLES, "tense", "negated", "number", "voice"), ("edit",)),
     **dict.fromkeys(("faithful", "inflect"), ("swap", "resample", "edit")),
     "prior": ("sample", "resample"),
-    "fill": ("resample",),
+    **dict.fromkeys(("fill", "redraw_below"), ("resample",)),
     "variable": ("swap", "resample", "interpolate", "move", "traverse", "neighbours"),
     "count": ("sample", "resample", "neighbours"),
     **dict.fromkeys(("start", "end", "amount"), ("move",)),
@@ -103,7 +103,7 @@ def _flags() -> cli.ArgumentParser:
 
 def _check(args: argparse.Namespace) -> None:
     for name, commands in _ONLY_FOR.items():
-        is_off = getattr(args, name) is False and name in ("faithful", "fill")
+        is_off = getattr(args, name) is False and name in ("faithful", "fill", "redraw_below")
         if getattr(args, name) is not None and not is_off and args.command not in commands:
             raise UserError(f"--{name} goes with {' or '.join(commands)}, not {args.command}.")
     if missing := [name for name in _NEEDS.get(args.command, ()) if getattr(args, name) is None]:
@@ -203,8 +203,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     from advae_jax.editing import answers, encodings
     from advae_jax.editing.commands import Commands
 
-    def texts_in(path: Path) -> list[str]:
-        return [text for row in read_rows(path, cli.how_to_read(args, run)) for text in row.texts]
+    def texts_in(path: Path) -> list[tuple[int, str]]:
+        rows = read_rows(path, cli.how_to_read(args, run))
+        return [(row.number, text) for row in rows for text in row.texts]
 
     files = {name: texts_in(path) for name in _FILES if (path := getattr(args, name))}
     commands = Commands(run, args, files)

@@ -224,6 +224,17 @@ def as_decided(wanted: Settings, saved: Settings) -> Settings:
     return dataclasses.replace(wanted, data=data)
 
 
+def inheritance(wanted: Settings, source: Settings) -> dict[str, Any]:
+    """What a run that is fine-tuned takes from its source. Dropout says how to train, not what."""
+    theirs, keys = flatten(source), ["data.pieces"]
+    keys += [key for key in theirs if key.startswith("model.") and not key.endswith("dropout")]
+    if wanted.train.beta == DEFAULTS["train.beta"] and source.train.objective == "beta_vae":
+        keys.append("train.beta")
+    if wanted.data.tokenizer == "detect" and source.data.tokenizer == "spaces":
+        keys.append("data.tokenizer")  # its words are split so
+    return {key: theirs[key] for key in keys}
+
+
 def _as_number(text: str) -> float | str:
     with suppress(ValueError):  # msgspec would refuse .5 and 1_000
         return text if text.isdecimal() else float(text)

@@ -103,7 +103,8 @@ def test_buckets_leave_the_least_padding():
 def test_an_epoch_has_each_sentence_once_and_whole():
     vocabulary = Vocabulary.from_sentences(LINES, 1)
     ids = vocabulary.encode(LINES, 16)
-    batches, again = (Batches(Batch(ids, -ids), 20, 3, seed=0) for _ in range(2))
+    bounds = bucket_lengths(Batch(ids, ids).lengths(), 3)
+    batches, again = (Batches(Batch(ids, -ids), 20, bounds, seed=0) for _ in range(2))
     epoch = [batches.take(step, 1).ids[0] for step in range(20, 40)]
     assert sorted(text for batch in epoch for text in vocabulary.decode(batch)) == sorted(LINES)
     assert all((batch == END).any(axis=1).all() for batch in epoch)

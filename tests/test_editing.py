@@ -220,6 +220,8 @@ def test_the_study_commands(run, command, tmp_path):
     assert len({edit["text"] for edit in drawn}) == 3
     with pytest.raises(UserError, match="--faithful goes with swap"):
         command("sample", "--faithful")
+    with pytest.raises(UserError, match="--redraw_below goes with resample"):
+        command("sample", "--redraw_below")
     with pytest.raises(UserError, match="over the limit of 1,000,000"):
         command("sample", "--count=1000000000")
 

@@ -175,6 +175,13 @@ def test_an_earlier_step_does_not_replace_the_newest_evaluation(free_workdir, un
     assert earlier["decoder"]["D"] > earlier["untrained"]["decoder"]["D"]
 
 
+@pytest.mark.parametrize("flags", [[], ["--history"]])
+def test_a_file_of_sentences_that_are_all_too_long(tmp_path, flags):
+    (tmp_path / "long.txt").write_text("a man and " * 30 + "a dog sit .")
+    with pytest.raises(UserError, match="has no sentence of under"):
+        evaluated(tmp_path / "out", f"--sentences={tmp_path / 'long.txt'}", *flags)
+
+
 def test_history(plain, tmp_path):
     shutil.copy(plain[0] / "report.html", tmp_path)
     evaluate.main([f"--workdir={RUN}", f"--output={tmp_path}", "--history", *QUICK])

@@ -1,6 +1,7 @@
 """Formulas against values worked out on paper or known exactly."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import jax
 import jax.numpy as jnp
@@ -11,7 +12,7 @@ from scipy import stats
 from advae_jax.config import load_config, to_settings
 from advae_jax.data.batches import Batch
 from advae_jax.data.vocabulary import END, PAD, UNKNOWN
-from advae_jax.inference.likelihood import active_units, likelihood, mutual_information
+from advae_jax.inference.likelihood import active_units, mutual_information, sampled_from
 from advae_jax.models.dropout import Dropout, keep_mask
 from advae_jax.models.gaussian import Gaussian, kl_divergence, standard_normal
 from advae_jax.models.generation import greedy, nucleus
@@ -40,13 +41,17 @@ def linear_gaussian_bound(mean_factor, std, samples):
     """z ~ N(0, 1) and x | z ~ N(z, 1), so x ~ N(0, 2), and the true posterior is N(x/2, ½)."""
     x = np.random.default_rng(5).normal(0, np.sqrt(2), 3000)
 
-    def terms(rows, noise, is_first):
+    def terms(batch, noise, spelling):
+        rows = batch.ids[:, 0]
         q = stats.norm(mean_factor * x[rows], std)
         z = q.mean() + std * noise[:, 0, 0]
         nll = -stats.norm.logpdf(x[rows], z)
-        return nll[:, None], np.zeros((len(rows), 1)), stats.norm.logpdf(z) - nll - q.logpdf(z)
+        log_weight = stats.norm.logpdf(z) - nll - q.logpdf(z)
+        return SimpleNamespace(token_nll=nll[:, None], kl=0, log_weight=log_weight)
 
-    result = likelihood(terms, len(x), (1, 1), samples=samples).summary(2 * len(x))
+    model, rows = SimpleNamespace(latent_shape=(1, 1)), np.arange(len(x))[:, None]
+    network = SimpleNamespace(terms=terms, settings=SimpleNamespace(model=model))
+    result = sampled_from(network, Batch(rows, rows), samples).summary(2 * len(x))
     return result, -stats.norm.logpdf(x, 0, np.sqrt(2)).mean()
 
 

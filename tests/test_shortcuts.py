@@ -12,12 +12,12 @@ import pytest
 from helpers import SIMPLEST, tiny_config
 
 from advae_jax.config import to_settings
-from advae_jax.data.batches import Batch
+from advae_jax.data.batches import Batch, Batches
 from advae_jax.data.corpus import load_corpus
 from advae_jax.models import softmax
 from advae_jax.models.products import on_flat_rows, product
 from advae_jax.syntax.parses import Parse, ParseAhead
-from advae_jax.training.loop import batch_lengths, make_batches
+from advae_jax.training.loop import batch_lengths
 from advae_jax.training.optimizers import make_optimizer
 
 
@@ -96,9 +96,10 @@ def test_the_lengths_compiled_ahead_are_those_of_the_batches(changes):
     corpus = load_corpus(settings.data)
     settings = dataclasses.replace(settings, data=corpus.settings)
     ids = corpus.vocabulary.encode(corpus.splits["train"], settings.data.max_length)
-    batches = make_batches(settings, Batch(ids, ids))
+    lengths = batch_lengths(settings, corpus)
+    batches = Batches(Batch(ids, ids), settings.train.batch_size, lengths, 0)
     met = {batches.take(step, 1).ids.shape[-1] for step in range(batches.steps_per_epoch)}
-    assert sorted(met) == batch_lengths(settings, corpus)
+    assert sorted(met) == lengths
 
 
 class Slow:

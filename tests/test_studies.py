@@ -218,6 +218,9 @@ def test_the_commands(run, tmp_path, capsys):
     assert len(of_subject("traverse", "--dimension=1", "--steps=3")) == 3
     near = of_subject("neighbours", f"--corpus={tmp_path}/b.txt")
     assert [(one["corpus_row"], one["phrase"]) for one in near] == [(3, "a man"), (1, "two girls")]
+    (tmp_path / "c.txt").write_text("Two girls sing. They dance.\nA man is singing.")
+    near = of_subject("neighbours", f"--corpus={tmp_path}/c.txt", "--split_sentences")
+    assert sorted(one["corpus_row"] for one in near) == [1, 1, 2]
     (scored,) = records("score")
     assert len(scored["by_word"]) == 8
     assert scored["error"] > 0

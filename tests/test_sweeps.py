@@ -14,6 +14,7 @@ from helpers import FREE_RUN, ROOT, SIMPLEST, TINY, edit_json, finish, start, wa
 
 from advae_jax import UserError, aggregate, sweep
 from advae_jax.runs.workdir import Workdir, saved_steps
+from advae_jax.settings import DEFAULTS, flatten, from_flat
 from advae_jax.sweeps import local, slurm
 from advae_jax.sweeps.plan import Job, plan
 
@@ -89,6 +90,15 @@ def test_a_failed_re_evaluation_is_not_done(workdir):
     assert is_done()
     edit_json(workdir / "config.json", lambda config: config["eval"].update(samples=77))
     assert not is_done()  # as a trainer leaves it that is killed while it evaluates
+
+
+def test_a_fine_tuned_run_is_done_though_its_source_decided_some_settings(workdir):
+    edit_json(workdir / "config.json", lambda config: config["train"].update(init_from="english"))
+    saved = flatten(Workdir(workdir).settings())
+    asked = saved | {"data.pieces": 77, "train.beta": DEFAULTS["train.beta"], "model.width": 8}
+    asked["data.too_long"] = DEFAULTS["data.too_long"]
+    assert Job(workdir, [], from_flat(asked), evaluate=True).is_done()
+    assert not Job(workdir, [], from_flat(asked | {"train.beta": 9}), evaluate=True).is_done()
 
 
 def test_the_multinode_script_passes_the_warning_on_and_requeues(tmp_path, monkeypatch):
@@ -187,6 +197,15 @@ def test_averages(runs, capsys):
         ["", "5", "1.43 (0.79)"],
     ]
     assert rows[0][header.index("data")] == "synthetic"
+
+
+def test_a_loss_that_only_some_runs_have_gets_a_column(runs, capsys):
+    for name, weight in ("b", 0.1), ("c", 0.2):
+        losses = {"losses": {"sparsity": {"weight": weight}}}
+        edit_json(Path(name, "config.json"), lambda config, losses=losses: config.update(losses))
+    aggregate.main(["a", "b", "c", "--format=csv"])
+    header, *rows = (line.split(",") for line in capsys.readouterr().out.splitlines())
+    assert [row[header.index("losses.sparsity.weight")] for row in rows] == ["", "0.1", "0.2"]
 
 
 def test_published_gaps_stand_under_their_roles(runs, capsys):

@@ -288,12 +288,6 @@ def test_an_unchecked_draft_is_not_parsed_back(editor):
     assert not editor.edit([asked], check=False)[0].warnings
 
 
-@pytest.mark.parametrize("asked", [Request("Hi.", tense="soon"), Request("Hi.", {"x": None})])
-def test_unknown_names_are_refused(editor, asked):
-    with pytest.raises(UserError, match="Choose from"):
-        editor.edit([asked])
-
-
 def test_a_missing_parser_is_named_with_its_command(monkeypatch):
     without_spacy(monkeypatch)
     with pytest.raises(UserError, match="install_parser"):

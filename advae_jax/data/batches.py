@@ -51,17 +51,12 @@ def bucket_lengths(lengths: Int[np.ndarray, " sentences"], count: int) -> list[i
 
 
 class Batches:
-    """Shuffled batches of sentences of like length, so that little work goes into padding.
+    """Shuffled batches of sentences of like length, each padded to one of the `bounds`."""
 
-    With `buckets=None` batches mix all lengths and keep the full width.
-    """
-
-    def __init__(self, sentences: Batch, batch_size: int, buckets: int | None, seed: int) -> None:
-        lengths, width = sentences.lengths(), sentences.ids.shape[1]
-        bounds = np.array(bucket_lengths(lengths, buckets) if buckets else [width])
-        self._padded_lengths = bounds[np.searchsorted(bounds, lengths)]
+    def __init__(self, sentences: Batch, batch_size: int, bounds: list[int], seed: int) -> None:
+        self._padded_lengths = np.array(bounds)[np.searchsorted(bounds, sentences.lengths())]
         self._sentences, self._batch_size, self._seed = sentences, batch_size, seed
-        self.steps_per_epoch = len(lengths) // batch_size
+        self.steps_per_epoch = len(sentences.ids) // batch_size
         self._epoch, self._rows = 0, self._plan(0)
 
     def _plan(self, epoch: int) -> Int[np.ndarray, "steps batch"]:

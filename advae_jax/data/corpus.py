@@ -102,6 +102,11 @@ def _read(
     return read_splits(downloads.fetch(settings.source), DataSettings(format="text")), {}
 
 
+def _words(sentences: list[Sentence], settings: DataSettings, first: Sequence[str]) -> Vocabulary:
+    own = Vocabulary.from_sentences(sentences, settings.min_count, unknown_marker(settings))
+    return Vocabulary(dict.fromkeys([*first, *own.words]))
+
+
 def _pieces(sentences: list[Sentence], settings: DataSettings, first: Sequence[str]) -> Pieces:
     """A model's own pieces can spell any new text."""
     if CAPITAL in first:
@@ -133,8 +138,7 @@ def load_corpus(
     splits = _with_held_out(fitted, settings.split_seed)
     in_training = set(splits["train"])
     held_out = [sentence for split in HELD_OUT for sentence in splits[split]]
-    own = Vocabulary.from_sentences(splits["train"], settings.min_count, unknown_marker(settings))
-    vocabulary = pieces or Vocabulary(dict.fromkeys([*first_words, *own.words]))
+    vocabulary = pieces or _words(splits["train"], settings, first_words)
     as_read = ([s.text if pieces else s for s in splits[split]] for split in ("train", *HELD_OUT))
     summary = {
         "name": name,

@@ -20,6 +20,8 @@ from advae_jax.tables import Cell, Table, changes
 
 LONGEST_WORD = 50  # in `encode`, whose arrays pad every word to the longest
 
+Numbered = list[tuple[int, str]]  # a file's texts, each with its row
+
 
 class Output(NamedTuple):
     """Rows and records each name their owner: the place of the item that they answer."""
@@ -64,7 +66,7 @@ def _wide_table(columns: Sequence[Sequence[Edit]]) -> Table:
 class Commands:
     """A method a command. It takes a column of sentences, or two."""
 
-    def __init__(self, run: Run, args: Namespace, files: Mapping[str, list[str]]) -> None:
+    def __init__(self, run: Run, args: Namespace, files: Mapping[str, Numbered]) -> None:
         self.run, self.args, self._files = run, args, files
         self.is_text_edit = args.faithful or args.command in ("edit", "phrases")
         names = ("temperature", "top_p", "ban_unknown", "beam")
@@ -152,7 +154,7 @@ class Commands:
 
     @cached_property
     def _directions(self) -> list[tuple[Any, Draws]]:
-        start, end = (list(filter(None, self._files[name])) for name in ("start", "end"))
+        start, end = ([t for _, t in self._files[name] if t] for name in ("start", "end"))
         return [(self.run.direction(start, end, choice), seed) for choice, seed in self._choices()]
 
     def move(self, sentences: list[Sentence]) -> Output:
@@ -164,9 +166,10 @@ class Commands:
         return _of_edits([x for column in columns for x in enumerate(column)])
 
     def neighbours(self, sentences: list[Sentence]) -> Output:
-        corpus, count = self._files["corpus"], self.args.count or 5
+        rows, corpus = zip(*self._files["corpus"], strict=True)
+        count = self.args.count or 5
         owned = [
-            (owner, [sentences[owner].text, one.text, one.phrase, one.distance, one.row + 1])
+            (owner, [sentences[owner].text, one.text, one.phrase, one.distance, rows[one.row]])
             for choice, _ in self._choices()
             for owner, near in enumerate(self.run.neighbours(sentences, corpus, choice, count))
             for one in near
@@ -198,7 +201,7 @@ class Commands:
     def reconstruct(self, sentences: list[Sentence]) -> Output:
         network, seeds = self.run.network, draws.seeds(self._draws[0].of(sentences))
         options = checks.decoding(**self._decoding)
-        texts = network.generate_text(studies.means(network, sentences), seeds=seeds, **options)
+        texts = network.generate_text(network.means(sentences), seeds=seeds, **options)
         pairs = list(zip(map(network.shown, sentences), texts, strict=True))
         notes = dict.fromkeys(n for one in sentences for n in studies.notes_on(network, one))
         rows: list[list[Cell]] = [[a, changes(a, b)] for a, b in pairs]

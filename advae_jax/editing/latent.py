@@ -14,7 +14,7 @@ from advae_jax.editing import candidates, draws
 from advae_jax.editing.draws import Generators
 from advae_jax.editing.results import Edit, Edits, negation
 from advae_jax.editing.roles import Choice
-from advae_jax.editing.studies import means, notes_on
+from advae_jax.editing.studies import notes_on
 from advae_jax.inference.network import Chosen, HostLatents, Network
 
 Direction = Float[np.ndarray, "variables size"]
@@ -29,7 +29,7 @@ def direction(
 
     def centre(sentences: Sequence[Sentence]) -> Direction:
         parts = (sentences[at : at + _AT_ONCE] for at in range(0, len(sentences), _AT_ONCE))
-        return np.sum([means(network, part).sum(axis=0) for part in parts], 0) / len(sentences)
+        return np.sum([network.means(part).sum(axis=0) for part in parts], 0) / len(sentences)
 
     return (centre(ends) - centre(starts)) * chosen[:, None]
 
@@ -45,8 +45,8 @@ class LatentEditor:
     def swaps(
         self, firsts: Sequence[Sentence], seconds: Sequence[Sentence], rngs: Generators
     ) -> Edits:
-        z, changes = means(self.network, firsts), [f"swap {self.choice.label}"] * len(firsts)
-        edited = np.where(self.choice.mask[:, None], means(self.network, seconds), z)
+        z, changes = self.network.means(firsts), [f"swap {self.choice.label}"] * len(firsts)
+        edited = np.where(self.choice.mask[:, None], self.network.means(seconds), z)
         return self._edits(firsts, z, edited, changes, rngs, seconds)
 
     def resamples(
@@ -54,7 +54,7 @@ class LatentEditor:
     ) -> list[Edits]:
         """For each sentence, `how.each` edits."""
         network, chosen = self.network, self.choice.mask
-        z = np.repeat(means(network, sentences), how.each, axis=0)
+        z = np.repeat(network.means(sentences), how.each, axis=0)
         rngs = [rng for rng in rngs for _ in range(how.each)]
         if how.learned:
             tries = candidates.TRIES // min(how.each, candidates.DRAWS)
@@ -68,7 +68,7 @@ class LatentEditor:
 
     def interpolation(self, a: Sentence, b: Sentence, steps: int, rng: Generator) -> Edits:
         shares = np.linspace(0, 1, steps, dtype=np.float32)
-        start, end = means(self.network, [a, b])
+        start, end = self.network.means([a, b])
         weights = shares[:, None, None] * self.choice.mask[:, None]
         edited, z = (1 - weights) * start + weights * end, np.stack([start] * steps)
         changes = [f"{share:.0%} of {self.choice.label}" for share in shares]
@@ -77,7 +77,7 @@ class LatentEditor:
     def moves(
         self, sentences: Sequence[Sentence], along: Direction, amount: float, rngs: Generators
     ) -> Edits:
-        z = means(self.network, sentences)
+        z = self.network.means(sentences)
         edited = self._unspelled(z, self.choice.mask & bool(amount)) + np.float32(amount) * along
         changes = [f"move {self.choice.label} by {amount:g}"] * len(sentences)
         return self._edits(sentences, z, edited, changes, rngs)
@@ -86,7 +86,7 @@ class LatentEditor:
         self, sentence: Sentence, dimension: int, values: Sequence[float], rng: Generator
     ) -> Edits:
         count, is_meaning = len(values), dimension < self.network.settings.model.meaning_size
-        z = np.repeat(means(self.network, [sentence]), count, axis=0)
+        z = np.repeat(self.network.means([sentence]), count, axis=0)
         edited = self._unspelled(z, self.choice.mask & is_meaning)
         edited[:, self.choice.mask, dimension] = np.array(values)[:, None]
         changes = [f"dimension {dimension} of {self.choice.label} = {value:g}" for value in values]

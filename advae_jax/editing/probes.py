@@ -121,10 +121,8 @@ def probe(
     groups = np.array([ids.setdefault(sentence, len(ids)) for sentence in sentences])
     usable = {name: _usable(name, list(column), groups) for name, column in labels.items()}
     batch, found, notes = network.batch(sentences), [], []
-    trained, untrained = (
-        network.meanings(batch),
-        network.untrained(network.settings.seed).meanings(batch),
-    )
+    trained = network.meanings(batch)
+    untrained = network.untrained(network.settings.seed).meanings(batch)
     for name, (rows, classes) in usable.items():
         if left_out := len(sentences) - len(rows):
             notes.append(f"{name}: {left_out:,} sentences have no label, or a rare one: left out.")

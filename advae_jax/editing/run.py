@@ -148,9 +148,8 @@ class Run:
         """`score`, with its error, by length and for each word: a `Score`, or `Scores`."""
         samples = checks.whole_number("samples", samples, 1, checks.MOST_STEPS)
         read = checks.readable(sentences, self.network)
-        return _like(
-            studies.scores(self.network, read, samples, checks.whole_seed(seed)), sentences
-        )
+        scores = studies.scores(self.network, read, samples, checks.whole_seed(seed))
+        return _like(scores, sentences)
 
     def attention(self, sentences: Sentences) -> Any:
         """What each variable attends to: an `Attention`, or `Attentions`."""

@@ -12,7 +12,7 @@ from advae_jax.data.vocabulary import END, MARKERS, PAD, UNKNOWN
 from advae_jax.editing.results import Attention, Attentions, Score, Scores
 from advae_jax.errors import UserError
 from advae_jax.inference.likelihood import lower_bound
-from advae_jax.inference.network import Chosen, HostLatents, Network
+from advae_jax.inference.network import Chosen, Network
 
 log = logging.getLogger(__name__)
 
@@ -32,10 +32,6 @@ def warn_of_unknown_words(network: Network, sentences: Sequence[Sentence], then:
         more = f" {len(rows) - 1:,} more have unknown words." * (len(rows) > 1)
         log.warning("Sentence %d: %s%s %s", rows[0] + 1, note, more, then)
     return rows
-
-
-def means(network: Network, sentences: Sequence[Sentence]) -> HostLatents:
-    return network.posterior(network.batch(sentences))[0]
 
 
 def scores(network: Network, sentences: Sequence[Sentence], samples: int, seed: int) -> Scores:

@@ -13,7 +13,6 @@ from advae_jax.data.detokenizer import detokenize
 from advae_jax.data.sentence import Sentence
 from advae_jax.editing import candidates, draws
 from advae_jax.editing.results import Change, Edits, FaithfulEdit, negation
-from advae_jax.editing.studies import means
 from advae_jax.inference.network import Chosen, HostLatents, Network
 from advae_jax.syntax.editor import Editor, NewPhrase, Outcome, Request
 from advae_jax.syntax.roles import ROLE_NAMES, ROLES
@@ -41,7 +40,7 @@ def _code(network: Network, text: str) -> HostLatents:
     (sentence,) = network.sentences([text])
     if not network.can_read(sentence):
         return np.full(network.settings.model.latent_shape, np.nan, np.float32)
-    return means(network, [sentence])[0]
+    return network.means([sentence])[0]
 
 
 def result(
@@ -98,13 +97,10 @@ def swaps(
     outcomes = editor.edit(requests)
     for row, (text, found) in enumerate(zip(firsts, editor.spans(seconds), strict=True)):
         if lacking := [r for r in roles if r not in found and (r in ROLES[:2] or not found)]:
-            outcomes[row] = _declined(text, f"The other sentence has no {ROLE_NAMES[lacking[0]]}.")
+            why = f"The other sentence has no {ROLE_NAMES[lacking[0]]}."
+            outcomes[row] = Outcome(text, warnings=(why,))
     rows = zip(requests, outcomes, seconds, strict=True)
     return Edits(result(network, asked, got, change, inflect, other) for asked, got, other in rows)
-
-
-def _declined(text: str, why: str) -> Outcome:
-    return Outcome(text, (), (), (why,), None)
 
 
 def _clause(network: Network, text: str, found: Mapping[str, tuple[int, int]]) -> Sentence:
@@ -137,12 +133,10 @@ def resamples(
 
     The model rewrites the main clause several times, and the parser finds the new phrase in each.
     """
-    tries, spans = (
-        max(how.each, candidates.TRIES if how.learned else candidates.DRAWS),
-        editor.spans(texts),
-    )
+    tries = max(how.each, candidates.TRIES if how.learned else candidates.DRAWS)
+    spans = editor.spans(texts)
     clauses = [_clause(network, *pair) for pair in zip(texts, spans, strict=True)]
-    z = np.repeat(means(network, clauses), tries, axis=0)
+    z = np.repeat(network.means(clauses), tries, axis=0)
     each_try = [rng for rng in rngs for _ in range(tries)]
     noise = draws.noise(each_try, z.shape[1:])
     if how.learned:
@@ -174,7 +168,7 @@ def resamples(
         rows = list(good.values())
         if not rows:
             why = outcomes[first].warnings or ("The model drew no other phrase that fits.",)
-            outcomes[first] = _declined(text, why[0])
+            outcomes[first] = Outcome(text, warnings=why[:1])
             return Edits([edit_at(first)])
         if how.learned:
             eases = candidates.ease(network, network.sentences(good))

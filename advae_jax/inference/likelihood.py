@@ -2,19 +2,16 @@
 
 import itertools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Float
 
 from advae_jax.data.batches import Batch
 from advae_jax.inference.network import Network
 from advae_jax.metrics import Fit, Information
 
 Latents = Float[np.ndarray, "sentences variables size"]
-# (sentence numbers, standard normal noise, is it their first sample?)
-# → token NLL, KL of each variable, log p(x, z) / q(z | x)
-TermsFunction = Callable[[Int[np.ndarray, " sentences"], Latents, bool], tuple[Any, Any, Any]]
 
 _CHUNK = 2048  # sentences whose noise is held at once; fixed, as it decides the random numbers
 MUTUAL_INFORMATION_SENTENCES = 2000
@@ -43,29 +40,6 @@ class Sampled(NamedTuple):
         }
 
 
-def likelihood(
-    terms: TermsFunction,
-    count: int,
-    latent_shape: tuple[int, int],
-    samples: int = 10,
-    seed: int = 0,
-    on_pass: Callable[[int], object] = lambda sentences: None,
-) -> Sampled:
-    """Of `count` sentences, one sample at a time."""
-    nll, kl = np.zeros(count), np.zeros((count, latent_shape[0]))
-    log_total = np.full(count, -np.inf)
-    for start in range(0, count, _CHUNK):
-        rows, rng = np.arange(count)[start : start + _CHUNK], np.random.default_rng([seed, start])
-        for sample in range(samples):
-            noise = rng.standard_normal((len(rows), *latent_shape), np.float32)
-            token_nll, sample_kl, log_weight = terms(rows, noise, sample == 0)
-            log_total[rows] = np.logaddexp(log_total[rows], log_weight)
-            if sample == 0:
-                nll[rows], kl[rows] = token_nll.sum(axis=1), sample_kl
-            on_pass(len(rows))
-    return Sampled(nll, kl, np.log(samples) - log_total, samples)
-
-
 def mutual_information(mean: Latents, std: Latents, z: Latents) -> float:
     """E[log q(z|x) − log q(z)], where q(z) is the mixture of these sentences' posteriors and each
     sentence gives one z. It is a lower bound, and can't exceed the log of their number.
@@ -90,15 +64,20 @@ def sampled_from(
     seed: int = 0,
     on_pass: Callable[[int], object] = lambda sentences: None,
 ) -> Sampled:
-    """The bound needs no spelling."""
-    return likelihood(
-        lambda rows, noise, is_first: network.terms(batch.take(rows), noise, is_first)[:3],
-        len(batch.ids),
-        network.settings.model.latent_shape,
-        samples,
-        seed,
-        on_pass,
-    )
+    """One sample at a time. The bound needs no spelling."""
+    count, shape = len(batch.ids), network.settings.model.latent_shape
+    nll, kl = np.zeros(count), np.zeros((count, shape[0]))
+    log_total = np.full(count, -np.inf)
+    for start in range(0, count, _CHUNK):
+        rows, rng = np.arange(count)[start : start + _CHUNK], np.random.default_rng([seed, start])
+        for sample in range(samples):
+            noise = rng.standard_normal((len(rows), *shape), np.float32)
+            terms = network.terms(batch.take(rows), noise, spelling=sample == 0)
+            log_total[rows] = np.logaddexp(log_total[rows], terms.log_weight)
+            if sample == 0:
+                nll[rows], kl[rows] = terms.token_nll.sum(axis=1), terms.kl
+            on_pass(len(rows))
+    return Sampled(nll, kl, np.log(samples) - log_total, samples)
 
 
 def likelihood_of(network: Network, batch: Batch, samples: int, seed: int = 0) -> Fit:

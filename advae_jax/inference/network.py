@@ -190,6 +190,9 @@ class Network:
         mean, std = self._encoded(lambda encoding: encoding.posterior, batch, None)
         return np.asarray(mean), np.asarray(std)
 
+    def means(self, sentences: Sequence[Sentence]) -> HostLatents:
+        return self.posterior(self.batch(sentences))[0]
+
     def posterior_sample(self, batch: Batch, noise: HostLatents) -> HostLatents:
         return np.asarray(self._encoded(lambda encoding: encoding.z, batch, noise))
 

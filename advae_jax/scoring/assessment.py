@@ -123,9 +123,6 @@ def evaluate_run(
     options = options or Options(
         config.samples, config.resamplings, full=config.full, progress=True
     )
-    if not text.sentences:
-        limit = f"{run.network.max_length} {run.settings.data.unit}"
-        raise UserError(f"{text.name} has no sentence of under {limit}.")
     output = output or place_of_scores(run, text, ahead, options, importance_samples, redraw_below)
     if is_export(output):
         raise UserError(

@@ -11,7 +11,6 @@ from advae_jax.data.sentence import Sentence
 from advae_jax.editing import checks
 from advae_jax.editing.results import Shown
 from advae_jax.editing.run import Run
-from advae_jax.editing.studies import means
 from advae_jax.errors import UserError
 from advae_jax.evaluation.model import chunks
 from advae_jax.evaluation.scores import REPLICATES
@@ -45,7 +44,7 @@ class BySentence(NamedTuple):
 def by_sentence(network: Network, sentences: Sequence[Sentence], sampled: Sampled) -> BySentence:
     written = []
     for rows in chunks(len(sentences), "Rebuilding", progress=False):
-        written += network.generate_text(means(network, sentences[rows]))
+        written += network.generate_text(network.means(sentences[rows]))
     return BySentence(list(map(network.shown, sentences)), written, sampled.nll, sampled.kl)
 
 

@@ -9,7 +9,6 @@ from advae_jax.data.corpus import sentence_hashes
 from advae_jax.data.sentence import Sentence
 from advae_jax.editing.candidates import best_draws
 from advae_jax.editing.run import Prior, Run
-from advae_jax.editing.studies import means
 from advae_jax.errors import UserError
 from advae_jax.evaluation.decoder import parse_generated, realisations
 from advae_jax.evaluation.fluency import REAL, Judge, as_written, fluency, load_judge
@@ -80,7 +79,7 @@ def score_fluency(
     def samples(prior: Prior) -> list[Sentence]:
         return network.as_sentences(run.sample(count, options.seed, prior=prior))
 
-    sets, z = {REAL: real, "samples": samples("standard")}, means(network, real)
+    sets, z = {REAL: real, "samples": samples("standard")}, network.means(real)
     if network.prior:
         sets["samples_learned"] = samples("learned")
     sets |= _edited(network, z, np.array([held.get(role, 0) for role in roles]), rng)

@@ -41,7 +41,7 @@ def protocol_model(
     return Model(
         shape,
         decode=network.generate,
-        encode=lambda named: network.posterior(network.batch(found(named)))[0],
+        encode=lambda named: network.means(found(named)),
         attend=attend if network.model.has_attention else None,
         sample=network.prior_sample,
         resample=resample,

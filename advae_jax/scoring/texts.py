@@ -33,6 +33,9 @@ def held_out_text(run: Run, split: str | None = None) -> Text:
 def _readable(run: Run, name: str, sentences: Sequence[Sentence]) -> Text:
     """A sentence that is too long for the model is left out, and counted."""
     kept = list(filter(run.network.can_read, sentences))
+    if not kept:
+        limit = f"{run.network.max_length} {run.settings.data.unit}"
+        raise UserError(f"{name} has no sentence of under {limit}.")
     return Text(name, kept, sum(map(bool, sentences)) - len(kept))
 
 

@@ -70,11 +70,9 @@ def mean_and_sd(values: Sequence[float | None]) -> str:
 def _differing_keys(groups: Sequence[Sequence[Result]]) -> list[str]:
     """Keys that vary within one config. Between configs, the name says it all."""
     recipes = [group[0].recipe() for group in groups]
-    return [
-        key
-        for key in recipes[0]
-        if any(a[key] != b[key] for a in recipes for b in recipes if a["name"] == b["name"])
-    ]
+    pairs = [(a, b) for a in recipes for b in recipes if a["name"] == b["name"]]
+    keys = dict.fromkeys(key for recipe in recipes for key in recipe)  # only some may have a loss
+    return [key for key in keys if any(a.get(key) != b.get(key) for a, b in pairs)]
 
 
 def _caveats(results: Sequence[Result]) -> list[str]:
@@ -97,7 +95,7 @@ def seed_groups(results: Sequence[Result]) -> list[list[Result]]:
     """The runs that differ only in their seed."""
     by_recipe: dict[tuple[Any, ...], list[Result]] = {}
     for result in results:
-        by_recipe.setdefault((*result.recipe().values(), *result.texts()), []).append(result)
+        by_recipe.setdefault((tuple(result.recipe().items()), result.texts()), []).append(result)
     groups = [by_recipe[recipe] for recipe in sorted(by_recipe)]
     for group in groups:
         check_comparable(group)
@@ -131,7 +129,7 @@ def average(results: Sequence[Result], columns: str, with_published: bool) -> Ta
             [
                 recipe["name"],
                 *(column[row] for column in texts.values()),
-                *(str(recipe[key]) for key in keys),
+                *(str(recipe.get(key, "")) for key in keys),
                 str(len(group)),
                 *size,
                 *(mean_and_sd([r.value(place) for r in group]) for place in scores.values()),

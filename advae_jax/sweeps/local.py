@@ -26,7 +26,8 @@ def backend() -> tuple[str, int]:
         [sys.executable, "-c", _ASK_JAX], env=env, capture_output=True, text=True
     )
     if asked.returncode:
-        raise UserError(f"JAX can't start: {asked.stderr.strip().splitlines()[-1]}")
+        why = asked.stderr.strip().rpartition("\n")[2] or f"exit status {asked.returncode}"
+        raise UserError(f"JAX can't start: {why}")
     name, count = asked.stdout.split()[-2:]
     return name, int(count)
 

@@ -1,6 +1,5 @@
 """A sweep file → its runs: configs × overrides × seeds."""
 
-import dataclasses
 import itertools
 import re
 import sys
@@ -17,7 +16,7 @@ from advae_jax.files import as_path, in_bucket
 from advae_jax.runs.claiming import check_usable
 from advae_jax.runs.workdir import Workdir
 from advae_jax.scoring.places import answers
-from advae_jax.settings import Settings, as_decided, flatten
+from advae_jax.settings import Settings, as_decided, flatten, from_flat, inheritance
 
 
 class Job(NamedTuple):
@@ -36,8 +35,8 @@ class Job(NamedTuple):
         workdir = Workdir(self.workdir)
         try:
             wanted = as_decided(self.settings, workdir.settings())
-            if wanted.train.init_from:  # its model is its source's, whatever the config says
-                wanted = dataclasses.replace(wanted, model=workdir.settings().model)
+            if wanted.train.init_from:
+                wanted = from_flat(flatten(wanted) | inheritance(wanted, workdir.settings()))
             check_usable(workdir, wanted)
             if workdir.unfinished(self.evaluate, wanted.train.steps):
                 return False

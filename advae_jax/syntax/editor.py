@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from advae_jax.errors import unknown_name
 from advae_jax.syntax.clauses import Clause
 from advae_jax.syntax.drafts import draft
 from advae_jax.syntax.new_phrases import taken_from, wanted
 from advae_jax.syntax.reading import Intended, faults, read_clauses, read_noun_phrases
-from advae_jax.syntax.requests import CHOICES, NewPhrase, Outcome, Request
-from advae_jax.syntax.roles import ROLE_NAMES, ROLES
+from advae_jax.syntax.requests import NewPhrase, Outcome, Request
+from advae_jax.syntax.roles import ROLE_NAMES
 from advae_jax.syntax.splices import Change, Splice, spliced
 from advae_jax.syntax.voice import without_by
 from advae_jax.syntax.words import Declined, Phrase, Reader, Span, parts
@@ -16,15 +15,6 @@ from advae_jax.syntax.words import Declined, Phrase, Reader, Span, parts
 __all__ = ["Editor", "NewPhrase", "Outcome", "Request", "Span"]
 
 KEPT_CHARACTERS = 200_000  # of the latest inputs, whose parses are kept for the next call
-
-
-def _validate(request: Request) -> None:
-    for role in request.phrases:
-        if role not in ROLES:
-            raise unknown_name("role", role, ROLES)
-    for name, choices in CHOICES.items():
-        if getattr(request, name) not in (None, *choices):
-            raise unknown_name(name, getattr(request, name), choices)
 
 
 def _intended_spans(clause: Clause, changes: list[tuple[Splice, Change]]) -> dict[str, Span]:
@@ -91,14 +81,10 @@ class Editor:
 
     def taken(self, texts: Sequence[str], role: str) -> list[NewPhrase | None]:
         """Each text's phrase in that role, ready to move into another sentence."""
-        if role not in ROLES:
-            raise unknown_name("role", role, ROLES)
         return [taken_from(clause, role) if clause else None for clause in self._clauses(texts)]
 
     def edit(self, requests: Sequence[Request], check: bool = True) -> list[Outcome]:
         """`check=False` skips parsing the results, to rank many drafts cheaply."""
-        for request in requests:
-            _validate(request)
         sizes = [len(r.text) + sum(len(p.text) for p in r.phrases.values()) for r in requests]
         batches = (requests[part] for part in parts(sizes, KEPT_CHARACTERS // 2))
         return [outcome for batch in batches for outcome in self._edit(batch, check)]

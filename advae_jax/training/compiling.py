@@ -16,8 +16,8 @@ from advae_jax.settings import Settings
 from advae_jax.training.optimizers import make_optimizer
 from advae_jax.training.step import Metrics, Moment, TrainState, make_train_steps
 
-# Each takes over a gigabyte, and more than one core.
-_AT_ONCE = min(3, max(1, (os.cpu_count() or 1) // 4))
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_AT_ONCE = min(3, max(1, _CORES // 4))  # each takes over a gigabyte, and more than one core
 
 
 def _compiled(lowered: Any) -> Any:

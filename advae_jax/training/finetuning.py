@@ -11,12 +11,9 @@ from advae_jax.errors import UserError
 from advae_jax.models.interface import Params
 from advae_jax.runs import state
 from advae_jax.runs.workdir import Workdir
-from advae_jax.settings import DEFAULTS, Settings, flatten, from_flat
+from advae_jax.settings import Settings, flatten, from_flat, inheritance
 
 log = logging.getLogger(__name__)
-
-# These say how to train, not what.
-_OWN = ("model.dropout", "model.inner_dropout", "model.word_dropout")
 
 
 def inherited(settings: Settings, workdir: Workdir) -> tuple[Settings, tuple[str, ...]]:
@@ -28,11 +25,7 @@ def inherited(settings: Settings, workdir: Workdir) -> tuple[Settings, tuple[str
         return settings, ()
     name = settings.train.init_from
     source = workdir if workdir.newest_step() else state.open_folder(state.folder_named(name))
-    theirs, ours = flatten(source.settings()), flatten(settings)
-    taken = {key: theirs[key] for key in theirs if key.startswith("model.") and key not in _OWN}
-    taken["data.pieces"] = theirs["data.pieces"]
-    if ours["train.beta"] == DEFAULTS["train.beta"] and theirs["train.objective"] == "beta_vae":
-        taken["train.beta"] = theirs["train.beta"]
+    ours, taken = flatten(settings), inheritance(settings, source.settings())
     is_chosen = ours["model.cutter"] not in ("roles", "automaton")
     if source is not workdir and (is_chosen or taken["model.cutter"] == "chain"):  # can't be fitted
         del taken["model.cutter"]
@@ -40,8 +33,6 @@ def inherited(settings: Settings, workdir: Workdir) -> tuple[Settings, tuple[str
         taken["model.supervised"] = (
             settings.model.supervised or source.settings().model.is_supervised
         )
-    if ours["data.tokenizer"] == "detect" and theirs["data.tokenizer"] == "spaces":
-        taken["data.tokenizer"] = "spaces"  # its words are split so
     if differences := [f"{key}={value}" for key, value in taken.items() if value != ours[key]]:
         log.warning(f"As in {name}, this run has {', '.join(differences)}.")
     return from_flat(ours | taken), source.vocabulary().words

@@ -37,19 +37,11 @@ log = logging.getLogger(__name__)
 PLATEAU_SAMPLES = 10  # importance samples behind the perplexity that drives β
 
 
-def _buckets(settings: Settings) -> int | None:
-    train = settings.train
-    return train.length_buckets if train.steps_per_call == 1 else None  # a call has one shape
-
-
-def make_batches(settings: Settings, sentences: Batch) -> Batches:
-    return Batches(sentences, settings.train.batch_size, _buckets(settings), settings.seed)
-
-
 def batch_lengths(settings: Settings, corpus: Corpus) -> list[int]:
-    """Those that `make_batches` will pad to, known before the sentences are cut."""
-    buckets = _buckets(settings)
-    return bucket_lengths(corpus.lengths, buckets) if buckets else [settings.data.max_length]
+    """Those that batches are padded to, known before the sentences are cut."""
+    if settings.train.steps_per_call > 1:  # a call has one shape
+        return [settings.data.max_length]
+    return bucket_lengths(corpus.lengths, settings.train.length_buckets)
 
 
 def calls_ahead() -> int:
@@ -64,7 +56,7 @@ class Loop:
     def __init__(
         self,
         network: Network,
-        sentences: Batch,
+        batches: Batches,
         valid: Batch,
         workdir: Workdir,
         start: Checkpoint,
@@ -72,7 +64,7 @@ class Loop:
     ) -> None:
         self.network, self.workdir = network, workdir
         self.settings, self.train = network.settings, network.settings.train
-        self.batches, self.valid = make_batches(self.settings, sentences), valid
+        self.batches, self.valid = batches, valid
         self.train_steps = train_steps
         self.plateau_every = 0
         if self.train.objective == "max_kl":

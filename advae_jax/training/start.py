@@ -12,6 +12,7 @@ import numpy as np
 from advae_jax.caveats import SUPERVISED, ramp_caveat
 from advae_jax.cutting import Cutter, cutter_class
 from advae_jax.cutting.interface import show_cut
+from advae_jax.data.batches import Batches
 from advae_jax.data.corpus import Corpus, load_corpus, log_summary
 from advae_jax.data.sentence import Sentence
 from advae_jax.data.vocabulary import PLACEHOLDERS
@@ -96,7 +97,8 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
                 log.info(f"Resuming from step {reached.step}.")
             steps.prepare(lengths)
             valid = network.batch(_some_of(corpus.splits["valid"], MOST_VALIDATED, seed=0))
-            reached = Loop(network, sentences(), valid, workdir, reached, steps).run()
+            batches = Batches(sentences(), settings.train.batch_size, lengths, settings.seed)
+            reached = Loop(network, batches, valid, workdir, reached, steps).run()
         return_freed_memory()
         wants_prior = settings.train.learned_prior and hosts.is_leader()
         if wants_prior and not arrays.load_prior(workdir, workdir.prior(reached.step)):
