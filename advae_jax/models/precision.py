@@ -13,9 +13,8 @@ import numpy as np
 
 SMALL_BATCH = 4  # rows
 # XLA's older code generator for CPUs, while it is there, is as good here and a quarter quicker.
-_OLDER = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
-_OPTIONS = _OLDER | {"xla_backend_optimization_level": 1}  # higher ones only lengthen the wait
-_HASTY = _OLDER | {"xla_backend_optimization_level": 0}  # a fifth of the wait, a third the speed
+_OPTIONS = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
+_HASTY = _OPTIONS | {"xla_backend_optimization_level": 0}  # a fifth of the wait, a third the speed
 
 
 def compiled_in_haste(function: Callable[..., Any]) -> Any:
