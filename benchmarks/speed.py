@@ -28,6 +28,7 @@ from advae_jax.data.batches import Batch
 from advae_jax.data.corpus import load_corpus
 from advae_jax.data.vocabulary import PLACEHOLDERS
 from advae_jax.inference.network import Network
+from advae_jax.models.framed_advae import FRAME
 from advae_jax.runtime import prepare_process
 from advae_jax.tables import Table, to_markdown
 from advae_jax.training import hosts
@@ -80,10 +81,11 @@ def useful_flops(network: Network, batch: Batch) -> float:
     each weight used. Attention's own products, the spelling and the optimiser count for nothing.
     """
     model, sentences = network.settings.model, len(batch.ids)
-    tokens, frequent = (
-        batch.lengths().sum() + sentences * network.model.breaks,
+    frequent, tokens = (
         model.frequent_words,
+        batch.lengths().sum() + sentences * network.model.breaks,
     )
+    read = tokens - sentences * FRAME * model.has_frame  # the encoder skips the start markers
     total = 0.0
     for path, weights in jax.tree.leaves_with_path(network.params):
         name = jax.tree_util.keystr(path, simple=True, separator="/")
@@ -94,9 +96,8 @@ def useful_flops(network: Network, batch: Batch) -> float:
             # A cross-attention's keys and values are made from the other side's rows.
             crosses = "cross_attention/key" in name or "cross_attention/value" in name
             of_variables = name.startswith("latent") != crosses
-            total += (
-                6 * weights.size * (sentences * model.num_variables if of_variables else tokens)
-            )
+            rows = read if name.startswith(("token_encoder", "latent_reader")) else tokens
+            total += 6 * weights.size * (sentences * model.num_variables if of_variables else rows)
     return float(total)
 
 

@@ -18,7 +18,7 @@ from advae_jax.data.batches import Batch
 from advae_jax.data.vocabulary import PAD, START, UNKNOWN
 from advae_jax.inference.network import Network
 from advae_jax.models import spelled_advae
-from advae_jax.models.framed_advae import framed
+from advae_jax.models.framed_advae import at_places, framed
 from advae_jax.models.interface import decoder_inputs
 from advae_jax.models.phrase_advae import places_in_slot, readable
 from advae_jax.models.tokens import sinusoids
@@ -201,8 +201,8 @@ def prepared(network: Network, batch: Batch) -> Inputs:
     shift = jax.vmap(partial(draw_shift, rate=network.settings.train.damage, max_length=most))(keys)
     tokens, targets = shifted(batch, shift, most, s.mask_padding), batch.ids
     if s.has_frame:
-        tokens, _ = framed(tokens)
-        targets = tokens.ids
+        whole, places = framed(tokens)
+        tokens, targets = at_places(whole, places), whole.ids
     inputs, rows = decoder_inputs(targets), len(targets)
     turns = model.turns(inputs) if s.has_frame else 0 * inputs
     slots = tokens.slots * s.has_frame

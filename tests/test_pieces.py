@@ -94,4 +94,4 @@ def test_every_role_has_a_place_in_the_frame(slots, written):
     batch = Batch(np.array([[8, 9, 10, 11, 12, END, PAD]], "i4"), np.array([[*slots, 5, 5]], "i4"))
     tokens, places = framed(whole_sentences(batch, True))
     assert " ".join("?_|$SVOPabcde"[index] for index in tokens.ids[0]) == f"{written} $ _"
-    np.testing.assert_array_equal(tokens.ids[0, places[0]], batch.ids[0])
+    np.testing.assert_array_equal(tokens.ids[0, places[0]], [*batch.ids[0], 4, 5, 6, 7])

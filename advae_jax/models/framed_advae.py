@@ -53,7 +53,7 @@ def _marker_places(slots: Ids) -> Float[Array, "batch markers"]:
 
 
 def framed(tokens: Tokens) -> tuple[Tokens, Ids]:
-    """The sentence as the decoder writes it, and the place that each of `tokens` has in it."""
+    """The sentence as the decoder writes it, and the places in it of `tokens` and placeholders."""
     rows, length = tokens.ids.shape
     among_tokens = jnp.broadcast_to(jnp.arange(length), (rows, length))
     order = jnp.hstack([among_tokens, _marker_places(tokens.slots)]).argsort(axis=1)
@@ -68,17 +68,23 @@ def framed(tokens: Tokens) -> tuple[Tokens, Ids]:
     slots = merged(tokens.slots, [FRAME] * FRAME + [UNREAD] * FRAME)
     positions = jnp.where(slots == UNREAD, 0, places_in_slot(slots))
     visible = merged(tokens.visible, [True] * 2 * FRAME)
-    return Tokens(ids, positions, visible, slots), order.argsort(axis=1)[:, :length]
+    return Tokens(ids, positions, visible, slots), order.argsort(axis=1)[:, : length + FRAME]
+
+
+def at_places(whole: Tokens, places: Ids) -> Tokens:
+    return Tokens._make(jnp.take_along_axis(x, places, axis=1) for x in whole)
 
 
 class FramedADVAE(PhraseADVAE):
-    def encode(self, tokens: Tokens, noise: Latents) -> Encoding:
-        """The frame's attention to its placeholders, which are no words, counts for the end."""
-        whole, places = framed(tokens)
-        encoding = self.read_by_slot(whole, noise)
+    """`SpelledADVAE` completes it, and has the `encode` that calls `read_framed`."""
+
+    def read_framed(self, whole: Tokens, places: Ids, noise: Latents) -> Encoding:
+        """No variable reads a start marker. Attention to a placeholder counts for the end."""
+        tokens = at_places(whole, places)
+        encoding = self.read_by_slot(tokens, noise)
         assert encoding.attention is not None
-        on_words = jnp.take_along_axis(encoding.attention, places[:, None, None, None], axis=-1)
-        at_end = (tokens.ids == END)[:, None, None, None]
+        on_words = encoding.attention[..., :-FRAME]
+        at_end = (tokens.ids[:, :-FRAME] == END)[:, None, None, None]
         return encoding._replace(
             attention=on_words + at_end * (1 - on_words.sum(-1, keepdims=True))
         )

@@ -116,17 +116,18 @@ class SpelledADVAE(FramedADVAE):
         rounds, blocks = jnp.divmod(places, self.settings.spelling_blocks)
         return blocks, jnp.asarray(signs * signs[0], jnp.float32)[rounds]
 
-    def read_by_slot(self, tokens: Tokens, noise: Latents) -> Encoding:
+    def encode(self, tokens: Tokens, noise: Latents) -> Encoding:
         return self.read_and_spell(tokens, noise, fixed=True)[0]
 
     def read_and_spell(
         self, tokens: Tokens, noise: Latents, fixed: bool = False
     ) -> tuple[Encoding, Reading]:
         """q(meaning | x) q(spelling, number | meaning, x), and the reading behind the second."""
-        size, inputs = self.settings.meaning_size, decoder_inputs(tokens.ids)
-        slots, (ids, numbers) = self.turns(inputs), self.plain_verb(tokens.ids, inputs)
-        meaning = super().read_by_slot(tokens._replace(ids=ids), noise[..., :size])
-        reading = self.read_meaning(meaning.z, inputs, tokens.ids, fixed)
+        whole, places = framed(tokens)
+        size, inputs = self.settings.meaning_size, decoder_inputs(whole.ids)
+        slots, (ids, numbers) = self.turns(inputs), self.plain_verb(whole.ids, inputs)
+        meaning = self.read_framed(whole._replace(ids=ids), places, noise[..., :size])
+        reading = self.read_meaning(meaning.z, inputs, whole.ids, fixed)
 
         blocks, signs = self.block_of(places_in_slot(slots))
         amplitudes = self.amplitude(reading.nll) * (ids != PAD)
@@ -214,7 +215,7 @@ class SpelledADVAE(FramedADVAE):
         """One reading serves both the encoder and the decoder, unless a subclass changes z."""
         inputs = decoder_inputs(targets)
         if type(self).encode is SpelledADVAE.encode:
-            encoding, reading = self.read_and_spell(framed(tokens)[0], noise)
+            encoding, reading = self.read_and_spell(tokens, noise)
         else:
             encoding = self.encode(tokens, noise)
             reading = self.read_meaning(encoding.z, inputs, targets)
