@@ -36,7 +36,7 @@ from advae_jax.training.loop import batch_lengths
 from advae_jax.training.optimizers import make_optimizer
 from advae_jax.training.step import Moment, TrainState, as_step_output, make_train_steps
 
-BATCHES, ROUNDS = 8, 3
+BATCHES, ROUNDS = 8, 5
 
 
 def race(contenders: Mapping[Any, Callable[[], object]], rounds: int = ROUNDS) -> dict[Any, float]:
@@ -122,7 +122,7 @@ def untrained(name: str, data: str) -> tuple[Network, list[Batch]]:
     return network, batches
 
 
-def against_pytorch(name: str, data: str, rate: float, dtype: torch.dtype) -> dict[str, float]:
+def against_pytorch(name: str, data: str, dtype: torch.dtype) -> dict[str, float]:
     network, batches = untrained(name, data)
     baseline = TorchADVAE(network.settings.model, len(network.vocabulary))
     ours = sum(weights.size for weights in jax.tree.leaves(network.params))
@@ -130,6 +130,7 @@ def against_pytorch(name: str, data: str, rate: float, dtype: torch.dtype) -> di
     assert ours == theirs, f"The two {name} networks differ in size: {ours} and {theirs}"
 
     torch.compiler.reset()
+    rate = matrix_product_rate()
     steps = partial(torch_steps, baseline, network, [prepared(network, b) for b in batches])
     seconds = race(
         {
@@ -138,6 +139,7 @@ def against_pytorch(name: str, data: str, rate: float, dtype: torch.dtype) -> di
             "PyTorch, compiled": steps(True, dtype),
         }
     )
+    rate = max(rate, matrix_product_rate())  # one slow moment would flatter our share of it
     tokens = sum(batch.lengths().sum() for batch in batches)
     speeds = {f"tokens a second: {who}": round(tokens / time) for who, time in seconds.items()}
     our_time = seconds.pop("ours")
@@ -146,6 +148,7 @@ def against_pytorch(name: str, data: str, rate: float, dtype: torch.dtype) -> di
         "our step, seconds": round(our_time / BATCHES, 3),
         **speeds,
         "times as fast": round(min(seconds.values()) / our_time, 2),
+        "matrix products, GFLOP/s": round(rate / 1e9),
         "share of the matrix-product rate": round(flops / our_time / rate, 2),
     }
 
@@ -158,9 +161,9 @@ def main() -> None:
     prepare_process()  # its allocator settings serve PyTorch too
     stack, dtypes = torch.randn(4, 128, 128), (torch.float32, torch.bfloat16)
     muon = race({dtype: partial(orthogonalised, stack, dtype) for dtype in dtypes})
-    rate, dtype = matrix_product_rate(), min(muon, key=muon.__getitem__)
-    print(f"Matrix products: {rate / 1e9:.0f} GFLOP/s. PyTorch's Muon: {dtype}.", flush=True)
-    results = {name: against_pytorch(name, data, rate, dtype) for name, data in cases.items()}
+    dtype = min(muon, key=muon.__getitem__)
+    print(f"PyTorch's Muon: {dtype}.", flush=True)
+    results = {name: against_pytorch(name, data, dtype) for name, data in cases.items()}
     measures = next(iter(results.values()))
     rows = [[key, *(str(found[key]) for found in results.values())] for key in measures]
     print(to_markdown(Table(["", *results], rows)))
