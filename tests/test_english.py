@@ -144,7 +144,13 @@ class Shifted(SpelledADVAE):
         return encoding._replace(z=encoding.z + 1)
 
 
-@pytest.mark.parametrize("family", [SpelledADVAE, Shifted])
+class Renumbered(SpelledADVAE):
+    def targets(self, tokens):
+        ids = super().targets(tokens)
+        return ids + (ids > 100)
+
+
+@pytest.mark.parametrize("family", [SpelledADVAE, Shifted, Renumbered])
 def test_training_scores_the_z_that_encode_gives(english, family):
     ours, tokens = english.module, english.batch([COUNCIL])
     model = family(ours.settings, ours.vocabulary_size, forms=ours.forms)

@@ -285,11 +285,11 @@ from advae_jax.evaluation.fluency import fluency, load_judge
 name, texts, sets = json.load(sys.stdin)
 judge = load_judge(name)
 shares = {kind: found["fluency"] for kind, found in fluency(sets, judge).items()}
-print(json.dumps([judge(texts)[:2].tolist(), judge(texts[:1]).item(), shares]))
+print(json.dumps([judge(texts).tolist(), [judge([text]).item() for text in texts], shares]))
 """
 
 
-def test_the_judge_prefers_english_and_the_learned_prior_and_ignores_padding(snli, shared):
+def test_the_judge_prefers_english_and_the_learned_prior_and_scores_each_alone(snli, shared):
     texts = ["A man is reading a book.", "Book a is man a reading.", "Two dogs run " * 5]
     sets = {prior: snli.sample(50, prior=prior) for prior in ("standard", "learned")}
     sets["real"] = (shared / "data/snli/valid.txt").read_text().splitlines()[:50]
@@ -298,9 +298,9 @@ def test_the_judge_prefers_english_and_the_learned_prior_and_ignores_padding(snl
         input=json.dumps([EvalSettings.judge, texts, sets]).encode(),
         env=os.environ | {"PYTHONPATH": ""},
     )
-    (english, shuffled), alone, shares = json.loads(output)
-    assert english + 1 < shuffled
-    assert english == pytest.approx(alone, abs=1e-3)
+    together, alone, shares = json.loads(output)
+    assert together[0] + 1 < together[1]
+    assert together == pytest.approx(alone, abs=1e-3)
     assert shares["learned"] > shares["standard"] + 0.2
 
 

@@ -71,6 +71,13 @@ def test_the_two_level_softmax_has_the_gradient_that_autodiff_gives(rare_share):
         np.testing.assert_allclose(ours, usual, atol=2e-4)
 
 
+def test_the_two_level_softmax_takes_weights_in_bfloat16():
+    arrays, words = normal((150, 4), (21, 4), (200, 4)), np.arange(150)
+    gradient = jax.jit(jax.grad(lambda *x: softmax.two_level_nll(*x, words).mean(), 2))
+    coarse = gradient(*(x.astype(jnp.bfloat16) for x in arrays))
+    np.testing.assert_allclose(coarse.astype(np.float32), gradient(*arrays), atol=2e-3)
+
+
 def test_muon_on_stacks_is_muon_on_each_weight():
     a, b, c, d, e = normal((4, 6), (4, 6), (6, 4), (6,), (4, 6))
     grads = {"a": {"kernel": a, "bias": d}, "b": {"kernel": b}, "c": {"kernel": c}, "table": e}
@@ -96,6 +103,7 @@ def test_the_lengths_compiled_ahead_are_those_of_the_batches(changes):
     corpus = load_corpus(settings.data)
     settings = dataclasses.replace(settings, data=corpus.settings)
     ids = corpus.vocabulary.encode(corpus.splits["train"], settings.data.max_length)
+    np.testing.assert_array_equal(Batch(ids, ids).lengths(), corpus.lengths)
     lengths = batch_lengths(settings, corpus)
     batches = Batches(Batch(ids, ids), settings.train.batch_size, lengths, 0)
     met = {batches.take(step, 1).ids.shape[-1] for step in range(batches.steps_per_epoch)}

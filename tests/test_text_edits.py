@@ -118,6 +118,11 @@ Prices rose, so they complained. | subj=The price | The price rose, so they comp
 She's reading a map. | verb=folds | She folds a map.
 """  # noqa: E501
 GRAMMAR = """
+They need to rest but keep working. | subj=She | She needs to rest but keeps working.
+It is ready for shipment to France. | number=plural | They are ready for shipment to France.
+It is good for you and easy to make. | number=plural | They are good for you and easy to make.
+It takes the children to school to learn. | number=plural | They take the children to school to learn.
+The plans are both cheap and simple. | subj=The plan | The plan is both cheap and simple.
 Energy is gained in two ways: autotrophs harness light and heterotrophs acquire food. | subj=Sugars | Sugars are gained in two ways: autotrophs harness light and heterotrophs acquire food.
 She found herself thinking of him. | subj=The twins | The twins found themselves thinking of him.
 Corn, or maize, grown since 5000 BCE, formed their diet. | subj=Rice | Rice formed their diet.

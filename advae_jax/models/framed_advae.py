@@ -76,7 +76,8 @@ def at_places(whole: Tokens, places: Ids) -> Tokens:
 
 
 class FramedADVAE(PhraseADVAE):
-    """`SpelledADVAE` completes it, and has the `encode` that calls `read_framed`."""
+    def encode(self, tokens: Tokens, noise: Latents) -> Encoding:
+        return self.read_framed(*framed(tokens), noise)
 
     def read_framed(self, whole: Tokens, places: Ids, noise: Latents) -> Encoding:
         """No variable reads a start marker. Attention to a placeholder counts for the end."""

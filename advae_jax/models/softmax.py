@@ -70,8 +70,11 @@ def _sparse_gradients(arguments: tuple[Rows, Table, Words, Wanted], weights: NLL
         of_x, of_table = weight * (shares @ table), kept((weight * x[rows]).T) @ shares
         return sums[0].at[rows].add(of_x), sums[1] + of_table
 
-    of_x, of_table = _over_wanted(wanted, add, (-weighted * table[words], jnp.zeros_like(table.T)))
-    return of_x.astype(x.dtype), of_table.T.at[words].add(-weighted * x), None, None
+    dtype = jnp.result_type(weighted, x, table)
+    start = (-weighted * table[words]).astype(dtype), jnp.zeros(table.T.shape, dtype)
+    of_x, of_table = _over_wanted(wanted, add, start)
+    of_table = of_table.T.at[words].add(-weighted * x)
+    return of_x.astype(x.dtype), of_table.astype(table.dtype), None, None
 
 
 _sparse_nll.defvjp(lambda *arguments: (_sparse_nll(*arguments), arguments), _sparse_gradients)

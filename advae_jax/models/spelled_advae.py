@@ -212,9 +212,9 @@ class SpelledADVAE(FramedADVAE):
     def autoencode(
         self, tokens: Tokens, noise: Latents, targets: Ids, first: FirstPlaces = None
     ) -> tuple[Encoding, TokenNLL, TokenNLL]:
-        """One reading serves both the encoder and the decoder, unless a subclass changes z."""
-        inputs = decoder_inputs(targets)
-        if type(self).encode is SpelledADVAE.encode:
+        """One reading serves the encoder and the decoder, unless a subclass sets them apart."""
+        inputs, family = decoder_inputs(targets), type(self)
+        if family.encode is SpelledADVAE.encode and family.targets is SpelledADVAE.targets:
             encoding, reading = self.read_and_spell(tokens, noise)
         else:
             encoding = self.encode(tokens, noise)

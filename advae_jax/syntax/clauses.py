@@ -200,8 +200,10 @@ def _is_joined(word: Word, found: list[Word], sentence: list[Word]) -> bool:
         return is_alike and word.dep == "dobj" and sentence[word.index - 2] in found
     if word.head in found:
         # In "have rights to take it and alter it", it goes with the infinitive.
-        has_to = any(w.tag == "TO" for w in sentence[found[-1].index : word.index])
-        if word.tag == "VB" and found[0].tag == "VBP" and has_to:
+        between = sentence[found[-1].index : word.index]
+        has_to = any(w.tag == "TO" for w in between)
+        is_contrast = any(w.lower in ("but", "yet") for w in between)
+        if word.tag == "VB" and found[0].tag == "VBP" and has_to and not is_contrast:
             return False
         return word.tag.startswith(("VB", "MD")) or is_alike
     # It hangs on an object or an infinitive.

@@ -1,6 +1,7 @@
 """A subject that changes, and the words outside the verb that follow it."""
 
 from collections.abc import Mapping
+from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
 from advae_jax.syntax import nouns, pronouns, verbs
@@ -66,6 +67,19 @@ def _singular_of_they(clause: Clause) -> str:
     return "it" if is_thing else "he"
 
 
+def _points_ahead(clause: Clause) -> bool:
+    """As "it" does in "It is good to go", "It is hard for us to go" and "It took a day to go"."""
+    verb, lemma = clause.verb, clause.group.chain[-1].lemma
+    if lemma in ("take", "cost") and (amount := verb.child("dobj")):
+        is_definite = amount.tag == "PRP" or any(w.lower == "the" for w in amount.children)
+        return bool(verb.child("xcomp")) and not (is_definite or amount.child("poss"))
+    later = takewhile(lambda word: word.tag != "CC", clause.words[verb.index :])
+    from_for = dropwhile(lambda word: word.lower != "for", later)
+    has_for_to = verb.child("acomp") and any(word.tag == "TO" for word in from_for)
+    is_link = lemma in verbs.LINKING or verb.child("nsubjpass")
+    return bool(is_link and (has_for_to or verb.child("ccomp", "xcomp")))
+
+
 def renumbered(clause: Clause, subject: Subject, number: str) -> Subject:
     phrase, word = subject.phrase, subject.text.lower()
     own = subject.agreement if phrase.head.lower in nouns.SAME_IN_BOTH else nouns.agreement(phrase)
@@ -76,12 +90,7 @@ def renumbered(clause: Clause, subject: Subject, number: str) -> Subject:
     if word not in pronouns.PERSONAL:
         return Subject(phrase, _renumbered_noun(phrase, number), number)
     is_weather = any(lemmas(w.lower, "VERB") in (("rain",), ("snow",)) for w in clause.words)
-    is_link = clause.group.chain[-1].lemma in verbs.LINKING or phrase.head.dep == "nsubjpass"
-    later = [word.lower for word in clause.words[clause.verb.index :]]
-    is_for = clause.verb.child("acomp") and "for" in later and "to" in later[later.index("for") :]
-    is_link |= clause.group.chain[-1].lemma in ("take", "cost")  # "It took a day to get there"
-    points_ahead = is_link and (is_for or clause.verb.child("ccomp", "xcomp"))
-    if word == "it" and (is_weather or points_ahead):  # "It is good to go"
+    if word == "it" and (is_weather or _points_ahead(clause)):
         raise Declined("This “it” stands for nothing, so it has no plural.")
     word = pronouns.OTHER_NUMBER.get(word) or _singular_of_they(clause)
     text = pronouns.in_case(word, is_subject=True, cased=is_cased(clause.text))
@@ -137,8 +146,9 @@ def check_counted(clause: Clause, subject: Subject) -> None:
     """A word that counts the subject needs it plural, as in "They were both wet"."""
     if subject.agreement == PLURAL or clause.agreement != PLURAL:
         return
-    counting = ("both", "each") if subject.text.lower() == "it" else ("both", "each", "all")
     last = clause.verb.index + (clause.group.chain[-1].lemma == "be")
+    has_and = any(word.tag == "CC" for word in clause.words[last:])  # "both cheap and simple"
+    counting = ["each", *["both"] * (not has_and), *["all"] * (subject.text.lower() != "it")]
     for word in clause.verb.all("advmod", "dep"):
         if word.lower in counting and clause.phrases["subj"].head.index < word.index <= last:
             raise Declined(f"“{word.text}” needs a plural subject.")
