@@ -101,10 +101,9 @@ def _flags() -> cli.ArgumentParser:
     return flags
 
 
-def _check(args: argparse.Namespace) -> None:
+def _check(flags: cli.ArgumentParser, args: argparse.Namespace) -> None:
     for name, commands in _ONLY_FOR.items():
-        is_off = getattr(args, name) is False and name in ("faithful", "fill", "redraw_below")
-        if getattr(args, name) is not None and not is_off and args.command not in commands:
+        if getattr(args, name) != flags.get_default(name) and args.command not in commands:
             raise UserError(f"--{name} goes with {' or '.join(commands)}, not {args.command}.")
     if missing := [name for name in _NEEDS.get(args.command, ()) if getattr(args, name) is None]:
         raise UserError(f"{args.command} needs --{missing[0]}.")
@@ -196,8 +195,9 @@ def _print(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    args = _flags().parse_intermixed_args(arguments)
-    _check(args)
+    flags = _flags()
+    args = flags.parse_intermixed_args(arguments)
+    _check(flags, args)
     run, counts = cli.open_run(args), Counter[str]()
     # Imported late, so that --help and errors are quick.
     from advae_jax.editing import answers, encodings

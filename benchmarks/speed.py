@@ -81,12 +81,9 @@ def useful_flops(network: Network, batch: Batch) -> float:
     each weight used. Attention's own products, the spelling and the optimiser count for nothing.
     """
     model, sentences = network.settings.model, len(batch.ids)
-    frequent, tokens = (
-        model.frequent_words,
-        batch.lengths().sum() + sentences * network.model.breaks,
-    )
+    tokens = batch.lengths().sum() + sentences * network.model.breaks
     read = tokens - sentences * FRAME * model.has_frame  # the encoder skips the start markers
-    total = 0.0
+    total, frequent = 0.0, model.frequent_words
     for path, weights in jax.tree.leaves_with_path(network.params):
         name = jax.tree_util.keystr(path, simple=True, separator="/")
         if name.endswith("table"):

@@ -82,7 +82,7 @@ def measure(
     """With only the `kept` dimensions of every mean. The second row is the splice's."""
     whole = with_text_swaps(protocol_model(network, text), run, text)
     assert whole.phrase_of
-    z = network.posterior(network.batch(text))[0] * kept
+    z = network.means(text) * kept
     means = dict(zip(text, z, strict=True))
     model = replace(
         whole,

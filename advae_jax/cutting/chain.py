@@ -10,8 +10,9 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from advae_jax.cutting.hmm import forward_backward, grouped
+from advae_jax.cutting.hmm import forward_backward
 from advae_jax.cutting.interface import Cut
+from advae_jax.data.batches import grouped
 from advae_jax.data.sentence import Sentence
 from advae_jax.data.vocabulary import END, Vocabulary
 from advae_jax.errors import UserError

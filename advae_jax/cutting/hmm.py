@@ -1,34 +1,13 @@
 """The forward-backward algorithm, for cutters that are hidden Markov models."""
 
-import math
-from collections import defaultdict
-from collections.abc import Sequence
-
 import numpy as np
 from jaxtyping import Float, Int
 from scipy.sparse import csr_array
 from threadpoolctl import ThreadpoolController
 
 Lattice = Float[np.ndarray, "length sentences states"]
-Group = tuple[list[int], Int[np.ndarray, "length sentences"]]  # rows, and their entries
 _FLOOR = 1e-20  # on every move, so that any text has a path
 LEAST_MOVE = 1e-9  # a higher floor, where products with the first would underflow, which is slow
-TOKENS_AT_ONCE = 8192
-
-
-def grouped(rows: Sequence[Sequence[int]]) -> list[Group]:
-    """Sentences of one length go together, so that none needs padding."""
-    by_length = defaultdict(list)
-    for index, row in enumerate(rows):
-        if row:
-            by_length[len(row)].append(index)
-    groups = []
-    for length, indices in by_length.items():
-        size = math.ceil(TOKENS_AT_ONCE / length)
-        for start in range(0, len(indices), size):
-            chosen = indices[start : start + size]
-            groups.append((chosen, np.array([rows[index] for index in chosen]).T))
-    return groups
 
 
 # The products here are small. With more threads, BLAS is 20 times slower when a core is busy.

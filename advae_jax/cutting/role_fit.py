@@ -15,11 +15,12 @@ from advae_jax.cutting.automaton import (
     related_kinds,
     shares,
 )
-from advae_jax.cutting.hmm import LEAST_MOVE, grouped, one_thread
+from advae_jax.cutting.hmm import LEAST_MOVE, one_thread
 from advae_jax.cutting.lexicon import Lexicon, PerEntry, Usage
 from advae_jax.cutting.role_grammar import role_moves
 from advae_jax.cutting.role_kinds import FAMILIES, ByKind, first_guess, limits
 from advae_jax.cutting.spelling import SIGNS
+from advae_jax.data.batches import grouped
 
 Table = Float[np.ndarray, "entries kinds"]
 Rows = Sequence[Sequence[int]]

@@ -12,12 +12,13 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from advae_jax.cutting.automaton import Automaton
-from advae_jax.cutting.hmm import grouped, likeliest_labels, one_thread
+from advae_jax.cutting.hmm import likeliest_labels, one_thread
 from advae_jax.cutting.interface import Cut
 from advae_jax.cutting.lexicon import Lexicon
 from advae_jax.cutting.role_fit import fit_automaton
 from advae_jax.cutting.role_grammar import FRAME, OBJECT, SAME, SAYS, SPEAKER, SUBJECT, VERB
 from advae_jax.cutting.spelling import SIGNS, encode, lexicon_of, past_aside, spell
+from advae_jax.data.batches import grouped
 from advae_jax.settings import Settings
 
 Spans = dict[int, tuple[int, int]]  # by role, its first word and the one after its last

@@ -1,6 +1,9 @@
-"""Which sentences a step trains on: a pure function of the seed and the step."""
+"""Sentences in batches. Those that a step trains on follow from the seed and the step alone."""
 
 import itertools
+import math
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +12,7 @@ from jaxtyping import Int
 from advae_jax.data.vocabulary import PAD
 
 HostIds = Int[np.ndarray, "rows length"]
+Group = tuple[list[int], Int[np.ndarray, "length sentences"]]  # rows, and their entries
 
 
 class Batch(NamedTuple):
@@ -24,6 +28,21 @@ class Batch(NamedTuple):
     def lengths(self) -> Int[np.ndarray, " rows"]:
         """With the end marker."""
         return np.asarray((self.ids != PAD).sum(axis=-1))
+
+
+def grouped(rows: Sequence[Sequence[int]], tokens_at_once: int = 8192) -> list[Group]:
+    """Sentences of one length go together, so that none needs padding."""
+    by_length = defaultdict(list)
+    for index, row in enumerate(rows):
+        if row:
+            by_length[len(row)].append(index)
+    groups = []
+    for length, indices in by_length.items():
+        size = math.ceil(tokens_at_once / length)
+        for start in range(0, len(indices), size):
+            chosen = indices[start : start + size]
+            groups.append((chosen, np.array([rows[index] for index in chosen]).T))
+    return groups
 
 
 def bucket_lengths(lengths: Int[np.ndarray, " sentences"], count: int) -> list[int]:

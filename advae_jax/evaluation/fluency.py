@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool, Float
 
+from advae_jax.data.batches import grouped
 from advae_jax.data.detokenizer import detokenize
 from advae_jax.errors import UserError, first_line
 from advae_jax.evaluation.model import chunks
@@ -38,20 +39,15 @@ def load_judge(name: str) -> Judge:
     start = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
 
     @torch.no_grad()
-    def mean_nll(targets: torch.Tensor) -> np.ndarray:
-        inputs = torch.nn.functional.pad(targets[:, :-1], (1, 0), value=start)
-        logits = model(inputs, attention_mask=torch.ones_like(inputs)).logits
-        nll = logits.logsumexp(dim=2) - logits.gather(2, targets[..., None])[..., 0]
-        return np.asarray(nll.mean(dim=1))
-
     def judge(texts: Sequence[str]) -> np.ndarray:
-        """Those of one length go together, so that none needs padding."""
-        rows = tokenizer(list(texts), add_special_tokens=False)["input_ids"]
-        lengths, nll = np.array(list(map(len, rows))), np.zeros(len(rows))
-        for length in np.unique(lengths):
-            alike, size = np.flatnonzero(lengths == length), _TOKENS_AT_ONCE // length + 1
-            for part in np.split(alike, range(size, len(alike), size)):
-                nll[part] = mean_nll(torch.tensor([rows[row] for row in part]))
+        ids = tokenizer(list(texts), add_special_tokens=False)["input_ids"]
+        nll = np.zeros(len(ids))
+        for rows, columns in grouped(ids, _TOKENS_AT_ONCE):
+            targets = torch.tensor(columns.T)
+            inputs = torch.nn.functional.pad(targets[:, :-1], (1, 0), value=start)
+            logits = model(inputs, attention_mask=torch.ones_like(inputs)).logits
+            chosen = logits.gather(2, targets[..., None])[..., 0]
+            nll[rows] = (logits.logsumexp(dim=2) - chosen).mean(dim=1).numpy()
         return nll
 
     return judge
