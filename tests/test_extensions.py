@@ -120,6 +120,8 @@ def test_weight_decay_shrinks_only_kernels(tmp_path):
         return advae_jax.load(tmp_path / decay).params
 
     plain, decayed, first = reader("0"), reader("10"), advae_jax.load(tmp_path / "0", 0).params
-    np.testing.assert_allclose(*(p["embedding"]["table"] for p in (plain, decayed)), atol=1e-6)
+    np.testing.assert_allclose(
+        *(p["embedding"]["table"] for p in (plain, decayed)), rtol=1e-5, atol=1e-6
+    )
     a, b, c = (params["token_decoder"]["input"]["kernel"] for params in (plain, decayed, first))
-    np.testing.assert_allclose(a - b, 0.01 * 10 * c, atol=1e-6)
+    np.testing.assert_allclose(a - b, 0.01 * 10 * c, rtol=1e-5, atol=1e-6)

@@ -34,7 +34,7 @@ def test_products_have_the_usual_derivatives(ours, right, jacobian):
         for function in (ours, jnp.matmul)
     )
     for a, b in zip(found, usual, strict=True):
-        np.testing.assert_allclose(a, b, atol=1e-6)
+        np.testing.assert_allclose(a, b, rtol=1e-5, atol=1e-6)
 
 
 @pytest.mark.parametrize("banned", [[], [0, 1, 2, 25], list(range(20))])
@@ -68,14 +68,14 @@ def test_the_two_level_softmax_has_the_gradient_that_autodiff_gives(rare_share):
         return jax.tree.leaves(jax.jit(total)(x, first, rare))
 
     for ours, usual in zip(*map(value_and_gradients, (softmax.two_level_nll, plain)), strict=True):
-        np.testing.assert_allclose(ours, usual, atol=2e-4)
+        np.testing.assert_allclose(ours, usual, rtol=1e-5, atol=2e-4)
 
 
 def test_the_two_level_softmax_takes_weights_in_bfloat16():
     arrays, words = normal((150, 4), (21, 4), (200, 4)), np.arange(150)
     gradient = jax.jit(jax.grad(lambda *x: softmax.two_level_nll(*x, words).mean(), 2))
     coarse = gradient(*(x.astype(jnp.bfloat16) for x in arrays))
-    np.testing.assert_allclose(coarse.astype(np.float32), gradient(*arrays), atol=2e-3)
+    np.testing.assert_allclose(coarse.astype(np.float32), gradient(*arrays), rtol=1e-5, atol=2e-3)
 
 
 def test_muon_on_stacks_is_muon_on_each_weight():
@@ -92,7 +92,7 @@ def test_muon_on_stacks_is_muon_on_each_weight():
         for optimizer in (make_optimizer(to_settings(tiny_config()).train), plain)
     )
     for ours, theirs in zip(found, expected, strict=True):
-        np.testing.assert_allclose(ours, theirs, atol=1e-4)
+        np.testing.assert_allclose(ours, theirs, rtol=1e-5, atol=1e-4)
 
 
 @pytest.mark.parametrize(

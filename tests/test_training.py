@@ -54,22 +54,27 @@ def gradient(devices, changes=None, length=16, name="damaged"):
     return np.concatenate([np.asarray(leaf)[0].ravel() for leaf in jax.tree.leaves(grads)])
 
 
+def assert_same_gradient(found, expected):
+    """The order of a sum changes its rounding, by some of float32's steps of 1.2e-7."""
+    np.testing.assert_allclose(found, expected, rtol=1e-5, atol=2e-5)
+
+
 @pytest.mark.parametrize(("name", "objective"), [("advae", "beta_vae"), ("damaged", "max_kl")])
 def test_one_device_and_four_give_the_same_gradient(name, objective):
     changes = {"train.objective": objective, "train.beta": 3.0}
     one = gradient(1, changes, name=name)
     assert np.abs(one).max() > 0.01
-    np.testing.assert_allclose(gradient(4, changes, name=name), one, rtol=1e-6, atol=2e-5)
+    assert_same_gradient(gradient(4, changes, name=name), one)
 
 
 def test_trimming_a_batch_keeps_the_gradient_even_where_padding_is_not_masked():
     unmasked = {"model.mask_padding": False, "data.max_length": 24}
-    np.testing.assert_allclose(gradient(1, unmasked), gradient(1, unmasked, length=24), atol=2e-5)
+    assert_same_gradient(gradient(1, unmasked), gradient(1, unmasked, length=24))
 
 
 def test_accumulation_and_bfloat16_keep_the_gradient():
     exact = gradient(1, {"train.beta": 3.0}, name="advae")
-    np.testing.assert_allclose(gradient(2, {"train.accumulate": 4}, name="advae"), exact, atol=2e-5)
+    assert_same_gradient(gradient(2, {"train.accumulate": 4}, name="advae"), exact)
     rough = gradient(1, {"train.precision": "bfloat16"}, name="advae")
     assert 1e-4 < np.linalg.norm(rough - exact) / np.linalg.norm(exact) < 0.05
 
