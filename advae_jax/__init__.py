@@ -19,9 +19,8 @@ def load(workdir: str | Path, step: int | str | None = None) -> "Run":
     # Imported here, so that `--help` needn't wait for JAX.
     from advae_jax.editing.run import Run
     from advae_jax.runs.state import restore_model
-    from advae_jax.scoring.measures import role_scores
 
-    return Run(restore_model(workdir, step), role_scores)
+    return Run(restore_model(workdir, step))
 
 
 def pretrained(name: str = "snli", step: int | None = None) -> "Run":

@@ -20,7 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     )
     args = flags.parse_args(arguments)
     run = cli.open_run(args)
-    from advae_jax.editing.vetting import RareWords  # late, as it imports JAX
+    from advae_jax.exporting.vetting import RareWords  # late, as it imports JAX
 
     try:
         run.export(args.output, args.credit, data=args.data, allow_rare_words=args.allow_rare_words)

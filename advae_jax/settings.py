@@ -16,7 +16,9 @@ from msgspec import Meta
 
 from advae_jax.errors import UserError, unknown_name
 
-FAMILIES = ("advae", "hierarchical", "structured", "sequence_vae", "transformer_vae")
+# The paper's model, and our two that read and write by phrases. Its settings decide among them.
+ADVAES = ("advae", "phrase_advae", "spelled_advae")
+FAMILIES = (*ADVAES, "hierarchical", "structured", "sequence_vae", "transformer_vae")
 MAX_POSITIONS, MOST_SAMPLES = 256, 1_000_000
 
 Source = Literal["paper_snli", "paper_yelp", "tfds_snli", "synthetic"]
@@ -65,13 +67,13 @@ class DataSettings:
 
 @dataclass(frozen=True)
 class ModelSettings:
-    family: str = "advae"  # advae is the paper's model or, with phrases, ours
+    family: str = "spelled_advae"  # one of FAMILIES, or your own; advae is the paper's model
     num_variables: Parts = 5  # N_Z, in each level
     levels: Parts = 1  # of variables; 2 or more in the two hierarchies
     variable_size: SizeOrZero = 32  # dimensions of each; 0: use `latent_size`
     latent_size: SizeOrZero = 0  # of one level, shared out evenly, rounding down
     # Above 0, roles come in any order inside a frame, and each variable also holds its phrase's
-    # spelling, in so many blocks: `SpelledADVAE`. That takes 5 variables, and the phrases below.
+    # spelling, in so many blocks: spelled_advae. That takes 5 variables, and the phrases below.
     spelling_blocks: Annotated[int, Meta(ge=0, le=MAX_POSITIONS)] = 24
     block_size: Parts = 20  # dimensions of each, on top of `variable_size`
     width: Size = 128  # of the encoder's layers
@@ -86,7 +88,7 @@ class ModelSettings:
     frequent_words: Count = 384  # in the first of two levels of softmax; 0: one level
     identifier_size: Size = 64  # of the vector that tells variables apart
     reader_mlp_factor: Annotated[int, Meta(ge=0, le=64)] = 2  # hidden / width; 0: `num_variables`
-    # Either of the next two makes the model ours, `PhraseADVAE`.
+    # Without the spelling, either of the next two makes the model a phrase_advae.
     read_phrases: bool = True  # each variable attends to its own phrase alone
     write_phrases: bool = True  # the decoder writes each phrase from that phrase's variable
     cutter: str = "roles"  # what finds those phrases: roles, automaton, parser, or one of your own
@@ -274,7 +276,7 @@ def from_flat(values: Mapping[str, Any]) -> Settings:
         branch = reduce(lambda node, group: node.setdefault(group, {}), groups, tree)
         branch[name] = checked_value(key, value, like=value)
     settings = msgspec.convert(tree, Settings)
-    settings = dataclasses.replace(settings, model=_with_a_frame_if_it_fits(settings.model))
+    settings = dataclasses.replace(settings, model=_as_it_can_be_built(settings.model))
     _check_model(settings.model)
     betas, variables = settings.train.betas, settings.model.latent_shape[0]
     if betas and (len(betas) != variables or settings.train.objective != "beta_vae"):
@@ -290,12 +292,17 @@ def from_flat(values: Mapping[str, Any]) -> Settings:
     return settings
 
 
-def _with_a_frame_if_it_fits(model: ModelSettings) -> ModelSettings:
-    """Otherwise the phrases are consecutive, and it takes the automaton to cut those."""
+def _as_it_can_be_built(model: ModelSettings) -> ModelSettings:
+    """A frame takes five variables that read and write by phrases. Without one, the phrases are
+    consecutive, and it takes the automaton to cut those.
+    """
     if model.has_frame and model.num_variables == 5 and model.read_phrases and model.write_phrases:
-        return model
-    cutter = "automaton" if model.cutter == "roles" else model.cutter
-    return dataclasses.replace(model, spelling_blocks=0, cutter=cutter)
+        family = "spelled_advae"
+    else:
+        family = "phrase_advae" if model.has_phrases else "advae"
+        cutter = "automaton" if model.cutter == "roles" else model.cutter
+        model = dataclasses.replace(model, spelling_blocks=0, cutter=cutter)
+    return dataclasses.replace(model, family=family) if model.family in ADVAES else model
 
 
 def _check_model(model: ModelSettings) -> None:
@@ -316,9 +323,9 @@ def _check_model(model: ModelSettings) -> None:
             f"model.levels={model.levels} doesn't fit model.family={model.family}: hierarchical "
             "and structured take 2 or more levels, the other families exactly 1."
         )
-    if model.has_phrases and not ((model.family == "advae" or is_own) and model.mask_padding):
+    if model.has_phrases and not ((model.family in ADVAES or is_own) and model.mask_padding):
         raise UserError(
-            "model.read_phrases and model.write_phrases need model.family=advae and "
+            "model.read_phrases and model.write_phrases need model.family=phrase_advae and "
             "model.mask_padding. Set both to false, or start from --config=damaged."
         )
     if model.identifiers_each_layer and (

@@ -30,9 +30,9 @@ from advae_jax.models.framed_advae import FIRST_PLACEHOLDER
 from advae_jax.models.spelled_advae import SUBJECT
 from advae_jax.runs.state import folder_named
 from advae_jax.runtime import prepare_process
-from advae_jax.scoring.measures import protocol_model
 from advae_jax.scoring.text_swaps import with_text_swaps
 from advae_jax.settings import DataSettings
+from advae_jax.studies.measures import protocol_model
 from advae_jax.syntax.lexicon import lemma_of
 from advae_jax.syntax.parses import ROOT, Parse, Parser, remembering
 from advae_jax.tables import Table, number, to_markdown

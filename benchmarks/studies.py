@@ -18,7 +18,6 @@ import advae_jax
 from advae_jax import cli
 from advae_jax.data.readers import read_splits
 from advae_jax.editing.run import Run
-from advae_jax.editing.studies import phrases_read
 from advae_jax.evaluation.decoder import realisations
 from advae_jax.evaluation.disentanglement import disentanglement
 from advae_jax.evaluation.parsers import load_parser
@@ -26,6 +25,7 @@ from advae_jax.report import figures
 from advae_jax.runs.state import folder_named
 from advae_jax.runtime import prepare_process
 from advae_jax.settings import DataSettings
+from advae_jax.studies.reading import phrases_read
 from advae_jax.syntax.factors import factors
 from advae_jax.syntax.lexicon import lemma_of, lemmas
 from advae_jax.syntax.parses import Parse, remembering

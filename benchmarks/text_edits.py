@@ -17,9 +17,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from advae_jax.data.conllu import conllu_sentences
-from advae_jax.syntax.editor import Editor, NewPhrase, Request, Span
 from advae_jax.syntax.parser import load_pipeline
 from advae_jax.tables import Table, to_markdown
+from advae_jax.text_edits.editor import Editor, NewPhrase, Request, Span
 
 RIGHT, DECLINED, WRONG = VERDICTS = "right", "declined", "silently wrong"
 NEW_SUBJECTS = {

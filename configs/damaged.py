@@ -12,6 +12,7 @@ def get_config() -> ConfigDict:
     config = load_config("phrases")
     config.data.max_length = 16
     config.model.update(
+        family="advae",
         read_phrases=False,
         write_phrases=False,
         frequent_words=0,

@@ -11,7 +11,9 @@ from advae_jax.config import base_config
 def get_config() -> ConfigDict:
     config = base_config()
     config.data.pieces = 0
-    config.model.update(cutter="automaton", num_variables=4, spelling_blocks=0)
+    config.model.update(
+        family="phrase_advae", cutter="automaton", num_variables=4, spelling_blocks=0
+    )
     config.train.update(
         beta=0.32, steps=1500, ramp_steps=500, decay_start=600, decay_steps=900, length_buckets=3
     )

@@ -6,7 +6,7 @@ import sys
 
 import jax
 import pytest
-from helpers import FREE_RUN, RUN, SHARED
+from helpers import DEFAULT_RUN, FREE_RUN, RUN, SHARED
 
 import advae_jax
 from advae_jax import perturb
@@ -99,6 +99,12 @@ def parser():
 def run():
     """A small `phrases` run that has learned the built-in corpus. Never write into its folder."""
     return advae_jax.load(RUN)
+
+
+@pytest.fixture(scope="session")
+def default_run():
+    """A small run of the default model. Never write into its folder."""
+    return advae_jax.load(DEFAULT_RUN)
 
 
 @pytest.fixture(scope="session")

@@ -16,6 +16,8 @@ SHARED = ROOT.parent / "shared"
 RELEASED = ROOT / "tests" / "released"
 RUN = RELEASED / "108274b" / "workdir_2"  # the config `phrases`, at steps 750 and 1500
 EXPORT = RELEASED / "108274b" / "export_1"  # of that run
+# The default model, small, at step 600 and with a learned prior; and the text that it learned.
+DEFAULT_RUN, DEFAULT_TEXT = RELEASED / "a0bbdef" / "workdir_3", RELEASED / "a0bbdef" / "names.txt"
 FREE_RUN = RELEASED / "format_1"  # the paper's free attention, at steps 1500 and 3000
 
 TINY = {

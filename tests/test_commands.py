@@ -66,6 +66,7 @@ def test_a_workdir_supplies_its_own_config(capsys, workdir):
     assert from_flat(flatten(config)) == Workdir(workdir).settings()
     saved = flatten(json.loads((workdir / "config.json").read_text()))
     assert saved.items() - flatten(from_flat(flatten(config))).items() == {
+        ("model.family", "advae"),
         ("train.edge_cues", True),
         ("train.short_second_phrase", True),
     }
@@ -91,10 +92,10 @@ def test_paper_shares_768_dimensions_among_its_variables(variables):
         ("advae", "--config.model.num_variables=0", "model.num_variables can't be 0"),
         ("advae", "--config.model.levels=2", "model.levels=2 doesn't fit"),
         ("hierarchical", "--config.model.levels=1", "model.levels=1 doesn't fit"),
-        ("advae", "--config.model.family=lstm", "Choose from: advae, hierarchical"),
-        ("advae", "--config.model.family=transformer_vae", "need model.family=advae"),
+        ("advae", "--config.model.family=lstm", "Choose from: advae, phrase_advae"),
+        ("advae", "--config.model.family=transformer_vae", "need model.family=phrase_advae"),
         ("advae", "--config.model.mask_padding=false", "start from --config=damaged"),
-        ("structured", "--config.model.write_phrases=true", "need model.family=advae"),
+        ("structured", "--config.model.write_phrases=true", "need model.family=phrase_advae"),
         ("paper", "--config.model.variable_size=8", "Set one of"),
         ("structured", "--config.train.beta=0.3", "divisor"),
         ("advae", "--config.model.width=1000000", "model.width can't be 1000000. .* <= 16384"),

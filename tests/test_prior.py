@@ -9,10 +9,10 @@ from helpers import RELEASED
 import advae_jax
 from advae_jax import UserError, train
 from advae_jax.data.vocabulary import PAD
-from advae_jax.editing import candidates
-from advae_jax.editing.candidates import best_draws
 from advae_jax.models import trigrams
 from advae_jax.models.interface import decoder_inputs
+from advae_jax.priors.interface import Wanted
+from advae_jax.priors.learned import Learned
 
 A = "a man is holding a box ."
 
@@ -57,14 +57,13 @@ def test_trigrams_of_few_rows_can_be_left_out():
 
 
 def test_the_best_draws_read_better_than_single_ones(snli):
-    network, z = snli.network, snli.encode(snli.sample(100, prior="learned"))
-
-    def ease(**options):
-        rngs = [np.random.default_rng(0)] * len(z)
-        texts = network.generate(best_draws(network, z, np.arange(5) == 2, rngs, **options))
-        return candidates.ease(network, texts).mean()
-
-    assert ease() > ease(tries=1) + 0.1
+    network, prior = snli.network, Learned(snli.network)
+    sentences = network.sentences(snli.sample(100, prior="learned"))
+    z, rng, chosen = network.means(sentences), np.random.default_rng(0), np.arange(5) == 2
+    best = prior.redraw(sentences, z, Wanted(chosen), [rng] * len(z))
+    single = network.learned_redraw(z, rng.standard_normal(z.shape), chosen, sharpness=1.5)
+    eases = [prior.ease(network.generate(drawn)).mean() for drawn in (best, single)]
+    assert eases[0] > eases[1] + 0.1
 
 
 def test_a_resample_brings_a_new_word_and_varies(snli):

@@ -25,6 +25,7 @@ from advae_jax.settings import DEFAULTS, flatten
 from advae_jax.train import train_and_evaluate
 
 WORKDIRS = ["format_1", "format_1_phrases", "format_2", "108274b/workdir_1", "108274b/workdir_2"]
+SPELLED = [f"a0bbdef/{name}" for name in ("workdir_3", "export_2", "export_2_parser")]
 
 
 def expected_of(name):
@@ -48,8 +49,29 @@ def test_it_decodes_as_it_did(name):
     assert_decodes_as_it_did(advae_jax.load(RELEASED / name), name)
 
 
-@pytest.mark.parametrize("name", ["format_1", "108274b/workdir_1", "108274b/workdir_2"])
-def test_it_resumes(name, tmp_path):
+@pytest.mark.parametrize("name", SPELLED)
+def test_a_spelled_model_reads_and_writes_as_it_did(name):
+    run, expected = advae_jax.load(RELEASED / name), expected_of(name)
+    assert run.settings.model.family == "spelled_advae"
+    assert_decodes_as_it_did(run, name)
+    texts = expected["sentences"]
+    batch, z = run.batch(texts), run.network.means(run.network.sentences(texts))
+    for field in ("ids", "slots"):
+        rows = zip(np.asarray(getattr(batch, field)), np.asarray(batch.visible), strict=True)
+        assert [row[visible].tolist() for row, visible in rows] == expected[field]
+    assert json.loads(json.dumps(run.spans(texts))) == expected["spans"]
+    np.testing.assert_allclose(run.meanings(texts[:3]), expected["meanings"], atol=1e-3)
+    found = run.module.apply({"params": run.params}, z, batch, method="log_likelihood")
+    np.testing.assert_allclose(found, expected["log_likelihoods"], rtol=1e-3, atol=5e-3)
+    assert run.decode(expected["z"], beam=3) == expected["decoded_by_beams"]
+    assert [e.text for e in run.swap(texts[:7], texts[6], "subj")] == expected["subject_swaps"]
+    if "learned_samples" in expected:
+        assert run.sample(6, prior="learned") == expected["learned_samples"]
+
+
+@pytest.mark.parametrize("name", ["format_1", "108274b/workdir_1", "108274b/workdir_2", SPELLED[0]])
+def test_it_resumes(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(RELEASED / "a0bbdef")  # where its text is
     workdir = Workdir(shutil.copytree(RELEASED / name, tmp_path / "run"))
     step = workdir.newest_step()
     more = [f"--config.train.steps={step + 2}", "--config.train.learned_prior=false"]
@@ -57,7 +79,7 @@ def test_it_resumes(name, tmp_path):
     before, after = workdir.log_records()[-2:]
     assert (before["step"], after["step"]) == (step, step + 2)
     assert after["valid"]["nll"] == pytest.approx(before["valid"]["nll"], rel=0.05)
-    if name.startswith("108274b"):
+    if "nll_two_steps_on" in expected_of(name):
         assert after["valid"]["nll"] == pytest.approx(expected_of(name)["nll_two_steps_on"], 1e-3)
     assert flatten(json.loads((workdir.path / "config.json").read_text())).keys() == DEFAULTS.keys()
     assert workdir.info()["format_version"] == FORMAT_VERSION

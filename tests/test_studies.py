@@ -12,10 +12,10 @@ from helpers import EXPORT, ROOT, RUN
 
 import advae_jax
 from advae_jax import UserError, compare, fit_prior, perturb, probe
-from advae_jax.editing.probes import cross_validated
 from advae_jax.evaluation.disentanglement import disentanglement
 from advae_jax.models.interface import untrained_params
 from advae_jax.scoring import by_sentence
+from advae_jax.studies.probes import cross_validated
 from advae_jax.syntax.factors import factors
 
 A, B = "a man is holding a box .", "two girls are singing in the park ."

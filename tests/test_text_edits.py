@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from advae_jax.errors import UserError
-from advae_jax.syntax.editor import Editor, NewPhrase, Request
 from advae_jax.syntax.roles import ROLES
+from advae_jax.text_edits.editor import Editor, NewPhrase, Request
 
 
 @pytest.fixture(scope="module")

@@ -1,11 +1,11 @@
 """Sentence → a phrase number for each token. One interface, several cutters; no JAX."""
 
-from advae_jax.cutting.automaton import AutomatonCutter
-from advae_jax.cutting.chain import ChainCutter
 from advae_jax.cutting.interface import Cutter
-from advae_jax.cutting.parsed import ParsedCutter
+from advae_jax.cutting.older.automaton import AutomatonCutter
+from advae_jax.cutting.older.chain import ChainCutter
+from advae_jax.cutting.older.parsed import ParsedCutter
 from advae_jax.cutting.parsed_roles import ParsedRoleCutter
-from advae_jax.cutting.roles import RoleCutter
+from advae_jax.cutting.role_cutter import RoleCutter
 from advae_jax.extensions import own
 from advae_jax.settings import ModelSettings
 

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from advae_jax.cutting.interface import Cut
-from advae_jax.cutting.parsed import SupervisedCutter
+from advae_jax.cutting.older.parsed import SupervisedCutter
 from advae_jax.cutting.role_grammar import FRAME
 from advae_jax.data.sentence import Sentence, Span
-from advae_jax.syntax.editor import Editor
 from advae_jax.syntax.roles import ROLES
+from advae_jax.text_edits.editor import Editor
 
 
 def _slots(sentence: Sentence, spans: Mapping[str, Span]) -> Cut:

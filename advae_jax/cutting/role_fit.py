@@ -8,15 +8,15 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from jaxtyping import Float
 
-from advae_jax.cutting.automaton import (
+from advae_jax.cutting.hmm import LEAST_MOVE, one_thread
+from advae_jax.cutting.lexicon import Lexicon, PerEntry, Usage
+from advae_jax.cutting.older.automaton import (
     Automaton,
     expected_counts,
     move_table,
     related_kinds,
     shares,
 )
-from advae_jax.cutting.hmm import LEAST_MOVE, one_thread
-from advae_jax.cutting.lexicon import Lexicon, PerEntry, Usage
 from advae_jax.cutting.role_grammar import role_moves
 from advae_jax.cutting.role_kinds import FAMILIES, ByKind, first_guess, limits
 from advae_jax.cutting.spelling import SIGNS

@@ -6,7 +6,7 @@ The weights are rough odds, from which the fit starts. Capitals mark the part th
 
 from typing import NamedTuple
 
-from advae_jax.cutting.grammar import EDGE, Builder, Moves, Starts, State, States
+from advae_jax.cutting.older.grammar import EDGE, Builder, Moves, Starts, State, States
 
 # A state's label is a slot, or one of three more: the slot of the word before; and the subject
 # and verb of "it rains, SHE SAID", which take the roles from the clause that they report.

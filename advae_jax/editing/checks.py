@@ -12,8 +12,8 @@ from advae_jax.data.sentence import Sentence
 from advae_jax.editing.items import MOST_CHARACTERS
 from advae_jax.errors import UserError, unknown_name
 from advae_jax.inference.network import HostLatents, Network
-from advae_jax.syntax.requests import CHOICES
 from advae_jax.syntax.roles import ROLES
+from advae_jax.text_edits.requests import CHOICES
 
 Sentences = str | Iterable[str]
 T = TypeVar("T")

@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from advae_jax.data.sentence import Sentence
-from advae_jax.editing import checks, draws, studies
+from advae_jax.editing import checks, draws
 from advae_jax.editing.draws import Draws
 from advae_jax.editing.items import Item
 from advae_jax.editing.results import Change, Edit, Edits, FaithfulEdit, notes_of
 from advae_jax.editing.run import Run
+from advae_jax.studies.reading import notes_on
 from advae_jax.syntax.roles import ROLES
 from advae_jax.tables import Cell, Table, changes
 
@@ -84,7 +85,7 @@ class Commands:
         if self.args.command == "encode" and max(map(len, item.sentences[0].words)) > LONGEST_WORD:
             return f"It has a word of over {LONGEST_WORD} characters."
         scored = item.sentences if self.args.command == "score" else ()
-        return "".join(note for one in scored for note in studies.notes_on(self.run.network, one))
+        return "".join(note for one in scored for note in notes_on(self.run.network, one))
 
     def _choices(self) -> list[tuple[Any, Draws]]:
         """The variables of each edit."""
@@ -124,7 +125,7 @@ class Commands:
         options = {name: getattr(args, name) for name in ("redraw_below", "count", "fill")}
         options |= self._decoding | self._text | {"prior": args.prior}
         columns = [self.run.resample(sentences, *choice, **options) for choice in self._choices()]
-        output = _of_edits([(e.row, e) for column in columns for e in column], args.faithful)
+        output = _of_edits([(e.row or 0, e) for column in columns for e in column], args.faithful)
         if args.count or args.faithful or not sentences:
             return output
         return output._replace(table=_wide_table(columns), row_owners=range(len(sentences)))
@@ -203,7 +204,7 @@ class Commands:
         options = checks.decoding(**self._decoding)
         texts = network.generate_text(network.means(sentences), seeds=seeds, **options)
         pairs = list(zip(map(network.shown, sentences), texts, strict=True))
-        notes = dict.fromkeys(n for one in sentences for n in studies.notes_on(network, one))
+        notes = dict.fromkeys(n for one in sentences for n in notes_on(network, one))
         rows: list[list[Cell]] = [[a, changes(a, b)] for a, b in pairs]
         records = _of_rows(["sentence", "text", "exact"], [[a, b, a == b] for a, b in pairs])
         return records._replace(table=Table(["sentence", "reconstruction"], rows, list(notes)))

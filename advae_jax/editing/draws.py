@@ -5,15 +5,13 @@ So a sentence's draw is the same in any list, in a loop and in a file of any len
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from jaxtyping import UInt32
 
 from advae_jax.editing import checks
-from advae_jax.inference.network import HostLatents
-
-Generators = Sequence[np.random.Generator]
+from advae_jax.priors.interface import Generators
 
 
 class Draws:
@@ -32,11 +30,6 @@ class Draws:
             generators.append(np.random.default_rng([self.seed, key, self._copies[key]]))
             self._copies[key] += 1
         return generators
-
-
-def noise(generators: Generators, shape: tuple[int, ...]) -> HostLatents:
-    drawn = [generator.standard_normal(shape, np.float32) for generator in generators]
-    return np.array(drawn, np.float32).reshape(-1, *shape)
 
 
 def seeds(generators: Generators) -> UInt32[np.ndarray, " rows"]:

@@ -14,9 +14,9 @@ from advae_jax.data.vocabulary import END, MARKERS, UNKNOWN
 from advae_jax.editing.items import Item
 from advae_jax.editing.results import Posterior
 from advae_jax.editing.run import Run
-from advae_jax.editing.studies import shown_words
 from advae_jax.errors import UserError
 from advae_jax.files import replacing
+from advae_jax.studies.reading import shown_words
 
 log = logging.getLogger(__name__)
 

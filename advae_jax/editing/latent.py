@@ -6,32 +6,16 @@ from itertools import zip_longest
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float
 from numpy.random import Generator
 
 from advae_jax.data.sentence import Sentence
 from advae_jax.editing import candidates, draws
-from advae_jax.editing.draws import Generators
 from advae_jax.editing.results import Edit, Edits, negation
-from advae_jax.editing.roles import Choice
-from advae_jax.editing.studies import notes_on
+from advae_jax.editing.role_map import Choice
 from advae_jax.inference.network import Chosen, HostLatents, Network
-
-Direction = Float[np.ndarray, "variables size"]
-
-_AT_ONCE = 2048  # sentences
-
-
-def direction(
-    network: Network, starts: Sequence[Sentence], ends: Sequence[Sentence], chosen: Chosen
-) -> Direction:
-    """From one list's mean to the other's. The sums go a part at a time, as spelling is large."""
-
-    def centre(sentences: Sequence[Sentence]) -> Direction:
-        parts = (sentences[at : at + _AT_ONCE] for at in range(0, len(sentences), _AT_ONCE))
-        return np.sum([network.means(part).sum(axis=0) for part in parts], 0) / len(sentences)
-
-    return (centre(ends) - centre(starts)) * chosen[:, None]
+from advae_jax.priors.interface import Generators, Wanted
+from advae_jax.studies.directions import Direction
+from advae_jax.studies.reading import notes_on
 
 
 @dataclass(frozen=True)
@@ -53,15 +37,10 @@ class LatentEditor:
         self, sentences: Sequence[Sentence], how: candidates.Redraw, rngs: Generators
     ) -> list[Edits]:
         """For each sentence, `how.each` edits."""
-        network, chosen = self.network, self.choice.mask
-        z = np.repeat(network.means(sentences), how.each, axis=0)
-        rngs = [rng for rng in rngs for _ in range(how.each)]
-        if how.learned:
-            tries = candidates.TRIES // min(how.each, candidates.DRAWS)
-            options = self.decoding["ban_unknown"], tries, how.fill
-            edited = candidates.best_draws(network, z, chosen, rngs, *options)
-        else:
-            edited = network.redraw(z, draws.noise(rngs, z.shape[1:]), chosen)
+        wanted = Wanted(self.choice.mask, how.each, how.fill, self.decoding["ban_unknown"])
+        means = self.network.means(sentences)
+        edited = how.prior.redraw(sentences, means, wanted, rngs)
+        z, rngs = np.repeat(means, how.each, axis=0), [rng for rng in rngs for _ in range(how.each)]
         repeated = [sentence for sentence in sentences for _ in range(how.each)]
         flat = self._edits(repeated, z, edited, [f"resample {self.choice.label}"] * len(z), rngs)
         return [Edits(flat[at : at + how.each]) for at in range(0, len(flat), how.each)]

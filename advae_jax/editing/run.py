@@ -1,36 +1,53 @@
 """A restored model, and the edits that it can make. `advae_jax.load` returns one."""
 
+# A string is also an iterable of strings, so each pair of overloads overlaps.
+# mypy: disable-error-code="overload-overlap"
+
 import dataclasses
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 
 import jax
 import numpy as np
 from jaxtyping import Float
 from numpy.typing import ArrayLike
 
-from advae_jax.data.sentence import Sentence
-from advae_jax.editing import candidates, checks, draws, latent, studies, text
+from advae_jax.data.sentence import Sentence, Span
+from advae_jax.editing import candidates, checks, draws, text
 from advae_jax.editing.checks import Sentences
 from advae_jax.editing.draws import Draws
-from advae_jax.editing.latent import Direction, LatentEditor
-from advae_jax.editing.neighbours import Index
-from advae_jax.editing.results import Edits, Posterior
-from advae_jax.editing.roles import Choice, RoleMap, Variables, listed
+from advae_jax.editing.latent import LatentEditor
+from advae_jax.editing.results import (
+    Attention,
+    Attentions,
+    Edit,
+    Edits,
+    FaithfulEdit,
+    Neighbour,
+    Neighbours,
+    Posterior,
+    Score,
+    Scores,
+)
+from advae_jax.editing.role_map import Choice, RoleMap, Variables, listed
 from advae_jax.errors import UserError, unknown_name
-from advae_jax.files import as_path, copy_folder
+from advae_jax.files import as_path
 from advae_jax.inference.likelihood import SAMPLES
 from advae_jax.inference.network import HostLatents, Network
-from advae_jax.metrics import Scores
 from advae_jax.models.interface import Params, SentenceVAE, Tokens, whole_sentences
-from advae_jax.runs import exporting, exports
+from advae_jax.priors.interface import Prior
+from advae_jax.priors.learned import Learned as LearnedPrior
+from advae_jax.priors.standard import Standard
 from advae_jax.runs.state import Learned, training_text
 from advae_jax.runs.workdir import Workdir
 from advae_jax.settings import MOST_SAMPLES
-from advae_jax.syntax.editor import Editor, NewPhrase, Request
+from advae_jax.studies import directions, reading
+from advae_jax.studies.directions import Direction
+from advae_jax.studies.neighbours import Index
 from advae_jax.syntax.roles import ROLES, variable_names
+from advae_jax.text_edits.editor import Editor, NewPhrase, Request
 
 if TYPE_CHECKING:
     from advae_jax.editing.probes import Probes
@@ -45,9 +62,20 @@ class Decoding(TypedDict, total=False):
     beam: int
 
 
-Prior = Literal["standard", "learned"]
-PRIORS = ("standard", "learned")
+PriorName = Literal["standard", "learned"]
+PRIORS: dict[str, Callable[[Network], Prior]] = {"standard": Standard, "learned": LearnedPrior}
 Seed = int | Draws  # a command passes one `Draws` for all the parts of its input
+
+
+class Swapping(Decoding, total=False):
+    faithful: bool
+    inflect: bool
+
+
+class Resampling(Swapping, total=False):
+    redraw_below: bool
+    prior: PriorName | None
+    fill: bool
 
 
 def _draws(seed: Seed) -> Draws:
@@ -55,6 +83,7 @@ def _draws(seed: Seed) -> Draws:
 
 
 def _like(results: list[Any], *given: object) -> Any:
+    """One result for one string, and a list for a list: what the overloads below say."""
     return results[0] if all(isinstance(one, str) for one in given) else results
 
 
@@ -64,14 +93,14 @@ class Run:
     A draw depends on `seed`, on its sentence, and on how many copies of that come before it.
     """
 
-    def __init__(self, learned: Learned, measure_roles: Callable[[Network], Scores]) -> None:
+    def __init__(self, learned: Learned) -> None:
         self.folder, self.step, params, cutter, prior = self._learned = learned
         self.workdir = self.folder if isinstance(self.folder, Workdir) else None
         self.settings, self.vocabulary = self.folder.settings(), self.folder.vocabulary()
         self.latent_shape = self.settings.model.latent_shape
         params, prior = jax.device_put((params, prior))
         self.network = Network(self.settings, self.vocabulary, cutter, params, prior=prior)
-        self._role_map = RoleMap(self.folder, self.step, self.network, measure_roles)
+        self._role_map = RoleMap(self.folder, self.step, self.network)
         self._index: Index | None = None
 
     def __repr__(self) -> str:
@@ -111,7 +140,7 @@ class Run:
     def posterior(self, sentences: Sentences) -> Posterior:
         """Means and deviations, each (sentences, variables, dimensions)."""
         read = checks.readable(sentences, self.network)
-        studies.warn_of_unknown_words(self.network, read, "They are read as <unk>.")
+        reading.warn_of_unknown_words(self.network, read, "They are read as <unk>.")
         return Posterior(*self.network.posterior(self.network.batch(read)))
 
     def encode(self, sentences: Sentences) -> HostLatents:
@@ -144,30 +173,52 @@ class Run:
         found = self.score_words(checks.texts(sentences), samples, seed)
         return np.array([one.total for one in found])
 
-    def score_words(self, sentences: Sentences, samples: int = SAMPLES, seed: int = 0) -> Any:
+    @overload
+    def score_words(self, sentences: str, samples: int = ..., seed: int = ...) -> Score: ...
+    @overload
+    def score_words(
+        self, sentences: Iterable[str], samples: int = ..., seed: int = ...
+    ) -> Scores: ...
+    def score_words(
+        self, sentences: Sentences, samples: int = SAMPLES, seed: int = 0
+    ) -> Score | Scores:
         """`score`, with its error, by length and for each word: a `Score`, or `Scores`."""
         samples = checks.whole_number("samples", samples, 1, checks.MOST_STEPS)
         read = checks.readable(sentences, self.network)
-        scores = studies.scores(self.network, read, samples, checks.whole_seed(seed))
+        found = reading.word_scores(self.network, read, samples, checks.whole_seed(seed))
+        scores = Scores(Score(one.text, *parts) for one, parts in zip(read, found, strict=True))
         return _like(scores, sentences)
 
-    def attention(self, sentences: Sentences) -> Any:
+    @overload
+    def attention(self, sentences: str) -> Attention: ...
+    @overload
+    def attention(self, sentences: Iterable[str]) -> Attentions: ...
+    def attention(self, sentences: Sentences) -> Attention | Attentions:
         """What each variable attends to: an `Attention`, or `Attentions`."""
-        read = checks.readable(sentences, self.network)
-        return _like(studies.attention(self.network, read, self.variable_names()), sentences)
+        network, names = self.network, self.variable_names()
+        read = checks.readable(sentences, network)
+        maps = Attentions(
+            Attention(network.shown(one), tokens, weights, names, reading.notes_on(network, one))
+            for one, (tokens, weights) in zip(read, reading.attention(network, read), strict=True)
+        )
+        return _like(maps, sentences)
 
-    def spans(self, sentences: Sentences) -> Any:
+    @overload
+    def spans(self, sentences: str) -> dict[str, list[Span]]: ...
+    @overload
+    def spans(self, sentences: Iterable[str]) -> list[dict[str, list[Span]]]: ...
+    def spans(self, sentences: Sentences) -> dict[str, list[Span]] | list[dict[str, list[Span]]]:
         """What each variable reads, by the model's cutter: `{"subj": [(0, 5)], ...}`, in
         characters. The sentence may have any length.
         """
-        return _like(studies.spans(self.network, self._any_length(sentences)), sentences)
+        return _like(reading.spans(self.network, self._any_length(sentences)), sentences)
 
     def sample(
         self,
         count: int = 1,
         seed: Seed = 0,
         *,
-        prior: Prior | None = None,
+        prior: PriorName | None = None,
         **decoding: Unpack[Decoding],
     ) -> list[str]:
         """Sentences from the prior that was learned after training, if the model has one, or else
@@ -175,13 +226,17 @@ class Run:
         """
         count, seed = checks.whole_number("count", count, 0, MOST_SAMPLES), _draws(seed)
         noise = seed.stream.standard_normal((count, *self.latent_shape), np.float32)
-        draw = self.network.learned_sample if self._is_learned(prior) else self.network.prior_sample
+        z = self._prior(prior).sample(noise)
         seeds = draws.seeds(seed.of([""] * count)) if decoding else None
-        return self.network.generate_text(draw(noise), seeds=seeds, **checks.decoding(**decoding))
+        return self.network.generate_text(z, seeds=seeds, **checks.decoding(**decoding))
 
     # Edits
 
-    def phrases(self, sentences: Sentences) -> Any:
+    @overload
+    def phrases(self, sentences: str) -> dict[str, str]: ...
+    @overload
+    def phrases(self, sentences: Iterable[str]) -> list[dict[str, str]]: ...
+    def phrases(self, sentences: Sentences) -> dict[str, str] | list[dict[str, str]]:
         """Each role of the main clause as written, or "" if it is absent. The parser finds them."""
         texts = self._written(sentences)
         found = [
@@ -190,6 +245,30 @@ class Run:
         ]
         return _like(found, sentences)
 
+    @overload
+    def edit(
+        self,
+        sentences: str,
+        *,
+        tense: Literal["past", "present", "future"] | None = ...,
+        negated: bool | None = ...,
+        number: Literal["singular", "plural"] | None = ...,
+        voice: Literal["active", "passive"] | None = ...,
+        inflect: bool = ...,
+        **phrases: str | None,
+    ) -> FaithfulEdit: ...
+    @overload
+    def edit(
+        self,
+        sentences: Sentences,
+        *,
+        tense: Literal["past", "present", "future"] | None = ...,
+        negated: bool | None = ...,
+        number: Literal["singular", "plural"] | None = ...,
+        voice: Literal["active", "passive"] | None = ...,
+        inflect: bool = ...,
+        **phrases: Sentences | None,
+    ) -> Edits: ...
     def edit(
         self,
         sentences: Sentences,
@@ -200,7 +279,7 @@ class Run:
         voice: Literal["active", "passive"] | None = None,
         inflect: bool = True,
         **phrases: Sentences | None,
-    ) -> Any:
+    ) -> FaithfulEdit | Edits:
         """A text edit, as in `edit(sentence, subj="Two engineers", tense="past")`.
 
         The parser and the grammar make it, not the model. "" removes a phrase, and each role takes
@@ -225,6 +304,26 @@ class Run:
         )
         return _like(edits, *arguments)
 
+    @overload
+    def resample(
+        self,
+        sentences: str,
+        variable: Variables,
+        seed: Seed = ...,
+        *,
+        count: None = ...,
+        **options: Unpack[Resampling],
+    ) -> Edit: ...
+    @overload
+    def resample(
+        self,
+        sentences: Sentences,
+        variable: Variables,
+        seed: Seed = ...,
+        *,
+        count: int | None = ...,
+        **options: Unpack[Resampling],
+    ) -> Edits: ...
     def resample(
         self,
         sentences: Sentences,
@@ -234,11 +333,11 @@ class Run:
         redraw_below: bool = False,
         faithful: bool = False,
         inflect: bool = True,
-        prior: Prior | None = None,
+        prior: PriorName | None = None,
         count: int | None = None,
         fill: bool = False,
         **decoding: Unpack[Decoding],
-    ) -> Any:
+    ) -> Edit | Edits:
         """Draws `variable` from `prior` and keeps all others; `redraw_below` also redraws the
         levels below it. With `faithful`, the drawn phrase goes into your own string by a text edit.
 
@@ -249,11 +348,11 @@ class Run:
         likeliest first, of those that the model can read.
         """
         options, network, variable = checks.decoding(**decoding), self.network, listed(variable)
-        if fill and not self._is_learned(prior or "learned"):
+        if fill and isinstance(self._prior(prior or "learned"), Standard):
             raise UserError('Only the learned prior can fill a phrase. Pass prior="learned".')
         if count is not None:
             count = checks.whole_number("count", count, 1, checks.MOST_CANDIDATES)
-        how = candidates.Redraw(self._is_learned(prior), bool(fill), count)
+        how = candidates.Redraw(self._prior(prior), bool(fill), count)
         read = self._any_length(sentences) if faithful else checks.readable(sentences, network)
         choice, rngs = self._role_map.choose(variable, by_cutter=faithful), _draws(seed).of(read)
         if redraw_below:
@@ -269,6 +368,19 @@ class Run:
             return _like(Edits.of_rows(groups), sentences)
         return Edits.of_rows(candidates.ranked(network, groups, count))
 
+    @overload
+    def swap(
+        self, a: str, b: str, variable: Variables, seed: Seed = ..., **options: Unpack[Swapping]
+    ) -> Edit: ...
+    @overload
+    def swap(
+        self,
+        a: Sentences,
+        b: Sentences,
+        variable: Variables,
+        seed: Seed = ...,
+        **options: Unpack[Swapping],
+    ) -> Edits: ...
     def swap(
         self,
         a: Sentences,
@@ -279,7 +391,7 @@ class Run:
         faithful: bool = False,
         inflect: bool = True,
         **decoding: Unpack[Decoding],
-    ) -> Any:
+    ) -> Edit | Edits:
         """a, with b's value of `variable`; with `faithful`, a text edit that gives a b's phrase.
 
         Lists are paired in order; a lone string is paired with every sentence of the other side.
@@ -318,8 +430,26 @@ class Run:
         starts, ends = (checks.readable(side, self.network) for side in (start, end))
         if not (starts and ends):
             raise UserError("A direction needs a sentence or more in each of its two lists.")
-        return latent.direction(self.network, starts, ends, self._some_or_all(variable).mask)
+        return directions.direction(self.network, starts, ends, self._some_or_all(variable).mask)
 
+    @overload
+    def move(
+        self,
+        sentences: str,
+        direction: ArrayLike,
+        amount: float = ...,
+        seed: Seed = ...,
+        **decoding: Unpack[Decoding],
+    ) -> Edit: ...
+    @overload
+    def move(
+        self,
+        sentences: Iterable[str],
+        direction: ArrayLike,
+        amount: float = ...,
+        seed: Seed = ...,
+        **decoding: Unpack[Decoding],
+    ) -> Edits: ...
     def move(
         self,
         sentences: Sentences,
@@ -327,7 +457,7 @@ class Run:
         amount: float = 1.0,
         seed: Seed = 0,
         **decoding: Unpack[Decoding],
-    ) -> Any:
+    ) -> Edit | Edits:
         """Adds `amount` times a direction to each sentence's z. The variables that move lose their
         own spelling, which would bring the old words back.
         """
@@ -357,13 +487,25 @@ class Run:
 
     # Studies
 
+    @overload
+    def neighbours(
+        self, sentences: str, corpus: Sentences, variable: Variables | None = ..., count: int = ...
+    ) -> Neighbours: ...
+    @overload
+    def neighbours(
+        self,
+        sentences: Iterable[str],
+        corpus: Sentences,
+        variable: Variables | None = ...,
+        count: int = ...,
+    ) -> list[Neighbours]: ...
     def neighbours(
         self,
         sentences: Sentences,
         corpus: Sentences,
         variable: Variables | None = None,
         count: int = 5,
-    ) -> Any:
+    ) -> Neighbours | list[Neighbours]:
         """The `count` distinct sentences of `corpus` whose meanings are nearest, in all variables
         or some: `Neighbours`, or a list of them. The latest corpus stays encoded for the next call.
         """
@@ -372,7 +514,8 @@ class Run:
         texts = checks.texts(corpus, "Corpus sentence")
         if not (self._index and self._index.texts == texts):
             self._index = Index(self.network, texts)
-        return _like(self._index.nearest(read, chosen, count), sentences)
+        found = self._index.nearest(read, chosen, count)
+        return _like([Neighbours(map(Neighbour._make, near)) for near in found], sentences)
 
     def probe(
         self,
@@ -422,7 +565,7 @@ class Run:
 
     def variable_names(self) -> tuple[str, ...]:
         """`z0`, `z1 (subj)` and so on. Roles are named only if they are known already."""
-        frame = {"frame": len(ROLES)} if self.settings.model.has_frame else {}
+        frame = {name: at for at, name in enumerate(self.network.slot_names) if name == "frame"}
         return variable_names(self.latent_shape[0], self._role_map.held(work_out=False) | frame)
 
     def export(
@@ -439,18 +582,12 @@ class Run:
         text is read again, from `data` if it has moved, so that no table keeps what is in under 10
         of its sentences. If the vocabulary has such words, the error lists them in its `words`.
         """
-        from advae_jax.editing.vetting import vetted  # late, as it brings in Optax
+        from advae_jax.exporting.writing import export  # late, as it brings in Optax
 
-        if not self.step:
-            raise UserError(
-                "Step 0 is untrained. Export a later one: `load` can make step 0 of it."
-            )
-        exporting.check_free(target := as_path(folder))
-        if self.folder.info().get("vetted") and not (data or credit):  # an export already
-            copy_folder(self.folder.path, target, last=exports.INFO)
-            return target
-        learned, contents = vetted(self._learned, self.network, str(data), allow_rare_words)
-        return exporting.write(target, learned, contents, self._role_map.scores(), credit)
+        roles, target = self._role_map.scores, as_path(folder)
+        return export(
+            target, self._learned, self.network, roles, credit, str(data), allow_rare_words
+        )
 
     # Shared by the above
 
@@ -464,11 +601,10 @@ class Run:
     def _written(self, sentences: Sentences) -> list[str]:
         return [sentence.text for sentence in self._any_length(sentences)]
 
-    def _is_learned(self, prior: str | None) -> bool:
-        if prior is None:
-            return bool(self.network.prior)
-        if prior not in PRIORS:
-            raise unknown_name("prior", prior, PRIORS)
-        if prior == "learned" and not self.network.prior:
+    def _prior(self, name: str | None) -> Prior:
+        name = ("learned" if self.network.prior else "standard") if name is None else name
+        if name not in PRIORS:
+            raise unknown_name("prior", name, PRIORS)
+        if name == "learned" and not self.network.prior:
             raise UserError(self.folder.how_to_get_a_prior(self.step))
-        return prior == "learned"
+        return PRIORS[name](self.network)

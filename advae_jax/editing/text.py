@@ -14,8 +14,9 @@ from advae_jax.data.sentence import Sentence
 from advae_jax.editing import candidates, draws
 from advae_jax.editing.results import Change, Edits, FaithfulEdit, negation
 from advae_jax.inference.network import Chosen, HostLatents, Network
-from advae_jax.syntax.editor import Editor, NewPhrase, Outcome, Request
+from advae_jax.priors.interface import Generators, Wanted
 from advae_jax.syntax.roles import ROLE_NAMES, ROLES
+from advae_jax.text_edits.editor import Editor, NewPhrase, Outcome, Request
 
 _HELPERS = {"am", "is", "are", "was", "were", "has", "have", "do", "does", "'m", "'s", "'re", "'ve"}
 
@@ -124,7 +125,7 @@ def resamples(
     texts: Sequence[str],
     roles: Sequence[str],
     chosen: Chosen,
-    rngs: draws.Generators,
+    rngs: Generators,
     how: candidates.Redraw,
     inflect: bool,
     decoding: Mapping[str, Any],
@@ -133,16 +134,12 @@ def resamples(
 
     The model rewrites the main clause several times, and the parser finds the new phrase in each.
     """
-    tries = max(how.each, candidates.TRIES if how.learned else candidates.DRAWS)
+    tries = max(how.each, candidates.DRAWS)
     spans = editor.spans(texts)
     clauses = [_clause(network, *pair) for pair in zip(texts, spans, strict=True)]
-    z = np.repeat(network.means(clauses), tries, axis=0)
+    wanted = Wanted(chosen, tries, how.fill, ban_unknown=True)
+    z = how.prior.redraw(clauses, network.means(clauses), wanted, rngs)
     each_try = [rng for rng in rngs for _ in range(tries)]
-    noise = draws.noise(each_try, z.shape[1:])
-    if how.learned:
-        z = network.learned_redraw(z, noise, chosen, how.fill, candidates.SHARPNESS)
-    else:
-        z = network.redraw(z, noise, chosen)
     written = network.generate(z, seeds=draws.seeds(each_try), **{**decoding, "ban_unknown": True})
     repeated = [text for text in texts for _ in range(tries)]
     drawn_texts = [one.text if network.settings.data.pieces else detokenize(one) for one in written]
@@ -170,10 +167,6 @@ def resamples(
             why = outcomes[first].warnings or ("The model drew no other phrase that fits.",)
             outcomes[first] = Outcome(text, warnings=why[:1])
             return Edits([edit_at(first)])
-        if how.learned:
-            eases = candidates.ease(network, network.sentences(good))
-            rows = [rows[place] for place in np.argsort(-eases, kind="stable")]
-            rows = rows if how.most else [int(rngs[index].choice(rows[: candidates.KEPT]))]
         return Edits(map(edit_at, rows[: how.most or 1]))
 
     return list(map(edits_of, range(len(texts))))

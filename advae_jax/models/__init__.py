@@ -14,6 +14,8 @@ from advae_jax.settings import ModelSettings
 
 MODELS: dict[str, type[SentenceVAE]] = {
     "advae": ADVAE,
+    "phrase_advae": PhraseADVAE,
+    "spelled_advae": SpelledADVAE,
     "hierarchical": HierarchicalADVAE,
     "structured": StructuredVAE,
     "sequence_vae": SequenceVAE,
@@ -26,6 +28,4 @@ def build_model(
 ) -> SentenceVAE:
     """The family that `settings` names. Weights are float32 whatever the `precision`."""
     family = MODELS.get(settings.family) or own("family", settings.family, MODELS)
-    if family is ADVAE and settings.has_phrases:
-        family = SpelledADVAE if settings.has_frame else PhraseADVAE
     return family(settings, vocabulary_size, jnp.dtype(precision), forms)

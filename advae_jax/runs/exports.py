@@ -9,7 +9,7 @@ from advae_jax.metrics import Metrics, Scores
 from advae_jax.runs.folder import Folder, metrics_in
 from advae_jax.runs.records import ExportInfo
 
-EXPORT_VERSION = 2
+EXPORT_VERSION = 3
 INFO, WEIGHTS, PRIOR, ROLE_MAP = "model.json", "weights.npz", "prior.npz", "roles.json"
 SHIPPED = Path(__file__).parent.parent / "shipped"
 

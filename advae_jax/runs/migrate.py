@@ -1,7 +1,8 @@
 """Brings what an earlier release stored up to date, in memory. No other file knows an old format.
 
 Workdir 1 lacks fingerprints and some settings, and keeps its chain cutter among the weights of each
-checkpoint. Workdirs 1 and 2 and export 1 may have settings that are gone.
+checkpoint. Workdirs 1 and 2 and export 1 may have settings that are gone. Up to workdir 3 and
+export 2, three models had the family "advae".
 """
 
 from collections.abc import Callable
@@ -40,18 +41,28 @@ def _with_the_cutter_in_use(flat: dict[str, Any]) -> dict[str, Any]:
     return flat
 
 
+def _with_its_own_family(flat: dict[str, Any]) -> dict[str, Any]:
+    """Our two models were stored under the name of the paper's."""
+    has_phrases = flat.get("model.read_phrases") or flat.get("model.write_phrases")
+    if flat.get("model.family") != "advae" or not has_phrases:
+        return flat
+    family = "spelled_advae" if flat.get("model.spelling_blocks") else "phrase_advae"
+    return flat | {"model.family": family}
+
+
 def settings(config: dict[str, Any]) -> Settings:
     flat = _BEFORE_THE_SETTING | flatten(config)
     if flat["data.format"] == "by_name":  # which read a .txt file in whole lines, but for SNLI's
         path = str(flat.get("data.path"))
         is_plain = path.endswith(".txt") and "snli_1.0" not in path and not flat.get("data.column")
         flat["data.format"] = "text" if is_plain else "detect"
-    return from_flat({k: v for k, v in _with_the_cutter_in_use(flat).items() if k not in _GONE})
+    flat = _with_its_own_family(_with_the_cutter_in_use(flat))
+    return from_flat({key: value for key, value in flat.items() if key not in _GONE})
 
 
 def info(saved: dict[str, Any]) -> dict[str, Any]:
     """Of run.json or model.json."""
-    fixed = _with_the_cutter_in_use(saved.get("weights_depend_on", {}))
+    fixed = _with_its_own_family(_with_the_cutter_in_use(saved.get("weights_depend_on", {})))
     return {"held_out": {}} | saved | {"weights_depend_on": fixed}
 
 

@@ -17,7 +17,7 @@ from advae_jax.metrics import Metrics, Scores
 from advae_jax.runs.folder import Folder, metrics_in
 from advae_jax.runs.records import LogRecord, RunInfo
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 COMMITTED = "commit_success.txt"  # Orbax's mark of a whole checkpoint
 HASHES = "train_hashes.npy"
 WRITTEN = "written.json"  # held-out sentences as they were written, where that isn't their words

@@ -26,7 +26,6 @@ from advae_jax.report.page import REPORT_FILES, Examples, add_history, gap_plot,
 from advae_jax.report.summary import score_table, swap_rate_table
 from advae_jax.runs.exports import is_export
 from advae_jax.runs.folder import library_versions, metrics_in
-from advae_jax.scoring import measures
 from advae_jax.scoring.by_sentence import by_sentence
 from advae_jax.scoring.fluency import judge_or_reason, score_fluency
 from advae_jax.scoring.outputs import staged
@@ -34,6 +33,7 @@ from advae_jax.scoring.places import answers, is_inside_evaluation, place_of_sco
 from advae_jax.scoring.sentence_files import SentenceFiles
 from advae_jax.scoring.text_swaps import with_text_swaps
 from advae_jax.scoring.texts import Text, held_out_text
+from advae_jax.studies import measures
 from advae_jax.syntax.parses import ParseAhead, Parser
 from advae_jax.syntax.roles import variable_names
 from advae_jax.tables import csv_line, to_text

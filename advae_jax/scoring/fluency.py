@@ -7,8 +7,7 @@ import numpy as np
 
 from advae_jax.data.corpus import sentence_hashes
 from advae_jax.data.sentence import Sentence
-from advae_jax.editing.candidates import best_draws
-from advae_jax.editing.run import Prior, Run
+from advae_jax.editing.run import PriorName, Run
 from advae_jax.errors import UserError
 from advae_jax.evaluation.decoder import parse_generated, realisations
 from advae_jax.evaluation.fluency import REAL, Judge, as_written, fluency, load_judge
@@ -16,6 +15,8 @@ from advae_jax.evaluation.protocol import Options
 from advae_jax.evaluation.scores import rate
 from advae_jax.inference.network import Chosen, HostLatents, Network
 from advae_jax.metrics import Fluency
+from advae_jax.priors.interface import Wanted
+from advae_jax.priors.learned import Learned
 from advae_jax.syntax.parses import Parser
 
 log = logging.getLogger(__name__)
@@ -33,7 +34,11 @@ def judge_or_reason(name: str) -> tuple[Judge | None, str]:
 
 
 def _edited(
-    network: Network, z: HostLatents, variables: np.ndarray, rng: np.random.Generator
+    network: Network,
+    real: Sequence[Sentence],
+    z: HostLatents,
+    variables: np.ndarray,
+    rng: np.random.Generator,
 ) -> dict[str, list[Sentence]]:
     """Each sentence is edited in its own one of `variables`, with the next as its partner."""
     noise = rng.standard_normal(z.shape, np.float32)
@@ -55,7 +60,12 @@ def _edited(
     sets = {name: network.generate(x) for name, x in latents.items()}
     if network.prior:
         learned = redrawn(
-            lambda rows, chosen: best_draws(network, z[rows], chosen, [rng] * len(rows), True)
+            lambda rows, chosen: Learned(network).redraw(
+                [real[row] for row in rows],
+                z[rows],
+                Wanted(chosen, ban_unknown=True),
+                [rng] * len(rows),
+            )
         )
         sets["resamples_learned"] = network.generate(learned, ban_unknown=True)
     return sets
@@ -76,13 +86,13 @@ def score_fluency(
     words = [realisations(parse) for parse in parse_generated(parser, real)]
     roles = [str(rng.choice([r for r in held if r in has] or [*held] or [""])) for has in words]
 
-    def samples(prior: Prior) -> list[Sentence]:
+    def samples(prior: PriorName) -> list[Sentence]:
         return network.as_sentences(run.sample(count, options.seed, prior=prior))
 
     sets, z = {REAL: real, "samples": samples("standard")}, network.means(real)
     if network.prior:
         sets["samples_learned"] = samples("learned")
-    sets |= _edited(network, z, np.array([held.get(role, 0) for role in roles]), rng)
+    sets |= _edited(network, real, z, np.array([held.get(role, 0) for role in roles]), rng)
     known = run.workdir.training_hashes() if run.workdir else None
     is_novel = None if known is None else lambda texts: ~np.isin(sentence_hashes(texts), known)
     text_of = network.shown if run.settings.data.pieces else as_written

@@ -15,9 +15,9 @@ from advae_jax.metrics import SIDES
 from advae_jax.report.figures import gap_curves, history_curves
 from advae_jax.report.page import HISTORY, add_history, gap_plot, save_figure
 from advae_jax.runs.workdir import Workdir, saved_steps
-from advae_jax.scoring.measures import protocol_model
 from advae_jax.scoring.outputs import staged
 from advae_jax.scoring.texts import Text
+from advae_jax.studies.measures import protocol_model
 from advae_jax.syntax.parses import ParseOnce, Parser
 from advae_jax.tables import csv_line
 

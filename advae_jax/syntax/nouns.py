@@ -1,8 +1,8 @@
 """A noun phrase's number, and the same phrase in the other number."""
 
 from advae_jax.syntax.lexicon import article, forms, lemma_of, lemmas, word_set
-from advae_jax.syntax.splices import Splice, like, removal, rewritten
 from advae_jax.syntax.words import Declined, Phrase, Word
+from advae_jax.text_edits.splices import Splice, like, removal, rewritten
 
 # What a verb agrees with. "You" counts as plural, and "I" has verb forms of its own.
 SINGULAR, PLURAL, FIRST_PERSON = "singular", "plural", "I"

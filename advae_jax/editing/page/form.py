@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from advae_jax.editing.run import Prior
+from advae_jax.editing.run import PriorName
 from advae_jax.errors import UserError
 
 MOST_SEED = 2**32 - 1
@@ -23,7 +23,7 @@ class Form(msgspec.Struct, frozen=True):
     with_decoder: bool = False
     parts: list[str] = []  # roles and variables
     kind: Literal["text", "latent"] = "latent"
-    prior: Prior = "standard"
+    prior: PriorName = "standard"
     seed: str = ""
     step: int = 0  # of the slider
 

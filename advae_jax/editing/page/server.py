@@ -21,8 +21,8 @@ from advae_jax.editing.page.actions import Actions
 from advae_jax.editing.page.form import MOST_SEED, SLIDER_STEPS, Form
 from advae_jax.editing.run import Run
 from advae_jax.errors import UserError, first_line
-from advae_jax.syntax.requests import CHOICES
 from advae_jax.syntax.roles import ROLE_NAMES
+from advae_jax.text_edits.requests import CHOICES
 
 HOST, PORTS = "127.0.0.1", range(7860, 7960)
 _FOLDER = Path(__file__).parent

@@ -1,15 +1,15 @@
-"""What a model makes of sentences that it leaves as they are."""
+"""How a model reads a sentence: its words, spans and attention, and each word's score."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, compress
 
 import numpy as np
+from jaxtyping import Float
 
 from advae_jax.data.sentence import Sentence, Span
 from advae_jax.data.tokenizer import unknown_marker
 from advae_jax.data.vocabulary import END, MARKERS, PAD, UNKNOWN
-from advae_jax.editing.results import Attention, Attentions, Score, Scores
 from advae_jax.errors import UserError
 from advae_jax.inference.likelihood import lower_bound
 from advae_jax.inference.network import Chosen, Network
@@ -34,21 +34,25 @@ def warn_of_unknown_words(network: Network, sentences: Sequence[Sentence], then:
     return rows
 
 
-def scores(network: Network, sentences: Sequence[Sentence], samples: int, seed: int) -> Scores:
-    """All unknown words are one common word to the model, which says nothing of any of them."""
+def word_scores(
+    network: Network, sentences: Sequence[Sentence], samples: int, seed: int
+) -> Iterator[tuple[tuple[str, ...], Float[np.ndarray, " words"], float, float]]:
+    """Each sentence's words, their log probabilities, the KL and the error of the sum.
+
+    All unknown words are one common word to the model, which says nothing of any of them.
+    """
     batch, vocabulary = network.batch(sentences), network.vocabulary
     bound = lower_bound(network, batch, samples, seed)
     unknown = warn_of_unknown_words(network, sentences, "Such a sentence's score is NaN.")
     bound.token_nll[unknown] = bound.error[unknown] = np.nan
-    is_marker, found = np.isin(network.targets(batch), list(vocabulary.unwritten)), Scores()
+    is_marker = np.isin(network.targets(batch), list(vocabulary.unwritten))
     for sentence, markers, nll, kl, error in zip(sentences, is_marker, *bound, strict=True):
         words = (*shown_words(network, sentence), MARKERS[END])
         # A marker between phrases counts for the word after it, and a capital for the first word.
         owners = np.maximum([*vocabulary.owners(sentence), len(words) - 1], 0)
         next_piece = np.minimum(np.cumsum(~markers) - ~markers, len(owners) - 1)
         by_word = -np.bincount(owners[next_piece], nll, len(words))
-        found.append(Score(sentence.text, words, by_word, float(kl), float(error)))
-    return found
+        yield words, by_word, float(kl), float(error)
 
 
 def shown_words(network: Network, sentence: Sentence) -> list[str]:
@@ -65,20 +69,20 @@ def phrases_read(network: Network, sentences: Sequence[Sentence], chosen: Chosen
     return [" … ".join(s.text[a:b] for a, b in of) for s, of in zip(sentences, runs, strict=True)]
 
 
-def attention(network: Network, sentences: Sequence[Sentence], names: Sequence[str]) -> Attentions:
+def attention(
+    network: Network, sentences: Sequence[Sentence]
+) -> Iterator[tuple[tuple[str, ...], Float[np.ndarray, "layers heads variables tokens"]]]:
+    """Each sentence's tokens, and the attention to them."""
     if not network.model.has_attention:
         raise UserError(
             f"A {network.settings.model.family} has no attention from variables to words. "
-            "The families advae, hierarchical and structured have."
+            "Every other family of ours has."
         )
-    maps = Attentions()
     for sentence, all_ in zip(sentences, network.attention_to_words(sentences), strict=True):
         shown = [*shown_words(network, sentence), MARKERS[END]]
         if not network.settings.model.mask_padding:
             shown += [MARKERS[PAD]] * (network.max_length - len(shown))
-        weights, notes = all_[..., : len(shown)], notes_on(network, sentence)
-        maps.append(Attention(network.shown(sentence), tuple(shown), weights, tuple(names), notes))
-    return maps
+        yield tuple(shown), all_[..., : len(shown)]
 
 
 def spans(network: Network, sentences: Sequence[Sentence]) -> list[dict[str, list[Span]]]:

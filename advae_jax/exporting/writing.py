@@ -1,13 +1,16 @@
 """Writes an export. It has no optimiser state, path or pickle."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 
 from advae_jax.errors import UserError
-from advae_jax.files import file_digest, write_json, write_text
+from advae_jax.exporting.card import Contents, model_card
+from advae_jax.exporting.vetting import vetted
+from advae_jax.files import copy_folder, file_digest, write_json, write_text
+from advae_jax.inference.network import Network
 from advae_jax.metrics import Metrics, Scores
 from advae_jax.runs import arrays
-from advae_jax.runs.card import Contents, model_card
 from advae_jax.runs.exports import EXPORT_VERSION, INFO, PRIOR, ROLE_MAP, WEIGHTS
 from advae_jax.runs.folder import library_versions
 from advae_jax.runs.publishing import last_part, public_config, public_metrics
@@ -66,3 +69,23 @@ def write(folder: Path, learned: Learned, contents: Contents, roles: Scores, cre
     }
     write_json(folder / INFO, own)  # last, since it marks the export as whole
     return folder
+
+
+def export(
+    target: Path,
+    learned: Learned,
+    network: Network,
+    roles: Callable[[], Scores],
+    credit: str,
+    data: str,
+    allow_rare_words: bool,
+) -> Path:
+    """`roles` may take a while, so it is called after every check."""
+    if not learned.step:
+        raise UserError("Step 0 is untrained. Export a later one: `load` can make step 0 of it.")
+    check_free(target)
+    if learned.folder.info().get("vetted") and not (data or credit):  # an export already
+        copy_folder(learned.folder.path, target, last=INFO)
+        return target
+    learned, contents = vetted(learned, network, data, allow_rare_words)
+    return write(target, learned, contents, roles(), credit)

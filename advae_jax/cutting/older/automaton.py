@@ -11,10 +11,10 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from advae_jax.cutting.grammar import EDGE, PHRASES, REST, Moves, States, sentence_moves
 from advae_jax.cutting.hmm import Lattice, forward_backward, one_thread
 from advae_jax.cutting.interface import Cut
 from advae_jax.cutting.lexicon import FAMILIES, Lexicon, Usage
+from advae_jax.cutting.older.grammar import EDGE, PHRASES, REST, Moves, States, sentence_moves
 from advae_jax.data.batches import Group, grouped
 from advae_jax.settings import Settings
 

@@ -5,10 +5,10 @@ import re
 from advae_jax.syntax import verbs
 from advae_jax.syntax.clauses import NEGATIONS, Clause, Group
 from advae_jax.syntax.lexicon import article, lemmas, verb_tags
-from advae_jax.syntax.pronouns import in_case
-from advae_jax.syntax.requests import NewPhrase, Request
-from advae_jax.syntax.splices import as_inner, new_as_inner, without_final_mark
 from advae_jax.syntax.words import Declined, Word
+from advae_jax.text_edits.pronouns import in_case
+from advae_jax.text_edits.requests import NewPhrase, Request
+from advae_jax.text_edits.splices import as_inner, new_as_inner, without_final_mark
 
 _ARTICLE = re.compile(r"\ban? (?!and |or )(?=([a-z]+)\b)")
 _LOOSE_CLITIC = re.compile(r" (?=(n't|'s|'re|'m|'ve|'ll|'d|,)(?!\w))")

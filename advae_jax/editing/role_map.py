@@ -1,7 +1,7 @@
 """Which variables an index, a role's name or a list of them stands for."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -40,16 +40,10 @@ class RoleMap:
     That has phrases of its own, and so may move a sentence's first object most.
     """
 
-    def __init__(
-        self,
-        folder: Workdir | Export,
-        step: int,
-        network: Network,
-        measure: Callable[[Network], Scores],
-    ) -> None:
-        self._folder, self._step, self._network, self._measure = folder, step, network, measure
+    def __init__(self, folder: Workdir | Export, step: int, network: Network) -> None:
+        self._folder, self._step, self._network = folder, step, network
         self._scores: Scores | None = None
-        self._by_design = network.phrase_of if network.settings.model.has_frame else None
+        self._by_design = network.phrase_of if "frame" in network.slot_names else None
 
     def held(self, work_out: bool = True) -> dict[str, int | None]:
         """Each role's variable. Without `work_out`, it is empty until that is known."""
@@ -68,11 +62,13 @@ class RoleMap:
         return self._scores
 
     def _work_out(self) -> Scores:
+        from advae_jax.studies.measures import role_scores  # late, as it brings in the protocol
+
         step = self._step
         command = f"python -m advae_jax.evaluate --workdir={self._folder.path} --step={step}"
         log.warning(f"Step {step} has no saved role map: working it out. `{command}` saves it.")
         try:
-            return self._measure(self._network)
+            return role_scores(self._network)
         except UserError as error:
             raise UserError(
                 f"Step {step} has no role map. {error} Then run `{command}`; "
@@ -115,8 +111,8 @@ class RoleMap:
                     )
                 labels.append(f"{item} (z{index})")
                 notes += role_caveats(self.scores(), item)
-            elif item == "frame" and self._network.settings.model.has_frame:
-                index = len(ROLES)
+            elif item == "frame" and item in self._network.slot_names:
+                index = self._network.slot_names.index("frame")
                 labels.append(f"frame (z{index})")
             elif (digits := str(item).removeprefix("z")).isdecimal() and int(digits) < count:
                 index = int(digits)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 from advae_jax.syntax import verbs
 from advae_jax.syntax.clauses import Group
 from advae_jax.syntax.lexicon import word_set
-from advae_jax.syntax.pronouns import PERSONAL
-from advae_jax.syntax.splices import Splice, is_tokenised, like, removal
 from advae_jax.syntax.verbs import Chain
 from advae_jax.syntax.words import Span, Word
+from advae_jax.text_edits.pronouns import PERSONAL
+from advae_jax.text_edits.splices import Splice, is_tokenised, like, removal
 
 _CLITIC_OF = {"is": "'s", "are": "'re", "am": "'m", "will": "'ll", "would": "'d"}
 _CLITIC_OF_HAVE = {"has": "'s", "have": "'ve", "had": "'d"}

@@ -4,18 +4,19 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from advae_jax.syntax import subjects, verbs, voice
+from advae_jax.syntax import verbs
 from advae_jax.syntax.clauses import Clause
-from advae_jax.syntax.conjugation import conjugated, following_polarity
-from advae_jax.syntax.groups import Setting
 from advae_jax.syntax.nouns import PLURAL, SINGULAR, agreement
-from advae_jax.syntax.pronouns import in_case
 from advae_jax.syntax.repairs import is_doubtful
-from advae_jax.syntax.requests import NewPhrase, Request
 from advae_jax.syntax.roles import ROLE_NAMES
-from advae_jax.syntax.splices import Splice, as_inner, final_mark_kept, is_cased, removal
-from advae_jax.syntax.subjects import Subject
 from advae_jax.syntax.words import Declined, Phrase, Word
+from advae_jax.text_edits import subjects, voice
+from advae_jax.text_edits.conjugation import conjugated, following_polarity
+from advae_jax.text_edits.groups import Setting
+from advae_jax.text_edits.pronouns import in_case
+from advae_jax.text_edits.requests import NewPhrase, Request
+from advae_jax.text_edits.splices import Splice, as_inner, final_mark_kept, is_cased, removal
+from advae_jax.text_edits.subjects import Subject
 
 _TAG_QUESTION = re.compile(
     r"(?i), ?(is|are|was|were|do|does|did|has|have|had|will|wo|would|can|ca|could|should)"

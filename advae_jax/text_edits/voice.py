@@ -2,11 +2,11 @@
 
 from advae_jax.syntax.clauses import Clause, joined_verbs, phrase_of
 from advae_jax.syntax.lexicon import word_set
-from advae_jax.syntax.pronouns import PERSONAL, REFLEXIVES, in_case
-from advae_jax.syntax.requests import NewPhrase
-from advae_jax.syntax.splices import Splice, as_inner, is_cased, removal
 from advae_jax.syntax.verbs import ING, INTRANSITIVE
 from advae_jax.syntax.words import SUBJECTS, Declined, Phrase, Word
+from advae_jax.text_edits.pronouns import PERSONAL, REFLEXIVES, in_case
+from advae_jax.text_edits.requests import NewPhrase
+from advae_jax.text_edits.splices import Splice, as_inner, is_cased, removal
 
 _MORE_OF_A_NOUN = word_set("dobj appos amod acl acomp conj dep nummod relcl")
 _NO_PASSIVE = INTRANSITIVE | word_set("have be become lack resemble cost weigh last fit let marry")

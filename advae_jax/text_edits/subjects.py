@@ -4,14 +4,15 @@ from collections.abc import Mapping
 from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
-from advae_jax.syntax import nouns, pronouns, verbs
+from advae_jax.syntax import nouns, verbs
 from advae_jax.syntax.clauses import Clause, group_of, owner
-from advae_jax.syntax.groups import Setting, regrouped
 from advae_jax.syntax.lexicon import FUNCTION_WORDS, lemmas, word_set
 from advae_jax.syntax.nouns import FIRST_PERSON, PLURAL, SINGULAR
-from advae_jax.syntax.requests import NewPhrase
-from advae_jax.syntax.splices import Splice, as_inner, is_cased, like
 from advae_jax.syntax.words import SUBJECTS, Declined, Phrase, Word
+from advae_jax.text_edits import pronouns
+from advae_jax.text_edits.groups import Setting, regrouped
+from advae_jax.text_edits.requests import NewPhrase
+from advae_jax.text_edits.splices import Splice, as_inner, is_cased, like
 
 _VERBS_OF_THINGS = verbs.LINKING | word_set("cost contain include happen depend mean consist")
 _SPEAKERS = word_set("i me we us you")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from advae_jax.syntax.splices import Change
+from advae_jax.text_edits.splices import Change
 
 CHOICES = {
     "tense": ("past", "present", "future"),

@@ -5,8 +5,8 @@ import logging
 from collections import Counter
 
 from advae_jax.errors import UserError, printable
+from advae_jax.exporting.card import FEWEST_SENTENCES, Contents
 from advae_jax.inference.network import Network
-from advae_jax.runs.card import FEWEST_SENTENCES, Contents
 from advae_jax.runs.state import Learned, training_text
 from advae_jax.training.prior import fit_prior
 

@@ -2,14 +2,14 @@
 
 from advae_jax.syntax import verbs
 from advae_jax.syntax.clauses import Clause, Group, group_of, joined_verbs
-from advae_jax.syntax.groups import Setting, regrouped
 from advae_jax.syntax.lexicon import verb_tags, word_set
-from advae_jax.syntax.new_phrases import verb_group_in
 from advae_jax.syntax.nouns import SINGULAR
-from advae_jax.syntax.requests import Request
-from advae_jax.syntax.splices import Splice, like, spliced
 from advae_jax.syntax.verbs import BASE, FINITE, LINKING, MODAL, PRESENT, Chain, Verb
 from advae_jax.syntax.words import Declined, Word
+from advae_jax.text_edits.groups import Setting, regrouped
+from advae_jax.text_edits.new_phrases import verb_group_in
+from advae_jax.text_edits.requests import Request
+from advae_jax.text_edits.splices import Splice, like, spliced
 
 Conjugated = tuple[list[Splice], Chain, bool]  # with the main verb's new chain, and if it's negated
 _NEGATIVE = word_set("no none nobody nothing neither nor nowhere hardly barely scarcely")

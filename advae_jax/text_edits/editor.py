@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from advae_jax.syntax.clauses import Clause
-from advae_jax.syntax.drafts import draft
-from advae_jax.syntax.new_phrases import taken_from, wanted
 from advae_jax.syntax.reading import Intended, faults, read_clauses, read_noun_phrases
-from advae_jax.syntax.requests import NewPhrase, Outcome, Request
 from advae_jax.syntax.roles import ROLE_NAMES
-from advae_jax.syntax.splices import Change, Splice, spliced
-from advae_jax.syntax.voice import without_by
 from advae_jax.syntax.words import Declined, Phrase, Reader, Span, parts
+from advae_jax.text_edits.drafts import draft
+from advae_jax.text_edits.new_phrases import taken_from, wanted
+from advae_jax.text_edits.requests import NewPhrase, Outcome, Request
+from advae_jax.text_edits.splices import Change, Splice, spliced
+from advae_jax.text_edits.voice import without_by
 
 __all__ = ["Editor", "NewPhrase", "Outcome", "Request", "Span"]
 

@@ -6,12 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from advae_jax.data.sentence import Sentence
-from advae_jax.editing.results import Neighbour, Neighbours
-from advae_jax.editing.studies import phrases_read
 from advae_jax.errors import UserError
 from advae_jax.inference.network import Chosen, HostLatents, Network
+from advae_jax.studies.reading import phrases_read
 
 log = logging.getLogger(__name__)
+
+Near = tuple[
+    str, str, float, int
+]  # a sentence, what the variables read of it, its distance and row
 
 
 def _unit(meanings: HostLatents, chosen: Chosen) -> np.ndarray:
@@ -31,7 +34,7 @@ class Index:
             log.warning(f"{left_out:,} of the corpus's sentences are empty or too long: left out.")
         self._meanings = network.meanings(network.batch([one for _, one in self._kept]))
 
-    def nearest(self, queries: Sequence[Sentence], chosen: Chosen, count: int) -> list[Neighbours]:
+    def nearest(self, queries: Sequence[Sentence], chosen: Chosen, count: int) -> list[list[Near]]:
         """A sentence is not its own neighbour."""
         network, corpus, found = self._network, _unit(self._meanings, chosen), []
         asked = _unit(network.meanings(network.batch(queries)), chosen) if queries else ()
@@ -42,7 +45,4 @@ class Index:
             found.append([(self._kept[at], float(distances[at])) for at in places])
         sentences = [sentence for near in found for (_, sentence), _ in near]
         phrases = iter(phrases_read(network, sentences, chosen))
-        return [
-            Neighbours(Neighbour(self.texts[n], next(phrases), far, n) for (n, _), far in near)
-            for near in found
-        ]
+        return [[(self.texts[n], next(phrases), far, n) for (n, _), far in near] for near in found]

@@ -1,0 +1,1 @@
+"""The cutters of consecutive phrases, for the family `phrase_advae`."""

@@ -1,0 +1,1 @@
+"""Makes an export: a model that can be handed on."""

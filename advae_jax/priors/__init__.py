@@ -1,0 +1,1 @@
+"""The priors that `sample` and `resample` draw from, behind one interface."""

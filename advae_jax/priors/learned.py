@@ -1,0 +1,59 @@
+"""Draws from the learned prior (`models/prior.py`), and keeps those that read well."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float
+
+from advae_jax.data.sentence import Sentence
+from advae_jax.inference.network import HostLatents, Network
+from advae_jax.models import trigrams
+from advae_jax.models.prior import SAME
+from advae_jax.priors.interface import Generators, Wanted, normal_noise
+
+TRIES, FEWEST_TRIES = 16, 4  # behind a lone draw, and behind each of many
+KEPT = 2  # of the tries; the best alone would be the same for many seeds
+SHARPNESS = 1.5  # of the tries: less than the prior's own, since the poor ones are weeded out
+
+
+@dataclass(frozen=True)
+class Learned:
+    network: Network
+
+    def sample(self, noise: HostLatents) -> HostLatents:
+        return self.network.learned_sample(noise)
+
+    def ease(self, sentences: Sequence[Sentence]) -> Float[np.ndarray, " sentences"]:
+        """How well sentences of any length read to the prior's trigrams."""
+        prior, vocabulary = self.network.prior, self.network.vocabulary
+        assert prior
+        return trigrams.ease(prior.trigrams, vocabulary.encode(sentences), len(vocabulary))
+
+    def redraw(
+        self, sentences: Sequence[Sentence], z: HostLatents, wanted: Wanted, rngs: Generators
+    ) -> HostLatents:
+        """Each draw is one of the few tries whose sentences read best.
+
+        The first try alone settles whether an absent phrase stays so, since the best of many would
+        nearly always fill it, or never.
+        """
+        network, tries = self.network, max(FEWEST_TRIES, TRIES // wanted.each)
+        many = np.repeat(z, wanted.each * tries, axis=0)
+        noise = normal_noise(rngs, wanted.each * tries, z.shape[1:])
+        drawn = network.learned_redraw(many, noise, wanted.chosen, wanted.fill, SHARPNESS)
+        unedited, written = (
+            network.generate(x, ban_unknown=wanted.ban_unknown) for x in (z, drawn)
+        )
+        eases, stays = self.ease(written), ((drawn - many) ** 2).sum(axis=(1, 2)) < SAME
+
+        def pick(draw: int) -> int:
+            if stays[first := draw * tries]:
+                return first
+            rows = {written[row]: row for row in range(first, first + tries) if not stays[row]}
+            old = set(unedited[draw // wanted.each].split())
+            with_a_new_word = [row for text, row in rows.items() if {*text.split()} - old]
+            best = sorted(with_a_new_word or rows.values(), key=lambda row: -eases[row])
+            return int(rngs[draw // wanted.each].choice(best[:KEPT]))
+
+        return drawn[list(map(pick, range(len(z) * wanted.each)))]
