@@ -25,18 +25,19 @@ class Redraw(NamedTuple):
         return DRAWS * self.most if self.most else 1
 
 
-def ranked(network: Network, groups: Sequence[Sequence[Edit]], count: int) -> list[Edits]:
-    """Of each sentence's edits, the first `count` that differ and change it, likeliest first.
-
-    Those of one sentence share its unknown words, so they can be compared all the same.
-    """
-    kept = [
-        list({e.text: e for e in group if e.changed and e.text.strip()}.values())[:count]
-        or [group[0]]
-        for group in groups
+def distinct(groups: Sequence[Sequence[Edit]], count: int) -> list[Edits]:
+    """Of each sentence's edits, the first `count` that differ and change it; or else the first."""
+    kept = ({e.text: e for e in group if e.changed and e.text.strip()} for group in groups)
+    return [
+        Edits(list(found.values())[:count] or group[:1])
+        for found, group in zip(kept, groups, strict=True)
     ]
-    texts = (edit.text for group in kept if len(group) > 1 for edit in group)
+
+
+def likeliest_first(network: Network, groups: Sequence[Sequence[Edit]]) -> list[Edits]:
+    """The edits of one sentence share its unknown words, so they can be compared all the same."""
+    texts = (edit.text for group in groups if len(group) > 1 for edit in group)
     known: list[Sentence] = list(filter(network.can_read, network.sentences(texts)))
     found = lower_bound(network, network.batch(known), SAMPLES, seed=0).total
     scores = dict(zip((sentence.text for sentence in known), found, strict=True))
-    return [Edits(sorted(group, key=lambda e: -scores.get(e.text, -np.inf))) for group in kept]
+    return [Edits(sorted(group, key=lambda e: -scores.get(e.text, -np.inf))) for group in groups]

@@ -1,7 +1,7 @@
 """Latent edits, the papers' experiment: the decoder writes the whole sentence from an edited z."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any
 
@@ -43,6 +43,8 @@ class LatentEditor:
         z, rngs = np.repeat(means, how.each, axis=0), [rng for rng in rngs for _ in range(how.each)]
         repeated = [sentence for sentence in sentences for _ in range(how.each)]
         flat = self._edits(repeated, z, edited, [f"resample {self.choice.label}"] * len(z), rngs)
+        for row in np.flatnonzero((edited == z).all(axis=(1, 2))):
+            flat[row] = replace(flat[row], warnings=("No other phrase was found that fits.",))
         return [Edits(flat[at : at + how.each]) for at in range(0, len(flat), how.each)]
 
     def interpolation(self, a: Sentence, b: Sentence, steps: int, rng: Generator) -> Edits:

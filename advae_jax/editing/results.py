@@ -69,7 +69,7 @@ class Edit(Shown):
     changed: bool  # whether `text` differs from `reconstruction`
     negation: str | None  # "added" or "removed", if the edit did that
     _: KW_ONLY
-    warnings: tuple[str, ...] = ()  # why a text edit was declined; `text` is then the input
+    warnings: tuple[str, ...] = ()  # why the edit was declined, and so changes nothing
     row: int | None = None  # of a resample: its sentence's place in the list, from 0
     # What `text` was decoded from. Of a text edit, its encoding; NaN if the model can't read it.
     z: Float[np.ndarray, "variables size"] = field(default=_Lazy(), compare=False)  # type: ignore[arg-type]
@@ -150,9 +150,10 @@ class Edits(Shown, list[Edit]):
     """A list of edits that prints as one table."""
 
     @classmethod
-    def of_rows(cls, groups: Iterable[Iterable[Edit]]) -> "Edits":
+    def of_rows(cls, groups: Iterable[Iterable[Edit]], note: str = "") -> "Edits":
         numbered = ((row, edit) for row, group in enumerate(groups) for edit in group)
-        return cls(replace(edit, row=row, z=vars(edit)["z"]) for row, edit in numbered)
+        more = (note,) if note else ()
+        return cls(replace(e, row=row, notes=e.notes + more, z=vars(e)["z"]) for row, e in numbered)
 
     def table(self) -> Table:
         """A row an edit. Marked words differ from the reconstruction, so the edit caused them."""

@@ -4,10 +4,10 @@
 # mypy: disable-error-code="overload-overlap"
 
 import dataclasses
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, get_args, overload
 
 import jax
 import numpy as np
@@ -62,8 +62,7 @@ class Decoding(TypedDict, total=False):
     beam: int
 
 
-PriorName = Literal["standard", "learned"]
-PRIORS: dict[str, Callable[[Network], Prior]] = {"standard": Standard, "learned": LearnedPrior}
+PriorName = Literal["standard", "learned", "context"]
 Seed = int | Draws  # a command passes one `Draws` for all the parts of its input
 
 
@@ -226,7 +225,7 @@ class Run:
         """
         count, seed = checks.whole_number("count", count, 0, MOST_SAMPLES), _draws(seed)
         noise = seed.stream.standard_normal((count, *self.latent_shape), np.float32)
-        z = self._prior(prior).sample(noise)
+        z = self._prior(prior or ("learned" if self.network.prior else "standard")).sample(noise)
         seeds = draws.seeds(seed.of([""] * count)) if decoding else None
         return self.network.generate_text(z, seeds=seeds, **checks.decoding(**decoding))
 
@@ -348,11 +347,16 @@ class Run:
         likeliest first, of those that the model can read.
         """
         options, network, variable = checks.decoding(**decoding), self.network, listed(variable)
-        if fill and isinstance(self._prior(prior or "learned"), Standard):
-            raise UserError('Only the learned prior can fill a phrase. Pass prior="learned".')
+        name = prior or self.priors[0]
+        if fill and name == "standard":
+            raise UserError(
+                'The standard prior can\'t fill a phrase. Pass prior="learned" or "context".'
+                if prior
+                else self.folder.how_to_get_a_prior(self.step)
+            )
         if count is not None:
             count = checks.whole_number("count", count, 1, checks.MOST_CANDIDATES)
-        how = candidates.Redraw(self._prior(prior), bool(fill), count)
+        how = candidates.Redraw(self._prior(name), bool(fill), count)
         read = self._any_length(sentences) if faithful else checks.readable(sentences, network)
         choice, rngs = self._role_map.choose(variable, by_cutter=faithful), _draws(seed).of(read)
         if redraw_below:
@@ -364,9 +368,11 @@ class Run:
             )
         else:
             groups = LatentEditor(network, choice, options).resamples(read, how, rngs)
-        if count is None:
-            return _like(Edits.of_rows(groups), sentences)
-        return Edits.of_rows(candidates.ranked(network, groups, count))
+        if count is not None:
+            groups = candidates.distinct(groups, count)
+            groups = groups if name == "context" else candidates.likeliest_first(network, groups)
+        edits = Edits.of_rows(groups, how.prior.note)
+        return edits if count else _like(edits, sentences)
 
     @overload
     def swap(
@@ -550,6 +556,17 @@ class Run:
             self._learned = self._learned._replace(prior=prior)
             self.network = dataclasses.replace(self.network, prior=prior)
 
+    @property
+    def priors(self) -> tuple[PriorName, ...]:
+        """Those that `resample` can draw from in this model, its default first."""
+        own: tuple[PriorName, ...] = (
+            ("learned", "standard") if self.network.prior else ("standard",)
+        )
+        if "frame" not in self.network.slot_names:
+            return own
+        # A model that the parser taught is judged by its results alone.
+        return ("context", *own) if self.settings.model.cutter == "parser" else (*own, "context")
+
     # Roles
 
     @property
@@ -601,10 +618,19 @@ class Run:
     def _written(self, sentences: Sentences) -> list[str]:
         return [sentence.text for sentence in self._any_length(sentences)]
 
-    def _prior(self, name: str | None) -> Prior:
-        name = ("learned" if self.network.prior else "standard") if name is None else name
-        if name not in PRIORS:
-            raise unknown_name("prior", name, PRIORS)
-        if name == "learned" and not self.network.prior:
+    def _prior(self, name: str) -> Prior:
+        if name not in get_args(PriorName):
+            raise unknown_name("prior", name, get_args(PriorName))
+        if name == "learned" and name not in self.priors:
             raise UserError(self.folder.how_to_get_a_prior(self.step))
-        return PRIORS[name](self.network)
+        if name not in self.priors:
+            raise UserError("The context prior needs a model with a frame, such as `english`.")
+        if name == "context":
+            return self._context
+        return LearnedPrior(self.network) if name == "learned" else Standard(self.network)
+
+    @cached_property
+    def _context(self) -> Prior:
+        from advae_jax.priors.context import Context  # late, as it brings in the parser
+
+        return Context(self.network)

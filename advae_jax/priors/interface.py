@@ -21,6 +21,10 @@ class Wanted(NamedTuple):
 
 
 class Prior(Protocol):
+    @property
+    def note(self) -> str:
+        """What every edit must say of its draw, if the model alone didn't make it."""
+
     def sample(self, noise: HostLatents) -> HostLatents:
         """A whole z for each row of standard normal noise."""
 

@@ -20,6 +20,7 @@ SHARPNESS = 1.5  # of the tries: less than the prior's own, since the poor ones 
 @dataclass(frozen=True)
 class Learned:
     network: Network
+    note = ""
 
     def sample(self, noise: HostLatents) -> HostLatents:
         return self.network.learned_sample(noise)

@@ -13,6 +13,7 @@ from advae_jax.priors.interface import Generators, Wanted, normal_noise
 @dataclass(frozen=True)
 class Standard:
     network: Network
+    note = ""
 
     def sample(self, noise: HostLatents) -> HostLatents:
         return self.network.prior_sample(noise)
