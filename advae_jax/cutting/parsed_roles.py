@@ -7,8 +7,8 @@ from advae_jax.cutting.interface import Cut
 from advae_jax.cutting.older.parsed import SupervisedCutter
 from advae_jax.cutting.role_grammar import FRAME
 from advae_jax.data.sentence import Sentence, Span
+from advae_jax.syntax.reading import ClauseReader
 from advae_jax.syntax.roles import ROLES
-from advae_jax.text_edits.editor import Editor
 
 
 def _slots(sentence: Sentence, spans: Mapping[str, Span]) -> Cut:
@@ -22,9 +22,9 @@ def _slots(sentence: Sentence, spans: Mapping[str, Span]) -> Cut:
 
 class ParsedRoleCutter(SupervisedCutter):
     @cached_property
-    def _editor(self) -> Editor:
-        return Editor()
+    def _reader(self) -> ClauseReader:
+        return ClauseReader()
 
     def cut(self, sentences: Sequence[str]) -> list[Cut]:
         records = [one if isinstance(one, Sentence) else Sentence(one) for one in sentences]
-        return list(map(_slots, records, self._editor.spans([one.text for one in records])))
+        return list(map(_slots, records, self._reader.spans([one.text for one in records])))

@@ -1,4 +1,4 @@
-"""The forms of English words, from lemminflect and inflect. Words come in lower case."""
+"""The forms of English words, from lemminflect. Words come in lower case."""
 
 from functools import lru_cache
 
@@ -62,12 +62,3 @@ def verb_tags(word: str) -> frozenset[str]:
     """The forms of a known verb that `word` can be."""
     tags = ("VB", "VBZ", "VBD", "VBN", "VBG")
     return frozenset(t for lemma in lemmas(word, "VERB") for t in tags if word in forms(lemma, t))
-
-
-def article(word: str) -> str:
-    """Either "a" or "an", to stand before `word`."""
-    if word[1:].islower() and word[0].lower() not in "euhoxy":  # inflect takes seconds to import
-        return "an" if word[0].lower() in "ai" else "a"
-    import inflect
-
-    return inflect.engine().a(word).split()[0]

@@ -1,22 +1,22 @@
-"""Reads the main clauses of inputs, and reads results back to see that their roles are as meant.
+"""Reads the main clauses of strings.
 
 Where the parser misses the verb, a second parse cuts the sentence before a word that may be it:
 "Ann phones Bob." is read as "Ann should be ashamed." and "He brings Bob.", where little goes wrong.
 """
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 from advae_jax.syntax.clauses import Clause, main_clause
 from advae_jax.syntax.lexicon import FUNCTION_WORDS, lemmas, verb_tags
 from advae_jax.syntax.repairs import hang
-from advae_jax.syntax.verbs import AUXILIARIES, LINKING
-from advae_jax.syntax.words import SUBJECTS, Phrase, Reader, Reading, Span, Word
+from advae_jax.syntax.verbs import AUXILIARIES
+from advae_jax.syntax.words import SUBJECTS, Reader, Reading, Span, Word, parts
 
 PREDICATE = " should be ashamed."  # it shows no number
 STAND_INS = {"VBZ": "brings", "VB": "bring", "VBD": "took"}  # never taken for nouns
 SECOND_PARSES, SECOND_WORDS = 3, 36  # at most, for one sentence: a long one gets one try
+KEPT_CHARACTERS = 200_000  # of the latest inputs, whose parses are kept for the next call
 _ENDS_SUBJECT = ("NN", "PRP", "RB", "CD", "VB", "JJ", "RP")
 _OPENS_OBJECT = ("DT", "PRP", "NNP", "CD", "IN", "TO", "RP", "RB", "W", "CC")
 _RELATIVES = ("who", "that", "which")
@@ -30,7 +30,7 @@ def stand_in(word: Word) -> dict[int, str]:
     return next(({word.start: verb} for tag, verb in STAND_INS.items() if tag in tags), {})
 
 
-def _as_subject(text: str) -> Reading:
+def as_subject(text: str) -> Reading:
     """A noun phrase in a short sentence, with plain words for those that mislead the parser."""
     plain = {m.start(1): "the" for m in _POINTER.finditer(text) if lemmas(m[2], "NOUN")}
     relative = _RELATIVE.search(text)
@@ -75,7 +75,7 @@ def _possible_verbs(words: list[Word], clause: Clause | None) -> list[Word]:
 def _halves(text: str, verb: Word) -> tuple[Reading, Reading]:
     is_singular = "VBZ" in verb_tags(verb.lower) or verb.lower == "was"
     pronoun = ("He" if is_singular else "We")[: verb.start].ljust(verb.start)  # offsets hold
-    subject = _as_subject(text[: verb.start].rstrip())
+    subject = as_subject(text[: verb.start].rstrip())
     return subject, Reading(pronoun + text[verb.start :], stand_in(verb))
 
 
@@ -98,7 +98,7 @@ def _joined(text: str, verb: Word, left: list[Word], right: list[Word]) -> Claus
     return clause if clause and clause.group.words[0] is rest[0] else None
 
 
-def read_clauses(reader: Reader, texts: Sequence[str]) -> dict[str, Clause | None]:
+def _read(reader: Reader, texts: Sequence[str]) -> dict[str, Clause | None]:
     sentences = dict(zip(texts, reader.parse([Reading(text) for text in texts]), strict=True))
     clauses = {text: main_clause(text, words) for text, words in sentences.items()}
     doubts = {
@@ -114,71 +114,25 @@ def read_clauses(reader: Reader, texts: Sequence[str]) -> dict[str, Clause | Non
     return clauses
 
 
-def read_noun_phrases(reader: Reader, texts: Sequence[str]) -> dict[str, Phrase]:
-    """Each is parsed as the subject of a short sentence."""
-    readings = [_as_subject(text) for text in texts]
-    phrases = {}
-    for text, reading, words in zip(texts, readings, reader.parse(readings), strict=True):
-        if own := [word for word in words if word.end <= len(text)]:
-            tops = [word for word in own if not word.head or word.head.end > len(text)]
-            # Where the parse is broken, the first noun with no noun after it is the best guess.
-            nouns = [word for word in own if word.tag.startswith(("NN", "PRP"))]
-            nouns = [word for word in nouns if word.dep not in ("compound", "poss")]
-            head = (tops if len(tops) == 1 and tops[0].dep in SUBJECTS else nouns or own)[0]
-            phrases[text] = Phrase(reading.text, head, own)
-    return phrases
+class ClauseReader:
+    """Reads the main clause of each string's first sentence. Needs the parser.
 
+    Models with the parser's cut were trained on its spans, so those must not change.
+    """
 
-class Intended(NamedTuple):
-    text: str
-    spans: Mapping[str, Span]  # of the verb, and of the other roles that changed
-    pronoun: str | None  # that can stand for the subject, if that is known to be a noun phrase
+    def __init__(self) -> None:
+        self.words = Reader()
+        self._recent: dict[str, Clause | None] = {}  # the newest first
 
+    def clauses(self, texts: Sequence[str]) -> Iterator[Clause | None]:
+        for part in parts([len(text) for text in texts], KEPT_CHARACTERS // 2):
+            recent, distinct = self._recent, dict.fromkeys(texts[part])
+            found = {text: recent[text] for text in distinct if text in recent}
+            found |= _read(self.words, [text for text in distinct if text not in found])
+            kept = list((found | recent).items())
+            self._recent = dict(kept[next(parts([len(text) for text, _ in kept], KEPT_CHARACTERS))])
+            yield from (found[text] for text in texts[part])
 
-def _inside(words: list[Word], span: Span) -> list[Word]:
-    return [w for w in words if span[0] <= w.start < span[1] and any(map(str.isalnum, w.text))]
-
-
-def _fits(clause: Clause, role: str, span: Span) -> bool:
-    inside, phrase = _inside(clause.words, span), clause.phrases.get(role)
-    found = _inside(clause.words, phrase.span) if phrase else []
-    if not inside or role == "verb":
-        return any(word in inside for word in clause.group.words)
-    if role == "subj" and not clause.there:
-        return found == inside
-    on_verb = [word for word in inside if word.head is clause.verb]
-    if role == "pobj":  # it may well hang on the object, and read the same
-        is_other = any(p.head in inside for name, p in clause.phrases.items() if name != role)
-        return not is_other and bool(on_verb or inside[0].tag.startswith(("IN", "TO", "RB", "RP")))
-    if not phrase or inside[0] not in found:
-        return any(word.tag.startswith(("NN", "PRP", "CD")) for word in on_verb)
-    is_adjective = phrase.head.tag == "JJ" and not phrase.head.child("det")
-    return not is_adjective or clause.group.chain[-1].lemma in LINKING  # not "holds happy"
-
-
-def _fault(text: str, spans: Mapping[str, Span], words: list[Word]) -> str | None:
-    clause = main_clause(text, words)
-    return next((r for r, span in spans.items() if not (clause and _fits(clause, r, span))), None)
-
-
-def _simplified(intended: Intended, words: list[Word]) -> Reading:
-    """The result with a pronoun for its subject and a plain verb, which the parser reads better."""
-    text, spans, pronoun = intended
-    start, end = spans.get("subj", (0, 0))
-    verbs = [word for word in _inside(words, spans["verb"]) if not start <= word.start < end]
-    is_simple = len(verbs) == 1 or (verbs and verbs[0].lower in ("do", "does", "did"))
-    if pronoun and len(pronoun) <= end - start:
-        pronoun = pronoun.capitalize() if start == 0 and not text.islower() else pronoun
-        text = text[:start] + pronoun.ljust(end - start) + text[end:]
-    return Reading(text, stand_in(verbs[-1]) if is_simple else {})
-
-
-def faults(reader: Reader, results: Sequence[Intended]) -> list[str | None]:
-    """For each result, the first role that it doesn't parse back to."""
-    texts = list(dict.fromkeys(result.text for result in results))
-    parses = dict(zip(texts, reader.parse([Reading(text) for text in texts]), strict=True))
-    found = [_fault(text, spans, parses[text]) for text, spans, _ in results]
-    again = {i: _simplified(r, parses[r.text]) for i, r in enumerate(results) if found[i]}
-    for (index, reading), words in zip(again.items(), reader.parse([*again.values()]), strict=True):
-        found[index] = _fault(reading.text, results[index].spans, words)
-    return found
+    def spans(self, texts: Sequence[str]) -> list[dict[str, Span]]:
+        """Where each role stands. Absent roles are left out."""
+        return [dict(clause.spans) if clause else {} for clause in self.clauses(texts)]

@@ -4,7 +4,7 @@ from advae_jax.syntax.lexicon import lemmas, verb_tags, word_set
 from advae_jax.syntax.words import SUBJECTS, Phrase, Word
 
 _FINITE_TAGS = ("VBZ", "VBP", "VBD", "MD")
-_COMPLEMENTS = ("dobj", "attr", "acomp", "xcomp")
+COMPLEMENTS = ("dobj", "attr", "acomp", "xcomp")
 _DETERMINERS = word_set("a an the this that these those some each every")
 _TIMES = word_set("time moment day night morning afternoon evening week month year summer way")
 _REPORTING = word_set(
@@ -42,7 +42,7 @@ def _repaired(root: Word) -> Word:
     subject = root.child("nsubj", "nsubjpass") or (root.child("attr") if root.index == 0 else None)
     # "Is the cook baking a pie?" is not about "the cook baking a pie".
     asks = subject and subject.index > root.index and "be" in lemmas(root.lower, "VERB")
-    complements = [word for word in root.all(*_COMPLEMENTS, "prep") if word.index > root.index]
+    complements = [word for word in root.all(*COMPLEMENTS, "prep") if word.index > root.index]
     if subject and asks and set(complements) <= {subject} and not root.child("expl", "aux"):
         is_question = root.index == 0 or any("?" in word.text for word in root.children)
         for verb in subject.all("acl"):
@@ -76,7 +76,7 @@ def _repaired(root: Word) -> Word:
     return root
 
 
-def _is_free(verb: Word) -> bool:
+def is_free(verb: Word) -> bool:
     """Whether it has a tense, and nothing makes it subordinate."""
     before = [word for word in verb.children if word.index < verb.index]
     before += [word for child in before for word in child.all("advmod", "det")]  # "how long"
@@ -85,7 +85,7 @@ def _is_free(verb: Word) -> bool:
     return is_finite(verb) and not is_subordinate and not is_dependent
 
 
-def _reports(verb: Word) -> bool:
+def reports(verb: Word) -> bool:
     is_quoted = any(word.lower == '"' for word in verb.children)
     return is_quoted or not _REPORTING.isdisjoint(lemmas(verb.lower, "VERB"))
 
@@ -94,11 +94,11 @@ def main_verb(root: Word) -> Word:
     """Of clauses that are only strung together, the parser makes the last the root."""
     while True:
         earlier = [word for word in root.all("ccomp", "csubj") if word.index < root.index]
-        earlier = [word for word in earlier if _is_free(word) and word.child(*SUBJECTS, "expl")]
+        earlier = [word for word in earlier if is_free(word) and word.child(*SUBJECTS, "expl")]
         has_own = any(w.index > root.index for w in root.all("ccomp", "xcomp", "attr", "acomp"))
         has_own |= bool(root.child("dobj")) and "tell" not in lemmas(root.lower, "VERB")
         has_own |= any(word.lower == "so" for word in root.all("advmod"))
-        if not earlier or (_reports(root) and not has_own):
+        if not earlier or (reports(root) and not has_own):
             return _repaired(root)
         root = earlier[0]
 
@@ -120,23 +120,3 @@ def is_misread(subject: Phrase, verb: Word, sentence: list[Word]) -> bool:
     is_headline = sum(word.text.istitle() for word in sentence) > len(sentence) / 2
     is_name = verb.text.istitle() and not is_headline
     return has_opener or lost_start or lost_end or took_verb or is_name
-
-
-def is_doubtful(subject: Phrase, verb: Word, sentence: list[Word]) -> bool:
-    """Weaker signs than `is_misread`'s: the verb may be right, but the subject's ends are not."""
-    first, head = subject.words[0], subject.head
-    before = sentence[: min(first.index, (verb.child("aux", "auxpass") or verb).index)]
-    is_late = first.index > verb.index and not verb.child("expl")
-    last = sentence[first.index - 1] if is_late else before[-1] if before else verb
-    runs_on = any(_is_free(word) and word.dep != "advcl" for word in before)
-    runs_on &= first.lower == "i" or not _reports(verb)
-    lost_start = last.tag.startswith(("NN", "JJ")) and last.dep not in ("pobj", "npadvmod", "ROOT")
-    lost_start |= last.tag in ("IN", "TO", "RP") or len(verb.all(*SUBJECTS)) > 1
-    lost_end = any(word not in subject.words for word in head.all("relcl") + verb.all("relcl"))
-    may_be_noun = verb.lower in lemmas(verb.lower, "NOUN") and not verb.child("aux", "auxpass")
-    lost_end |= may_be_noun and subject.words[-1].lower in ("that", "this")  # "of that play"
-    asked_for = first.tag.startswith("W") and first is not head and sentence[-1].lower == "?"
-    took_clause = any(_is_free(word) and word.dep != "acl" for word in subject.words[1:])
-    has_rest = verb.child("expl", *_COMPLEMENTS, "advmod", "prep", "ccomp", "dep")
-    took_all = is_late and verb.dep == "ROOT" and not has_rest
-    return runs_on or lost_start or lost_end or asked_for or took_clause or took_all

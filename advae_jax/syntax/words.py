@@ -21,10 +21,6 @@ _INVISIBLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u200b-\u200f\u2060\ufeff\ud800-\
 _FINAL_MARK = re.compile(r"[.!?]+")
 
 
-class Declined(Exception):
-    """The edit can't be made. The message tells the user why."""
-
-
 @dataclass(eq=False, slots=True)
 class Word:
     text: str

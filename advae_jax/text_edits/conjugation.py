@@ -1,14 +1,16 @@
 """The verbs of an edited clause, and the words that depend on their negation."""
 
 from advae_jax.syntax import verbs
-from advae_jax.syntax.clauses import Clause, Group, group_of, joined_verbs
+from advae_jax.syntax.clauses import Clause, Group, group_of
 from advae_jax.syntax.lexicon import verb_tags, word_set
 from advae_jax.syntax.nouns import SINGULAR
-from advae_jax.syntax.verbs import BASE, FINITE, LINKING, MODAL, PRESENT, Chain, Verb
-from advae_jax.syntax.words import Declined, Word
+from advae_jax.syntax.repairs import is_finite
+from advae_jax.syntax.verbs import BASE, FINITE, MODAL, PRESENT, Chain, Verb
+from advae_jax.syntax.words import SUBJECTS, Word
+from advae_jax.text_edits import chains
 from advae_jax.text_edits.groups import Setting, regrouped
 from advae_jax.text_edits.new_phrases import verb_group_in
-from advae_jax.text_edits.requests import Request
+from advae_jax.text_edits.requests import Declined, Request
 from advae_jax.text_edits.splices import Splice, like, spliced
 
 Conjugated = tuple[list[Splice], Chain, bool]  # with the main verb's new chain, and if it's negated
@@ -22,15 +24,15 @@ def _asked(group: Group, request: Request, is_question: bool = False) -> tuple[C
     """The chain that the request makes of a group, and whether it is negated."""
     chain = group.chain
     negated = bool(group.negation) if request.negated is None else request.negated
-    if request.voice and verbs.voice_of(chain) != request.voice:
-        chain = verbs.in_voice(chain, request.voice)
+    if request.voice and chains.voice_of(chain) != request.voice:
+        chain = chains.in_voice(chain, request.voice)
     if request.tense:
-        chain = verbs.in_tense(chain, request.tense)
+        chain = chains.in_tense(chain, request.tense)
     if chain == group.chain and negated == bool(group.negation):
         return chain, negated
     if is_question or (negated and not (group.negation and group.negation.lower == "never")):
-        return verbs.with_do(chain), negated
-    return verbs.without_do(chain) if group.negation else chain, negated
+        return chains.with_do(chain), negated
+    return chains.without_do(chain) if group.negation else chain, negated
 
 
 def _own_verb(clause: Clause, request: Request, setting: Setting) -> Conjugated:
@@ -63,12 +65,12 @@ def _new_verb_in_question(clause: Clause, request: Request, setting: Setting) ->
 
 
 def _takes(chain: Chain, complement: Word, has_particle: bool) -> bool:
-    lemma, is_active = chain[-1].lemma, verbs.voice_of(chain) == "active"
+    lemma, is_active = chain[-1].lemma, chains.voice_of(chain) == "active"
     if complement.dep == "acomp":
-        return lemma in LINKING
+        return lemma in chains.LINKING
     if complement.dep == "xcomp":
-        return lemma in verbs.BEFORE_INFINITIVE or not is_active
-    return is_active and (has_particle or lemma not in verbs.INTRANSITIVE)
+        return lemma in chains.BEFORE_INFINITIVE or not is_active
+    return is_active and (has_particle or lemma not in chains.INTRANSITIVE)
 
 
 def _fitted(chain: Chain, negated: bool, clause: Clause, has_particle: bool) -> Chain:
@@ -78,7 +80,7 @@ def _fitted(chain: Chain, negated: bool, clause: Clause, has_particle: bool) -> 
         raise Declined(f"The new verb can't stand before “{dobj.text}”.")
     if "subj" not in clause.phrases:
         command = (Verb(chain[-1].lemma, BASE),)
-        return verbs.with_do(command) if negated else command
+        return chains.with_do(command) if negated else command
     if clause.is_finite and chain[0].form not in FINITE:  # a caption's "holding"
         return (Verb("be", PRESENT), *chain)
     return chain
@@ -102,6 +104,54 @@ def _new_verb(clause: Clause, request: Request, setting: Setting) -> Conjugated:
     if old_not and not start <= old_not.start < end:
         raise Declined(f"The new verb doesn't fit with “{old_not.text}”.")
     return [Splice(start, end, text, "verb", True)], chain, negated
+
+
+def _follows_and(verb: Word, sentence: list[Word]) -> bool:
+    """Whether only auxiliaries and adverbs stand between it and a conjunction or a comma."""
+    for word in reversed(sentence[: verb.index]):
+        if word.dep not in ("aux", "auxpass", "advmod", "neg") and word.tag != "RB":
+            return word.tag in ("CC", ",", ":")
+    return False
+
+
+def _is_joined(word: Word, found: list[Word], sentence: list[Word]) -> bool:
+    """Whether it is one more verb after those `found`, however the parser attached it."""
+    if not word.head or word.child(*SUBJECTS, "expl") or not _follows_and(word, sentence):
+        return False
+    first = word.child("aux") or word
+    is_unknown = first.tag == "VBZ" and first.text.isalpha() and not verb_tags(first.lower)
+    if is_unknown and any(after.tag == "VB" for after in sentence[first.index + 1 :][:1]):
+        return False  # a rare noun and its own verb: "and heterotrophs acquire it"
+    is_alike = bool(verb_tags(word.lower) & verb_tags(found[0].lower))
+    if word.dep not in ("conj", "dep"):  # the "dances" of "sings, dances and plays"
+        return is_alike and word.dep == "dobj" and sentence[word.index - 2] in found
+    if word.head in found:
+        # In "have rights to take it and alter it", it goes with the infinitive.
+        between = sentence[found[-1].index : word.index]
+        has_to = any(w.tag == "TO" for w in between)
+        is_contrast = any(w.lower in ("but", "yet") for w in between)
+        if word.tag == "VB" and found[0].tag == "VBP" and has_to and not is_contrast:
+            return False
+        return word.tag.startswith(("VB", "MD")) or is_alike
+    # It hangs on an object or an infinitive.
+    has_tense = is_finite(word) and not (word.tag == "VBP" and word.head.tag == "VB")
+    return has_tense and owner(word.head) in found and word.head.tag != "VBN"
+
+
+def joined_verbs(clause: Clause) -> list[Word]:
+    """The other verbs of the same subject, as in "sings and dances"."""
+    found = [clause.verb]
+    for word in clause.words[clause.verb.index + 1 :]:
+        if _is_joined(word, found, clause.words):
+            found.append(word)
+    return found[1:]
+
+
+def owner(word: Word) -> Word:
+    """The nearest verb above a word that has a subject of its own, or else the root."""
+    while word.head and not word.child(*SUBJECTS, "expl") and word.dep != "relcl":
+        word = word.head
+    return word
 
 
 def _joined(
@@ -137,7 +187,7 @@ def conjugated(clause: Clause, request: Request, setting: Setting) -> Conjugated
         conjugate = _new_verb_in_question if is_split else _new_verb
     splices, chain, negated = conjugate(clause, request, setting)
     plain = Setting(setting.text, setting.words, setting.agreement)
-    if request.voice in (None, verbs.voice_of(clause.group.chain)):  # else they keep their subject
+    if request.voice in (None, chains.voice_of(clause.group.chain)):  # else they keep their subject
         for verb in joined_verbs(clause):
             splices += _joined(clause, verb, request.tense, plain, chain)
     return splices, chain, negated

@@ -4,17 +4,16 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from advae_jax.syntax import verbs
 from advae_jax.syntax.clauses import Clause
 from advae_jax.syntax.nouns import PLURAL, SINGULAR, agreement
-from advae_jax.syntax.repairs import is_doubtful
 from advae_jax.syntax.roles import ROLE_NAMES
-from advae_jax.syntax.words import Declined, Phrase, Word
-from advae_jax.text_edits import subjects, voice
+from advae_jax.syntax.words import Phrase, Word
+from advae_jax.text_edits import chains, subjects, voice
 from advae_jax.text_edits.conjugation import conjugated, following_polarity
 from advae_jax.text_edits.groups import Setting
+from advae_jax.text_edits.guards import is_doubtful
 from advae_jax.text_edits.pronouns import in_case
-from advae_jax.text_edits.requests import NewPhrase, Request
+from advae_jax.text_edits.requests import Declined, NewPhrase, Request
 from advae_jax.text_edits.splices import Splice, as_inner, final_mark_kept, is_cased, removal
 from advae_jax.text_edits.subjects import Subject
 
@@ -60,8 +59,8 @@ def _place_for(clause: Clause, role: str, phrase: NewPhrase) -> int:
             if word.start > place and clause.text[place : word.start].isspace():
                 place = word.end
         return place
-    takes_none = verbs.voice_of(clause.group.chain) == "passive"
-    takes_none |= clause.group.chain[-1].lemma in verbs.INTRANSITIVE and not verb.child("prt")
+    takes_none = chains.voice_of(clause.group.chain) == "passive"
+    takes_none |= clause.group.chain[-1].lemma in chains.INTRANSITIVE and not verb.child("prt")
     if clause.there or verb.child("ccomp") or (takes_none and not phrase.typed):
         raise Declined("The verb has no place for a direct object.")
     is_pronoun = phrase.text.lower() in ("it", "me", "him", "her", "us", "them")
@@ -98,7 +97,7 @@ def _noun_splices(
     asked = "subj" in new
     if asked:
         subject = subjects.new_subject(new["subj"], parses, cased)
-    turns = request.voice and request.voice != verbs.voice_of(clause.group.chain)
+    turns = request.voice and request.voice != chains.voice_of(clause.group.chain)
     if subject and request.number:
         subject = subjects.renumbered(clause, subject, request.number)
     is_you = subject and subject.text.lower() == "you"  # only `number` tells how many

@@ -3,18 +3,18 @@
 from collections.abc import Iterator, Sequence
 
 from advae_jax.syntax.clauses import Clause
-from advae_jax.syntax.reading import Intended, faults, read_clauses, read_noun_phrases
+from advae_jax.syntax.reading import KEPT_CHARACTERS, ClauseReader
 from advae_jax.syntax.roles import ROLE_NAMES
-from advae_jax.syntax.words import Declined, Phrase, Reader, Span, parts
+from advae_jax.syntax.words import Phrase, Span, parts
 from advae_jax.text_edits.drafts import draft
+from advae_jax.text_edits.guards import Intended, faults
 from advae_jax.text_edits.new_phrases import taken_from, wanted
-from advae_jax.text_edits.requests import NewPhrase, Outcome, Request
+from advae_jax.text_edits.requests import Declined, NewPhrase, Outcome, Request
 from advae_jax.text_edits.splices import Change, Splice, spliced
+from advae_jax.text_edits.subjects import read_noun_phrases
 from advae_jax.text_edits.voice import without_by
 
 __all__ = ["Editor", "NewPhrase", "Outcome", "Request", "Span"]
-
-KEPT_CHARACTERS = 200_000  # of the latest inputs, whose parses are kept for the next call
 
 
 def _intended_spans(clause: Clause, changes: list[tuple[Splice, Change]]) -> dict[str, Span]:
@@ -72,16 +72,16 @@ class Editor:
     """Edits the main clause of each string's first sentence. Needs the parser."""
 
     def __init__(self) -> None:
-        self._reader = Reader()
-        self._recent: dict[str, Clause | None] = {}  # the newest first
+        self._reader = ClauseReader()
 
     def spans(self, texts: Sequence[str]) -> list[dict[str, Span]]:
         """Where each role stands. Absent roles are left out."""
-        return [dict(clause.spans) if clause else {} for clause in self._clauses(texts)]
+        return self._reader.spans(texts)
 
     def taken(self, texts: Sequence[str], role: str) -> list[NewPhrase | None]:
         """Each text's phrase in that role, ready to move into another sentence."""
-        return [taken_from(clause, role) if clause else None for clause in self._clauses(texts)]
+        clauses = self._reader.clauses(texts)
+        return [taken_from(clause, role) if clause else None for clause in clauses]
 
     def edit(self, requests: Sequence[Request], check: bool = True) -> list[Outcome]:
         """`check=False` skips parsing the results, to rank many drafts cheaply."""
@@ -90,23 +90,15 @@ class Editor:
         return [outcome for batch in batches for outcome in self._edit(batch, check)]
 
     def _edit(self, requests: Sequence[Request], check: bool) -> list[Outcome]:
-        clauses = list(self._clauses([request.text for request in requests]))
+        clauses = list(self._reader.clauses([request.text for request in requests]))
+        reader = self._reader.words
         requests = list(map(wanted, requests, clauses))
-        subjects = read_noun_phrases(self._reader, list(dict.fromkeys(_new_subjects(requests))))
+        subjects = read_noun_phrases(reader, list(dict.fromkeys(_new_subjects(requests))))
         edits = [_edited(*pair, subjects) for pair in zip(requests, clauses, strict=True)]
         outcomes = [outcome for outcome, _ in edits]
         results = {index: result for index, (_, result) in enumerate(edits) if result and check}
-        for index, role in zip(results, faults(self._reader, [*results.values()]), strict=True):
+        for index, role in zip(results, faults(reader, [*results.values()]), strict=True):
             if role:
                 warning = f"The result wouldn't read as meant: its {ROLE_NAMES[role]} is unclear."
                 outcomes[index] = Outcome(requests[index].text, warnings=(warning,))
         return outcomes
-
-    def _clauses(self, texts: Sequence[str]) -> Iterator[Clause | None]:
-        for part in parts([len(text) for text in texts], KEPT_CHARACTERS // 2):
-            recent, distinct = self._recent, dict.fromkeys(texts[part])
-            found = {text: recent[text] for text in distinct if text in recent}
-            found |= read_clauses(self._reader, [text for text in distinct if text not in found])
-            kept = list((found | recent).items())
-            self._recent = dict(kept[next(parts([len(text) for text, _ in kept], KEPT_CHARACTERS))])
-            yield from (found[text] for text in texts[part])

@@ -7,6 +7,7 @@ from advae_jax.syntax.clauses import Group
 from advae_jax.syntax.lexicon import word_set
 from advae_jax.syntax.verbs import Chain
 from advae_jax.syntax.words import Span, Word
+from advae_jax.text_edits import chains
 from advae_jax.text_edits.pronouns import PERSONAL
 from advae_jax.text_edits.splices import Splice, is_tokenised, like, removal
 
@@ -47,7 +48,7 @@ def _first_word(word: str, negation: str, old: Word, setting: Setting, is_auxili
         word, negation = _BEFORE_NT.get(word, word) + space + negation, ""
     elif negation and word == "can" and not space and "can not" not in setting.text:
         word, negation = "cannot", ""
-    if old.lower in verbs.CLITICS:
+    if old.lower in chains.CLITICS:
         word = _contracted(word, old, setting, is_auxiliary)
     return word + " not" * bool(negation)
 
@@ -100,7 +101,7 @@ def regrouped(group: Group, setting: Setting, chain: Chain, negated: bool) -> li
     }
     words = [kept.get(verb) or verbs.spelled(verb, setting.agreement) for verb in chain]
     is_same = (words[0], len(words), negated) == (old_words[0], len(old_words), bool(old_not))
-    if is_same and not (setting.host and first.lower in verbs.CLITICS):
+    if is_same and not (setting.host and first.lower in chains.CLITICS):
         words[0] = text[slice(*places[0])]
     else:
         words[0] = _first_word(words[0], negation, first, setting, len(chain) > 1)

@@ -4,10 +4,12 @@ import re
 
 from advae_jax.syntax import verbs
 from advae_jax.syntax.clauses import NEGATIONS, Clause, Group
-from advae_jax.syntax.lexicon import article, lemmas, verb_tags
-from advae_jax.syntax.words import Declined, Word
+from advae_jax.syntax.lexicon import lemmas, verb_tags
+from advae_jax.syntax.words import Word
+from advae_jax.text_edits import chains
+from advae_jax.text_edits.forms import article
 from advae_jax.text_edits.pronouns import in_case
-from advae_jax.text_edits.requests import NewPhrase, Request
+from advae_jax.text_edits.requests import Declined, NewPhrase, Request
 from advae_jax.text_edits.splices import as_inner, new_as_inner, without_final_mark
 
 _ARTICLE = re.compile(r"\ban? (?!and |or )(?=([a-z]+)\b)")
@@ -21,9 +23,9 @@ def _verb_taken(clause: Clause) -> str:
     group, words = clause.group, clause.verb_words
     first = group.words[0]
     if words[0] is first:
-        start = verbs.in_full(group.words)[0] if first.lower in verbs.CLITICS else first.lower
+        start = verbs.in_full(group.words)[0] if first.lower in chains.CLITICS else first.lower
         return start + clause.text[first.end : words[-1].end]
-    chain = group.chain if group.negation else verbs.without_do(group.chain)
+    chain = group.chain if group.negation else chains.without_do(group.chain)
     spelled = [verbs.spelled(verb, clause.agreement) for verb in chain]
     spelled[1:1] = ["not"] * bool(group.negation)
     return " ".join(spelled) + clause.text[clause.verb.end : words[-1].end]

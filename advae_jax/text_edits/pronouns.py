@@ -4,7 +4,8 @@ import re
 
 from advae_jax.syntax.lexicon import lemmas, word_set
 from advae_jax.syntax.nouns import PLURAL
-from advae_jax.syntax.words import Declined, Phrase, Word
+from advae_jax.syntax.words import Phrase, Word
+from advae_jax.text_edits.requests import Declined
 
 _OBJECT_CASE = {"i": "me", "he": "him", "she": "her", "we": "us", "they": "them"}
 _SUBJECT_CASE = {object_: subject for subject, object_ in _OBJECT_CASE.items()}

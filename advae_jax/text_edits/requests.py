@@ -36,3 +36,7 @@ class Outcome(NamedTuple):
     mended: tuple[Change, ...] = ()  # words that the grammar changed
     warnings: tuple[str, ...] = ()  # why it was declined
     negation: str | None = None  # "added" or "removed"
+
+
+class Declined(Exception):
+    """The edit can't be made. The message tells the user why."""

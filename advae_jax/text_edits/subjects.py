@@ -1,20 +1,23 @@
 """A subject that changes, and the words outside the verb that follow it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
-from advae_jax.syntax import nouns, verbs
-from advae_jax.syntax.clauses import Clause, group_of, owner
+from advae_jax.syntax import nouns
+from advae_jax.syntax.clauses import Clause, group_of
 from advae_jax.syntax.lexicon import FUNCTION_WORDS, lemmas, word_set
 from advae_jax.syntax.nouns import FIRST_PERSON, PLURAL, SINGULAR
-from advae_jax.syntax.words import SUBJECTS, Declined, Phrase, Word
-from advae_jax.text_edits import pronouns
+from advae_jax.syntax.reading import as_subject
+from advae_jax.syntax.words import SUBJECTS, Phrase, Reader, Word
+from advae_jax.text_edits import chains, pronouns
+from advae_jax.text_edits.conjugation import owner
 from advae_jax.text_edits.groups import Setting, regrouped
-from advae_jax.text_edits.requests import NewPhrase
+from advae_jax.text_edits.number import in_number
+from advae_jax.text_edits.requests import Declined, NewPhrase
 from advae_jax.text_edits.splices import Splice, as_inner, is_cased, like
 
-_VERBS_OF_THINGS = verbs.LINKING | word_set("cost contain include happen depend mean consist")
+_VERBS_OF_THINGS = chains.LINKING | word_set("cost contain include happen depend mean consist")
 _SPEAKERS = word_set("i me we us you")
 
 
@@ -22,6 +25,21 @@ class Subject(NamedTuple):
     phrase: Phrase
     text: str  # with no capital for standing first
     agreement: str
+
+
+def read_noun_phrases(reader: Reader, texts: Sequence[str]) -> dict[str, Phrase]:
+    """Each is parsed as the subject of a short sentence."""
+    readings = [as_subject(text) for text in texts]
+    phrases = {}
+    for text, reading, words in zip(texts, readings, reader.parse(readings), strict=True):
+        if own := [word for word in words if word.end <= len(text)]:
+            tops = [word for word in own if not word.head or word.head.end > len(text)]
+            # Where the parse is broken, the first noun with no noun after it is the best guess.
+            nouns = [word for word in own if word.tag.startswith(("NN", "PRP"))]
+            nouns = [word for word in nouns if word.dep not in ("compound", "poss")]
+            head = (tops if len(tops) == 1 and tops[0].dep in SUBJECTS else nouns or own)[0]
+            phrases[text] = Phrase(reading.text, head, own)
+    return phrases
 
 
 def new_subject(new: NewPhrase, parses: Mapping[str, Phrase], cased: bool) -> Subject:
@@ -53,7 +71,7 @@ def _renumbered_noun(phrase: Phrase, number: str) -> str:
             for each in (word for word in (verb, *joined) if word in phrase.words):
                 group = group_of(each, words, SINGULAR if number == PLURAL else PLURAL)
                 splices += regrouped(group, setting, group.chain, bool(group.negation))
-    return nouns.renumbered(phrase, number, splices)
+    return in_number(phrase, number, splices)
 
 
 def _singular_of_they(clause: Clause) -> str:
@@ -64,7 +82,7 @@ def _singular_of_they(clause: Clause) -> str:
     chain, complement = clause.group.chain, clause.verb.child("attr")
     if complement and (pronoun := pronouns.pronoun_for(complement)):
         return "he" if pronoun == "they" else pronoun
-    is_thing = chain[-1].lemma in _VERBS_OF_THINGS or verbs.voice_of(chain) == "passive"
+    is_thing = chain[-1].lemma in _VERBS_OF_THINGS or chains.voice_of(chain) == "passive"
     return "it" if is_thing else "he"
 
 
@@ -77,7 +95,7 @@ def _points_ahead(clause: Clause) -> bool:
     later = takewhile(lambda word: word.tag != "CC", clause.words[verb.index :])
     from_for = dropwhile(lambda word: word.lower != "for", later)
     has_for_to = verb.child("acomp") and any(word.tag == "TO" for word in from_for)
-    is_link = lemma in verbs.LINKING or verb.child("nsubjpass")
+    is_link = lemma in chains.LINKING or verb.child("nsubjpass")
     return bool(is_link and (has_for_to or verb.child("ccomp", "xcomp")))
 
 

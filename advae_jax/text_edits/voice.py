@@ -1,11 +1,13 @@
 """Moves the subject and the object between the active and the passive."""
 
-from advae_jax.syntax.clauses import Clause, joined_verbs, phrase_of
+from advae_jax.syntax.clauses import Clause, phrase_of
 from advae_jax.syntax.lexicon import word_set
-from advae_jax.syntax.verbs import ING, INTRANSITIVE
-from advae_jax.syntax.words import SUBJECTS, Declined, Phrase, Word
+from advae_jax.syntax.verbs import ING
+from advae_jax.syntax.words import SUBJECTS, Phrase, Word
+from advae_jax.text_edits.chains import INTRANSITIVE
+from advae_jax.text_edits.conjugation import joined_verbs
 from advae_jax.text_edits.pronouns import PERSONAL, REFLEXIVES, in_case
-from advae_jax.text_edits.requests import NewPhrase
+from advae_jax.text_edits.requests import Declined, NewPhrase
 from advae_jax.text_edits.splices import Splice, as_inner, is_cased, removal
 
 _MORE_OF_A_NOUN = word_set("dobj appos amod acl acomp conj dep nummod relcl")
