@@ -9,9 +9,9 @@ from scipy.sparse import csr_array
 
 from advae_jax.config import to_settings
 from advae_jax.cutting import role_fit
+from advae_jax.cutting.automaton import EDGE
 from advae_jax.cutting.hmm import likeliest_labels
 from advae_jax.cutting.interface import show_cut
-from advae_jax.cutting.older.grammar import EDGE
 from advae_jax.cutting.parsed_roles import ParsedRoleCutter
 from advae_jax.cutting.role_cutter import RoleCutter
 from advae_jax.cutting.role_grammar import FRAME, role_moves

@@ -7,7 +7,7 @@ from threadpoolctl import ThreadpoolController
 
 Lattice = Float[np.ndarray, "length sentences states"]
 _FLOOR = 1e-20  # on every move, so that any text has a path
-LEAST_MOVE = 1e-9  # a higher floor, where products with the first would underflow, which is slow
+LEAST_MOVE = 1e-9  # the same for large automata, where products of 1e-20 underflow, which is slow
 
 
 # The products here are small. With more threads, BLAS is 20 times slower when a core is busy.

@@ -16,8 +16,6 @@ LEAST_WORDS_WITH_ENDING, MOST_ENDINGS = 15, 1000
 COMMON = 1e-3  # a word with this share of all tokens is as likely a function word as not
 VERBS = {"finite transitive", "finite intransitive", "helped transitive", "helped intransitive"}
 LINKS = {"link", "noun link"}
-# A word leans to one of these families, or to one of the other kinds.
-FAMILIES = ({"modifier", "noun", "lone", "adjective"}, VERBS, LINKS)
 CLOSED = {"pronoun", "auxiliary", "adverb", "particle", "infinitive", "conjunction", *LINKS}
 
 
@@ -119,7 +117,10 @@ class Usage:
         return self._mean(values, self.right, self.left)
 
     def limit(self, kind: str) -> PerEntry:
-        """A weight that stays on each use of an entry as this kind of word."""
+        """A factor on each entry's weight in this kind, which the fit can't undo.
+
+        It keeps the commonest words from being verbs, and rare ones from being function words.
+        """
         if kind in VERBS:  # or "with" would be the verb of "a kitchen with a stove"
             return np.minimum(1, 5 * COMMON / self.share)
         return np.minimum(1, 3 * self.common) if kind in CLOSED else np.ones_like(self.uses)

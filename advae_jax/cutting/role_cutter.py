@@ -11,10 +11,10 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy.sparse import csr_array
 
+from advae_jax.cutting.automaton import Automaton
 from advae_jax.cutting.hmm import likeliest_labels, one_thread
 from advae_jax.cutting.interface import Cut
 from advae_jax.cutting.lexicon import Lexicon
-from advae_jax.cutting.older.automaton import Automaton
 from advae_jax.cutting.role_fit import fit_automaton
 from advae_jax.cutting.role_grammar import FRAME, OBJECT, SAME, SAYS, SPEAKER, SUBJECT, VERB
 from advae_jax.cutting.spelling import SIGNS, encode, lexicon_of, past_aside, spell

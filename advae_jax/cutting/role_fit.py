@@ -8,15 +8,15 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from jaxtyping import Float
 
-from advae_jax.cutting.hmm import LEAST_MOVE, one_thread
-from advae_jax.cutting.lexicon import Lexicon, PerEntry, Usage
-from advae_jax.cutting.older.automaton import (
+from advae_jax.cutting.automaton import (
     Automaton,
     expected_counts,
     move_table,
     related_kinds,
     shares,
 )
+from advae_jax.cutting.hmm import LEAST_MOVE, one_thread
+from advae_jax.cutting.lexicon import Lexicon, PerEntry, Usage
 from advae_jax.cutting.role_grammar import role_moves
 from advae_jax.cutting.role_kinds import FAMILIES, ByKind, first_guess, limits
 from advae_jax.cutting.spelling import SIGNS
@@ -27,11 +27,17 @@ Rows = Sequence[Sequence[int]]
 
 STEPS, TOKENS_A_STEP, MOST_PASSES = 40, 25_000, 12
 GUESS_FLOOR = 0.003
-LEANING = 0.5  # the power of its family's share by which a word's share in a kind is multiplied
-MOVE_SMOOTHING, GRAMMAR_SHARE = 5, 0.2  # the first weights, as counts and as a share of the result
+# How hard each step pushes a word towards the family of kinds (nouns, verbs, ...) that it is most
+# used in. At 0, not at all.
+LEANING = 0.5
+# The grammar's own weights keep the moves from drifting. They count as this many moves out of each
+# state, and then make up this share of the result.
+MOVE_SMOOTHING, GRAMMAR_SHARE = 5, 0.2
 ANY_WORD = 0.3  # the kind "any" has every word, at this share of its frequency
 LEAST_WORD = 1e-12  # products of smaller numbers underflow, which is slow
-DUMMY_MATCH = 0.35  # a dummy is followed by each form of "be" at this share of the usual rate
+# To be a dummy subject, like "there", a word must be followed by each form of "be" at least this
+# often, as a share of how often that form stands for "be" at all.
+DUMMY_MATCH = 0.35
 
 
 def _table(by_kind: ByKind, kinds: Sequence[str]) -> Table:

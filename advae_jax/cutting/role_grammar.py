@@ -1,12 +1,12 @@
 """The role cutter's states and moves: what it assumes about the order of words in English.
 
-As in `grammar.py`, a state is a kind of word in one place, and which words a kind holds is learned.
+A state is a kind of word in one place, and which words a kind holds is learned.
 The weights are rough odds, from which the fit starts. Capitals mark the part that a move is for.
 """
 
 from typing import NamedTuple
 
-from advae_jax.cutting.older.grammar import EDGE, Builder, Moves, Starts, State, States
+from advae_jax.cutting.automaton import EDGE, Builder, Moves, Starts, State, States
 
 # A state's label is a slot, or one of three more: the slot of the word before; and the subject
 # and verb of "it rains, SHE SAID", which take the roles from the clause that they report.

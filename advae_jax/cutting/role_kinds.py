@@ -17,7 +17,7 @@ ByKind = Mapping[str, PerEntry]
 FORMS = "finite", "base", "gerund", "participle"
 VERBS = {f"{form} {use}" for form in FORMS for use in USES}
 NOMINALS = {"modifier", "noun", "plural", "name", "adjective", "number"}
-# A word leans to one of these families, or to one of the other kinds.
+# Kinds in one family have much the same words. Any other kind is a family by itself.
 FAMILIES = (NOMINALS, VERBS, {"link", "noun link"}, {"adverb", "opener", "closer", "degree"})
 OPEN = {*NOMINALS, "adverb", "opener", "closer", "any"}  # these take rare words freely
 NEVER = 1e-6
@@ -104,9 +104,9 @@ def first_guess(usage: Usage, lexicon: Lexicon) -> ByKind:
 
 
 def limits(usage: Usage, guess: ByKind) -> ByKind:
-    """Weights that stay on each use of an entry as a kind.
+    """For each kind, a factor on each entry's weight, which the fit can't undo.
 
-    Likelihood alone would lend a kind that a corpus hardly needs to any frequent word.
+    Without them, a kind that the text hardly needs fills up with any frequent word.
     """
     closed, verb = usage.limit("link"), usage.limit("finite transitive")
     limit = {kind: verb if kind in VERBS else 1 if kind in OPEN else closed for kind in guess}

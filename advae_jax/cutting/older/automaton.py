@@ -4,82 +4,35 @@
 fit is expectation maximisation on the training text alone, and draws no random number.
 """
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, Self
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Int
 
-from advae_jax.cutting.hmm import Lattice, forward_backward, one_thread
+from advae_jax.cutting.automaton import (
+    Automaton,
+    expected_counts,
+    move_table,
+    related_kinds,
+    shares,
+)
+from advae_jax.cutting.hmm import Lattice, one_thread
 from advae_jax.cutting.interface import Cut
-from advae_jax.cutting.lexicon import FAMILIES, Lexicon, Usage
-from advae_jax.cutting.older.grammar import EDGE, PHRASES, REST, Moves, States, sentence_moves
-from advae_jax.data.batches import Group, grouped
+from advae_jax.cutting.lexicon import LINKS, VERBS, Lexicon, Usage
+from advae_jax.cutting.older.grammar import PHRASES, REST, sentence_moves
+from advae_jax.data.batches import grouped
 from advae_jax.settings import Settings
 
 ROUNDS = 25
-MOST_TOKENS = 300_000  # fitted to; three times as many add 0.03 at most to a splice rate
-LEANING = 0.6  # the power of its family's count by which a word's count in a kind is multiplied
+MOST_TOKENS = 300_000  # that the fit reads; three times as many hardly improve the cuts
+# Kinds in one family have much the same words. Any other kind is a family by itself.
+FAMILIES = ({"modifier", "noun", "lone", "adjective"}, VERBS, LINKS)
+# How hard each round pushes a word towards the family that it is most used in. At 0, not at all.
+LEANING = 0.6
 GUESS_FLOOR, WORD_SMOOTHING, MOVE_SMOOTHING = 0.003, 0.04, 0.1
 JOINING = {"link", "noun link", "conjunction", "infinitive"}  # kinds that begin a part of the rest
-
-
-class Automaton(NamedTuple):
-    """All that cutting needs, so a saved cutter doesn't depend on today's grammar."""
-
-    moves: Float[np.ndarray, "states+1 states+1"]  # the last state is the sentence's edge
-    words: Float[np.ndarray, "entries kinds"]
-    kinds: Int[np.ndarray, " states"]
-    phrases: Int[np.ndarray, " states"]
-    joining: Bool[np.ndarray, " states"]
-
-    def weights(
-        self, entries: Int[np.ndarray, "length sentences"]
-    ) -> tuple[np.ndarray, np.ndarray, Lattice]:
-        """Of starts, moves and words. The last word's includes the move to the edge."""
-        moves = self.moves.astype(np.float32)
-        lattice = self.words[entries].astype(np.float32).take(self.kinds, axis=-1)
-        lattice[-1] *= moves[:-1, -1]
-        return moves[-1, :-1], moves[:-1, :-1], lattice
-
-    def read(self, groups: Sequence[Group]) -> Iterator[tuple[Lattice, np.ndarray]]:
-        """For each group, its tokens' posteriors over the states, and its expected moves."""
-        for _, entries in groups:
-            posterior, inner = forward_backward(*self.weights(entries))
-            moved = np.pad(inner, (0, 1))
-            moved[-1, :-1], moved[:-1, -1] = posterior[0].sum(axis=0), posterior[-1].sum(axis=0)
-            yield posterior, moved
-
-
-def shares(counts: np.ndarray, axis: int) -> np.ndarray:
-    return np.asarray(counts / counts.sum(axis=axis, keepdims=True))
-
-
-def move_table(grammar: Moves) -> tuple[States, Float[np.ndarray, "states+1 states+1"]]:
-    states = sorted({state for move in grammar for state in move} - {EDGE})
-    nodes = [*states, EDGE]
-    return states, np.array([[grammar.get((a, b), 0) for b in nodes] for a in nodes])
-
-
-def related_kinds(
-    kinds: Sequence[str], families: Sequence[set[str]]
-) -> Bool[np.ndarray, "kinds kinds"]:
-    return np.array(
-        [[a == b or any({a, b} <= family for family in families) for a in kinds] for b in kinds]
-    )
-
-
-def expected_counts(automaton: Automaton, groups: Sequence[Group]) -> tuple[np.ndarray, np.ndarray]:
-    """How often each move is made, and how often each entry is each kind of word."""
-    moves, words = np.zeros(automaton.moves.shape), np.zeros(automaton.words.shape)
-    kind_of_state = np.eye(automaton.words.shape[1], dtype=np.float32)[automaton.kinds]
-    for (_, entries), (posterior, moved) in zip(groups, automaton.read(groups), strict=True):
-        moves += moved
-        by_kind = kind_of_state.T @ posterior.reshape(entries.size, -1).T
-        for kind, weights in enumerate(by_kind):
-            words[:, kind] += np.bincount(entries.ravel(), weights, len(words))
-    return moves, words
 
 
 @one_thread
@@ -102,7 +55,7 @@ def _fit(rows: Sequence[Sequence[int]], usage: Usage) -> Automaton:
     groups = grouped(rows)
     for _ in range(ROUNDS):
         moves, words = expected_counts(automaton, groups)
-        # A word leans to one family: likelihood alone would lend spare kinds to any frequent word.
+        # Without this push, a kind that the text hardly needs fills up with any frequent word.
         words += 1e-9
         words = shares(words * (words @ related) ** LEANING, 1) * words.sum(1, keepdims=True)
         words += WORD_SMOOTHING * shares(words.sum(axis=0) + 1, 0)

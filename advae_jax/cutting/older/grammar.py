@@ -4,38 +4,9 @@ A state is a kind of word in one place of the sentence. The names of the kinds s
 meant to hold. Which words they do hold is learned.
 """
 
-from typing import NamedTuple
+from advae_jax.cutting.automaton import EDGE, Builder, Moves, State, States
 
 SUBJECT, VERB_GROUP, OBJECT, REST = PHRASES = range(4)
-
-
-class State(NamedTuple):
-    phrase: int
-    place: str
-    kind: str
-
-
-States = list[State]
-Starts = dict[State, float]  # the ways into a part of the sentence; the weights sum to about 1
-Moves = dict[tuple[State, State], float]  # with the weight from which the fit starts
-EDGE = State(REST, "edge", "")  # before the first word, and after the last
-
-
-class Builder:
-    """A phrase, a place and a kind name one state, however often given."""
-
-    def __init__(self) -> None:
-        self.moves: Moves = {}
-
-    def go(self, sources: States, targets: States | Starts, weight: float = 1) -> None:
-        """Each target of a list gets the whole weight."""
-        shares = targets if isinstance(targets, dict) else dict.fromkeys(targets, 1)
-        self.moves |= {(a, b): weight * share for a in sources for b, share in shares.items()}
-
-    def word(self, after: States, phrase: int, place: str, kind: str, weight: float = 1) -> States:
-        state = [State(phrase, place, kind)]
-        self.go(after, state, weight)
-        return state
 
 
 class _Builder(Builder):

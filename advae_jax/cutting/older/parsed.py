@@ -1,15 +1,13 @@
-"""The cutter of `guided`: phrases from spaCy's dependency parse. It is supervised."""
+"""Consecutive phrases from spaCy's dependency parse. It is supervised."""
 
-from collections.abc import Container, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cached_property
-from typing import ClassVar, Self
 
 import numpy as np
 
 from advae_jax.cutting.interface import Cut
+from advae_jax.cutting.parsed_roles import SupervisedCutter
 from advae_jax.data.sentence import Sentence
-from advae_jax.settings import Settings
 from advae_jax.syntax.parser import SpacyParser
 from advae_jax.syntax.parses import ROOT, Parse, ParseOnce
 
@@ -74,28 +72,6 @@ def phrases_of(parse: Parse, count: int) -> Cut:
     ends = np.maximum.accumulate(boundaries(parse))
     numbers = np.searchsorted(ends, range(len(parse.words)), side="right")
     return list(np.minimum(numbers, count - 1).tolist())
-
-
-@dataclass(frozen=True)
-class SupervisedCutter:
-    """The parser does the work, so there is nothing to learn, and no word is stored."""
-
-    in_role_order: ClassVar[bool] = True
-    count: int  # of phrases
-
-    @classmethod
-    def fit(cls, sentences: Sequence[Sentence], settings: Settings) -> Self:
-        return cls(settings.model.num_variables)
-
-    def knowing_only(self, words: Container[str]) -> Self:
-        return self
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        return {}
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray], settings: Settings) -> Self:
-        return cls(settings.model.num_variables)
 
 
 class ParsedCutter(SupervisedCutter):
