@@ -5,6 +5,7 @@ import dataclasses
 import re
 import runpy
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -18,20 +19,72 @@ from advae_jax.settings import DEFAULTS, FAMILIES, Settings, checked_value, flat
 _PACKAGE = Path(__file__).parent
 # Inside the package in a wheel; beside it in a checkout.
 SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+# These stay open, to be decided by the run, until a config file or an override sets them.
+_OPEN = ("data.too_long", "model.cutter", "train.beta")
+
+
+class _Config(ConfigDict):
+    """A ConfigDict that knows which of its keys nobody has set. Their values can't tell."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        # By key, the `train.steps` for which its value was written.
+        vars(self)["unset"] = {}
+        super().__init__(*args, **kwargs)
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        # Any ConfigDict may replace a group, though it isn't of this class.
+        with self.ignore_type() if isinstance(value, ConfigDict) else nullcontext():
+            super().__setitem__(key, value)
+        self.unset.pop(key, None)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)  # a copy is made by setting every key
+        self.unset.update(state["unset"])
+
+
+def leave_open(config: ConfigDict, *keys: str) -> None:
+    """Has the present values of these keys count as defaults, and not as the user's choice."""
+    for key in keys:
+        group, name = key.split(".")
+        config[group].unset[name] = config.train.steps
+
+
+def _unset(config: ConfigDict) -> dict[str, int]:
+    groups = ((name, group) for name, group in config.items() if isinstance(group, _Config))
+    return {f"{name}.{key}": steps for name, group in groups for key, steps in group.unset.items()}
+
+
+def _completed(config: ConfigDict) -> ConfigDict:
+    """An unlocked copy, in which each key that `config` lacks has its default."""
+    config = copy.deepcopy(config).unlock()
+    had = flatten(config.to_dict())
+    for key in had.keys() - DEFAULTS.keys():
+        checked_value(key, had[key], like=had[key])  # refuses all but a loss's own settings
+    for key in DEFAULTS.keys() - had.keys() - {"left_open"}:
+        group, _, name = key.rpartition(".")
+        if group and not isinstance(config.get(group), _Config):
+            config[group] = _Config(config.get(group))
+        (config[group] if group else config)[name] = DEFAULTS[key]
+        if key in _OPEN:
+            config[group].unset[name] = DEFAULTS["train.steps"]
+    return config
 
 
 def to_config(settings: Settings) -> ConfigDict:
-    """A locked ConfigDict, so that a mistyped key is an error."""
-    return ConfigDict(dataclasses.asdict(settings)).lock()
+    """A locked ConfigDict, so that a mistyped key is an error. Every key counts as set."""
+    values = dataclasses.asdict(settings)
+    del values["left_open"]
+    return ConfigDict(values).lock()
 
 
 def base_config() -> ConfigDict:
     """Every key, at its default."""
-    return to_config(Settings())
+    return _completed(_Config({"losses": {}})).lock()
 
 
 def to_settings(config: ConfigDict) -> Settings:
-    settings = from_flat(flatten(config.to_dict()))
+    config = _completed(config)
+    settings = from_flat(flatten(config.to_dict()) | {"left_open": sorted(_unset(config))})
     cutter_class(settings.model)  # these refuse an unknown name
     if settings.model.family not in FAMILIES:
         own("family", settings.model.family, FAMILIES)
@@ -87,13 +140,10 @@ def with_overrides(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDi
 
     Strings are read as the key's type, and a key that `config` lacks has its default.
     """
-    config = copy.deepcopy(config).unlock()
+    config = _completed(config)
     had = flatten(config.to_dict())
-    missing = DEFAULTS.keys() - had
-    for key, value in ({key: DEFAULTS[key] for key in missing} | dict(overrides)).items():
+    for key, value in overrides.items():
         value, (group, _, name) = checked_value(key, value, had.get(key)), key.rpartition(".")
-        if group and group.partition(".")[0] not in config:
-            config[group] = {}
         with config.ignore_type():
             (config[group] if group else config)[name] = value
     from_flat(flatten(config.to_dict()))  # refuses what is impossible

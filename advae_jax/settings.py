@@ -193,6 +193,9 @@ class Settings:
     losses: dict[str, dict[str, bool | int | float | str]] = dataclasses.field(
         default_factory=dict, hash=False
     )
+    # Not a setting: the keys that nobody has set, for which a resumed or fine-tuned run may take
+    # another value. `config.to_settings` fills it in, and a saved run has none left.
+    left_open: tuple[str, ...] = dataclasses.field(default=(), compare=False)
 
 
 def flatten(settings: Any, prefix: str = "") -> dict[str, Any]:
@@ -214,27 +217,36 @@ SAFE_TO_CHANGE = frozenset(
     | {f"data.{name}" for name in ("format", "column", "header", "encoding")}
     | {f"train.{name}_every" for name in ("log", "validate", "checkpoint", "keep")}
     | {key for key in DEFAULTS if key.startswith("eval.")}
-    | {"name", "train.steps", "train.profile_steps", "train.learned_prior"}
+    | {"name", "left_open", "train.steps", "train.profile_steps", "train.learned_prior"}
 )
+# These values ask for the setting to be worked out from the corpus.
+_FROM_THE_CORPUS = {"data.tokenizer": "detect", "data.unknown_word": "detect", "data.max_length": 0}
+_FROM_THE_SOURCE = ("model.cutter", "train.beta")
 
 
 def as_decided(wanted: Settings, saved: Settings) -> Settings:
-    """`wanted`, in which what is left to the corpus is as it became in the `saved` run."""
-    open_ = ("tokenizer", "unknown_word", "max_length", "too_long")
-    left = [name for name in open_ if getattr(wanted.data, name) == DEFAULTS[f"data.{name}"]]
-    data = dataclasses.replace(wanted.data, **{name: getattr(saved.data, name) for name in left})
-    return dataclasses.replace(wanted, data=data)
+    """`wanted`, in which what is left to the corpus or left open is as in the `saved` run."""
+    ours, theirs = flatten(wanted), flatten(saved)
+    keys = [key for key, asks in _FROM_THE_CORPUS.items() if ours[key] == asks]
+    keys += [key for key in wanted.left_open if key not in _FROM_THE_SOURCE]
+    for key in keys:
+        group, name = key.split(".")
+        changed = dataclasses.replace(getattr(wanted, group), **{name: theirs[key]})
+        wanted = dataclasses.replace(wanted, **{group: changed})
+    return wanted
 
 
 def inheritance(wanted: Settings, source: Settings) -> dict[str, Any]:
     """What a run that is fine-tuned takes from its source. Dropout says how to train, not what."""
-    theirs, keys = flatten(source), ["data.pieces"]
-    keys += [key for key in theirs if key.startswith("model.") and not key.endswith("dropout")]
-    if wanted.train.beta == DEFAULTS["train.beta"] and source.train.objective == "beta_vae":
+    theirs = flatten(source)
+    keys = [key for key in theirs if key.startswith("model.") and not key.endswith("dropout")]
+    keys.append("data.pieces")
+    if source.train.objective == "beta_vae":
         keys.append("train.beta")
     if wanted.data.tokenizer == "detect" and source.data.tokenizer == "spaces":
         keys.append("data.tokenizer")  # its words are split so
-    return {key: theirs[key] for key in keys}
+    chosen = {*_FROM_THE_SOURCE} - {*wanted.left_open}
+    return {key: theirs[key] for key in keys if key not in chosen}
 
 
 def _as_number(text: str) -> float | str:

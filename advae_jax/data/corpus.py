@@ -115,9 +115,14 @@ def _pieces(sentences: list[Sentence], settings: DataSettings, first: Sequence[s
 
 
 def load_corpus(
-    settings: DataSettings, first_words: Sequence[str] = (), resumed: bool = False
+    settings: DataSettings,
+    first_words: Sequence[str] = (),
+    resumed: bool = False,
+    least_length: int = 0,
 ) -> Corpus:
-    """`first_words` begin the vocabulary: those of a model that is to be trained on."""
+    """A model that is to be trained on gives its `first_words`, which begin the vocabulary, and
+    its length limit, which one that is fitted to this text doesn't fall below.
+    """
     name = settings.path or settings.source
     texts, spans = _read(settings, resumed)
     settings = fitted_to(texts["train"], settings)
@@ -132,7 +137,7 @@ def load_corpus(
         pieces = _pieces(raw["train"], settings, first_words)
     sizes = {s.text: len(pieces.ids(s) if pieces else s.words) for of in raw.values() for s in of}
     positions = [sizes[sentence.text] + 1 for sentences in raw.values() for sentence in sentences]
-    limit = min(max([SHORTEST_LIMIT, *positions]), MAX_POSITIONS)
+    limit = min(max([SHORTEST_LIMIT, least_length, *positions]), MAX_POSITIONS)
     settings = replace(settings, max_length=settings.max_length or limit)
     fitted = {split: _fit_length(sentences, settings, sizes) for split, sentences in raw.items()}
     splits = _with_held_out(fitted, settings.split_seed)

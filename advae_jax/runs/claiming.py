@@ -56,19 +56,22 @@ def _holds_other_files(workdir: Workdir) -> bool:
     )
 
 
-def create_or_update(workdir: Workdir, settings: Settings, corpus: Corpus) -> None:
-    """Call with the lock held."""
+def create_or_update(
+    workdir: Workdir, settings: Settings, corpus: Corpus, source: dict[str, Any] | None = None
+) -> None:
+    """Call with the lock held. `source` says what a fine-tuned run starts from."""
     check_usable(workdir, settings)
     if workdir.is_claimed():
         _check_same_data(workdir, corpus)
-        write_json(workdir.path / "run.json", workdir.info() | {"format_version": FORMAT_VERSION})
     else:
         (workdir.path / "config.json").unlink(missing_ok=True)
         _create(workdir, settings, corpus)
+    news = {"format_version": FORMAT_VERSION} | ({"source": source} if source else {})
+    write_json(workdir.path / "run.json", workdir.info() | news)
     if workdir.training_hashes() is None or not workdir.is_run():
         with replacing(workdir.path / HASHES) as file:
             np.save(file, np.unique(sentence_hashes(corpus.splits["train"])))
-    write_json(workdir.path / "config.json", dataclasses.asdict(settings))
+    write_json(workdir.path / "config.json", dataclasses.asdict(settings) | {"left_open": []})
 
 
 def _check_same_data(workdir: Workdir, corpus: Corpus) -> None:

@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from advae_jax.cutting import Cutter
+from advae_jax.cutting.older.chain import ChainCutter
 from advae_jax.data.vocabulary import Vocabulary
 from advae_jax.settings import Settings, flatten, from_flat
 
@@ -60,6 +62,11 @@ def settings(config: dict[str, Any]) -> Settings:
     return from_flat({key: value for key, value in flat.items() if key not in _GONE})
 
 
+def cutter_for_new_runs(name: str) -> str:
+    """The chain cutter can't be fitted any more, so a new run has its successor."""
+    return "automaton" if name == "chain" else name
+
+
 def info(saved: dict[str, Any]) -> dict[str, Any]:
     """Of run.json or model.json."""
     fixed = _with_its_own_family(_with_the_cutter_in_use(saved.get("weights_depend_on", {})))
@@ -83,9 +90,10 @@ def shapes_as_saved(shapes: Trees, params: Trees) -> Trees:
     return _each_copy(lambda copy: copy | {_CUTTER: params[_CUTTER]}, shapes)
 
 
-def checkpoint(trees: Trees, vocabulary: Vocabulary) -> tuple[Trees, dict[str, np.ndarray] | None]:
-    """The trees, and the arrays of a cutter if one was among them."""
+def checkpoint(trees: Trees, vocabulary: Vocabulary) -> tuple[Trees, Cutter | None]:
+    """The trees, and the cutter if it was among them."""
     if _CUTTER not in trees["params"]:
         return trees, None
-    cutter = trees["params"][_CUTTER] | {"vocabulary": np.array(" ".join(vocabulary.words))}
+    words = np.array(" ".join(vocabulary.words))
+    cutter = ChainCutter(trees["params"][_CUTTER] | {"vocabulary": words})
     return _each_copy(lambda copy: {k: v for k, v in copy.items() if k != _CUTTER}, trees), cutter

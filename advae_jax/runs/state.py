@@ -4,7 +4,7 @@ import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from advae_jax.cutting import CUTTERS, Cutter
+from advae_jax.cutting import Cutter
 from advae_jax.data.corpus import load_corpus
 from advae_jax.data.sentence import Sentence
 from advae_jax.errors import UserError
@@ -51,11 +51,9 @@ def restore(
     """The trees named in `shapes`, at `step` or at the newest step that is sound."""
     from advae_jax.runs import checkpoints  # late, as it brings in Orbax
 
-    saved, settings = checkpoints.restore(workdir.checkpoints, shapes, step), workdir.settings()
-    trees, found = migrate.checkpoint(saved.trees, workdir.vocabulary())
-    if not found:
-        return saved, arrays.load_cutter(workdir)
-    return saved._replace(trees=trees), CUTTERS["chain"].from_arrays(found, settings)
+    saved = checkpoints.restore(workdir.checkpoints, shapes, step)
+    trees, cutter = migrate.checkpoint(saved.trees, workdir.vocabulary())
+    return saved._replace(trees=trees), cutter or arrays.load_cutter(workdir)
 
 
 def restore_model(path: str | Path, step: int | str | None = None) -> Learned:

@@ -1,41 +1,45 @@
 """`train.init_from`: a run that starts from another model's weights, and adds its own words."""
 
 import logging
+import re
+from typing import Any
 
 import jax
 import numpy as np
 
+from advae_jax.cutting import Cutter
 from advae_jax.data.conventions import is_raw
 from advae_jax.data.corpus import Corpus
 from advae_jax.errors import UserError
 from advae_jax.models.interface import Params
-from advae_jax.runs import state
+from advae_jax.runs import migrate, state
+from advae_jax.runs.exports import SHIPPED
+from advae_jax.runs.folder import Folder
 from advae_jax.runs.workdir import Workdir
 from advae_jax.settings import Settings, flatten, from_flat, inheritance
 
 log = logging.getLogger(__name__)
 
 
-def inherited(settings: Settings, workdir: Workdir) -> tuple[Settings, tuple[str, ...]]:
-    """The settings with the source's architecture and tokeniser, and the source's words.
+def inherited(settings: Settings, workdir: Workdir) -> tuple[Settings, Folder | None]:
+    """The settings with the source's architecture and tokeniser; and the source, if it is needed.
 
     Once the run has a checkpoint, it stands alone, and the source may go.
     """
-    if not settings.train.init_from:
-        return settings, ()
-    name = settings.train.init_from
-    source = workdir if workdir.newest_step() else state.open_folder(state.folder_named(name))
-    ours, taken = flatten(settings), inheritance(settings, source.settings())
-    is_chosen = ours["model.cutter"] not in ("roles", "automaton")
-    if source is not workdir and (is_chosen or taken["model.cutter"] == "chain"):  # can't be fitted
-        del taken["model.cutter"]
-    if source is not workdir:  # what taught the source has taught this run too
-        taken["model.supervised"] = (
-            settings.model.supervised or source.settings().model.is_supervised
-        )
-    if differences := [f"{key}={value}" for key, value in taken.items() if value != ours[key]]:
-        log.warning(f"As in {name}, this run has {', '.join(differences)}.")
-    return from_flat(ours | taken), source.vocabulary().words
+    if not (name := settings.train.init_from):
+        return settings, None
+    source = None if workdir.newest_step() else state.open_folder(state.folder_named(name))
+    theirs = (source or workdir).settings()
+    ours, taken = flatten(settings), inheritance(settings, theirs)
+    if source:  # what taught the source has taught this run too
+        taken["model.supervised"] = settings.model.supervised or theirs.model.is_supervised
+        if "model.cutter" in taken:
+            taken["model.cutter"] = migrate.cutter_for_new_runs(theirs.model.cutter)
+    settings = from_flat(ours | taken)
+    changed = [f"{key}={value}" for key, value in flatten(settings).items() if value != ours[key]]
+    if changed:
+        log.warning(f"As in {name}, this run has {', '.join(changed)}.")
+    return settings, source
 
 
 def check_tokenizer_fits(corpus: Corpus) -> None:
@@ -47,14 +51,48 @@ def check_tokenizer_fits(corpus: Corpus) -> None:
         )
 
 
-def starting_weights(name: str, fresh: Params) -> Params:
-    """The source's weights. The new words' rows, which follow its own, keep their fresh values."""
-    source = state.restore_model(state.folder_named(name))
-    log.info(f"Starting from step {source.step} of {name}.")
+def _cutter_sentences(source: Folder) -> int:
+    """How many sentences its cutter was fitted to: those of its own source, if it kept that one."""
+    info = source.info()
+    return int(info.get("source", {}).get("cutter_sentences", info["data"]["sentences"]["train"]))
+
+
+def keeps_cutter(source: Folder, settings: Settings, corpus: Corpus) -> bool:
+    """A cutter gets better with more text, so only a larger corpus than its own replaces it."""
+    is_same = settings.model.has_phrases and settings.model.cutter == source.settings().model.cutter
+    return is_same and len(corpus.splits["train"]) <= _cutter_sentences(source)
+
+
+def _credit(source: Folder) -> str:
+    card = source.path / "README.md"
+    if not isinstance(source, Workdir) and card.exists():
+        text = card.read_text(encoding="utf-8", errors="replace")
+        if section := re.search(r"^## Data and licences\n(.*?)(?=^## |\Z)", text, re.M | re.S):
+            return section[1].strip()
+    return str(source.info().get("source", {}).get("credit", ""))
+
+
+def record(source: Folder, settings: Settings, corpus: Corpus) -> dict[str, Any]:
+    """What run.json keeps of the source, for exports and for further fine-tuning."""
+    kept = keeps_cutter(source, settings, corpus)
+    return {
+        "name": source.path.name,
+        "words": len(source.vocabulary().words),  # with which this run's vocabulary begins
+        "public": source.path.parent == SHIPPED or bool(source.info().get("vetted")),
+        "credit": _credit(source),
+        "cutter": kept,
+        "cutter_sentences": _cutter_sentences(source) if kept else len(corpus.splits["train"]),
+    }
+
+
+def starting_point(source: Folder, fresh: Params) -> tuple[Params, Cutter | None]:
+    """The source's weights and cutter. The new words' rows, after its own, stay `fresh`."""
+    learned = state.restore_model(source.path)
+    log.info(f"Starting from step {learned.step} of {source.path.name}.")
 
     def overlaid(new: jax.Array, old: np.ndarray) -> np.ndarray:
         weights = np.array(new)
         weights[tuple(map(slice, old.shape))] = old
         return weights
 
-    return jax.tree.map(overlaid, fresh, source.params)
+    return jax.tree.map(overlaid, fresh, learned.params), learned.cutter

@@ -22,6 +22,7 @@ from advae_jax.models import build_model
 from advae_jax.models.interface import SentenceVAE, param_shapes, untrained_params
 from advae_jax.runs import arrays, checkpoints, claiming, lock, state
 from advae_jax.runs.checkpoints import Checkpoint
+from advae_jax.runs.folder import Folder
 from advae_jax.runs.workdir import Workdir, saved_steps
 from advae_jax.runtime import return_freed_memory
 from advae_jax.settings import DEFAULTS, Settings, as_decided
@@ -47,11 +48,8 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
             if workdir.is_claimed():
                 settings = as_decided(settings, workdir.settings())
             was_left_open = settings.data.tokenizer == "detect"
-            settings, first_words = finetuning.inherited(settings, workdir)
-            if settings.data.pieces and workdir.is_claimed():  # another library might learn others
-                first_words = workdir.vocabulary().words
-            first_words = first_words or (PLACEHOLDERS if settings.model.has_frame else ())
-            corpus = _checked_corpus(settings, workdir, first_words)
+            settings, source = finetuning.inherited(settings, workdir)
+            corpus = _checked_corpus(settings, workdir, source)
             if was_left_open:
                 finetuning.check_tokenizer_fits(corpus)
             settings = dataclasses.replace(settings, data=corpus.settings)
@@ -66,7 +64,8 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
         with hosts.all_or_none():
             if hosts.is_leader():
                 stack.enter_context(lock.held(workdir.path))
-                claiming.create_or_update(workdir, settings, corpus)
+                record = finetuning.record(source, settings, corpus) if source else None
+                claiming.create_or_update(workdir, settings, corpus, record)
         return_freed_memory()
         log_summary(corpus.summary, settings.data)
         hosts.check_alike(
@@ -78,7 +77,7 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
         if not saved_steps(workdir.checkpoints):
             steps.prepare(lengths)
         with hosts.all_or_none():
-            reached, cutter = _starting_point(settings, model, corpus, workdir)
+            reached, cutter = _starting_point(settings, model, corpus, workdir, source)
         hosts.check_alike(reached.step, "The hosts could read different checkpoints. Try again.")
         if hosts.is_leader():
             checkpoints.set_aside_after(workdir.checkpoints, reached.step)
@@ -111,10 +110,23 @@ def _some_of(sentences: Sequence[Sentence], count: int, seed: int) -> list[Sente
     return [sentences[i] for i in np.random.default_rng(seed).permutation(len(sentences))[:count]]
 
 
-def _checked_corpus(settings: Settings, workdir: Workdir, first_words: Sequence[str]) -> Corpus:
+def _first_words(settings: Settings, workdir: Workdir, source: Folder | None) -> Sequence[str]:
+    """What the vocabulary begins with. A run's own is never learned again: another version of
+    the library might learn other pieces, and the source of a fine-tuned run may be gone.
+    """
+    if workdir.is_claimed():
+        return workdir.vocabulary().words
+    if source:
+        return source.vocabulary().words
+    return PLACEHOLDERS if settings.model.has_frame else ()
+
+
+def _checked_corpus(settings: Settings, workdir: Workdir, source: Folder | None) -> Corpus:
     hosts.check_batch_divides(settings.train)
     claiming.check_usable(workdir, settings)
-    corpus = load_corpus(settings.data, first_words, resumed=workdir.is_claimed())
+    first_words = _first_words(settings, workdir, source)
+    least_length = source.settings().data.max_length if source else 0
+    corpus = load_corpus(settings.data, first_words, workdir.is_claimed(), least_length)
     if len(corpus.splits["train"]) < settings.train.batch_size:
         raise UserError(
             f"train.batch_size ({settings.train.batch_size}) is more than the "
@@ -149,26 +161,32 @@ def fit_cutter(settings: Settings, corpus: Corpus) -> Cutter | None:
     if not settings.model.has_phrases:
         return None
     log.info("Finding where phrases begin and end.")
-    sentences = corpus.splits["train"]
-    cutter = cutter_class(settings.model).fit(sentences, settings)
-    shown = _some_of(sentences, CUTS_SHOWN, settings.seed)
+    return cutter_class(settings.model).fit(corpus.splits["train"], settings)
+
+
+def _show_cuts(cutter: Cutter, settings: Settings, corpus: Corpus) -> None:
+    shown = _some_of(corpus.splits["train"], CUTS_SHOWN, settings.seed)
     log.info("Some sentences, with a phrase for each variable:")
     for sentence, cut in zip(shown, cutter.cut(shown), strict=True):
         log.info("  %s", show_cut(sentence, cut, settings.model.num_variables))
-    return cutter
 
 
 def _starting_point(
-    settings: Settings, model: SentenceVAE, corpus: Corpus, workdir: Workdir
+    settings: Settings, model: SentenceVAE, corpus: Corpus, workdir: Workdir, source: Folder | None
 ) -> tuple[Checkpoint, Cutter | None]:
     optimizer = make_optimizer(settings.train)
     if saved_steps(workdir.checkpoints):
         shapes = param_shapes(model)
         moments = jax.eval_shape(optimizer.init, shapes)
         return state.restore(workdir, {"params": shapes, "optimizer": moments})
-    cutter = fit_cutter(settings, corpus)
     params = untrained_params(model, settings.seed)
-    if settings.train.init_from:
-        params = finetuning.starting_weights(settings.train.init_from, params)
+    if source:
+        params, cutter = finetuning.starting_point(source, params)
+    if source and finetuning.keeps_cutter(source, settings, corpus):
+        log.info("Its cutter is kept.")
+    else:
+        cutter = fit_cutter(settings, corpus)
+    if cutter:
+        _show_cuts(cutter, settings, corpus)
     trees = jax.device_get({"params": params, "optimizer": jax.jit(optimizer.init)(params)})
     return Checkpoint(0, trees, dataclasses.asdict(BetaSchedule(settings.train.beta))), cutter
