@@ -116,6 +116,18 @@ class Fluency(TypedDict):
     changed: NotRequired[float | None]  # resamples in which the role's words are new
 
 
+class PhraseFit(TypedDict):
+    """Of one role's redrawn phrases: 1 is as good as the writer's, and 0 is blind."""
+
+    fit: float | None
+    fit_interval: Interval
+    sentences: int
+    no_draw: float | None
+    copied: float | None  # draws that end as the old phrase did, or echo the sentence
+    commonest: float | None  # the share of the draws that are one of the eight commonest
+    commonest_written: float | None  # the same of the writer's phrases
+
+
 class Separation(TypedDict):
     mig: float | None
     disentanglement: float | None

@@ -281,11 +281,13 @@ def test_fluency_with_the_real_judge_and_without_one(judged, tmp_path, undrawn):
 
 JUDGING = """
 import json, sys
-from advae_jax.evaluation.fluency import fluency, load_judge
+from advae_jax.evaluation.fluency import fluency
+from advae_jax.evaluation.judge import load_judge
 name, texts, sets = json.load(sys.stdin)
 judge = load_judge(name)
 shares = {kind: found["fluency"] for kind, found in fluency(sets, judge).items()}
-print(json.dumps([judge(texts).tolist(), [judge([text]).item() for text in texts], shares]))
+together, alone = judge(texts), [judge([text])[0] for text in texts]
+print(json.dumps([[-x.mean() for x in together], [-x.mean() for x in alone], shares]))
 """
 
 

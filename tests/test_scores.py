@@ -212,7 +212,7 @@ def test_fluency_is_the_share_within_the_real_texts_90th_percentile():
 
     def judge(texts):
         seen.extend(texts)
-        return np.array([float(text.split()[1].rstrip(".")) for text in texts])
+        return [np.full(3, -float(text.split()[1].rstrip("."))) for text in texts]
 
     sets = {"real": [f"a {n} ." for n in range(100)], "made": ["a 5 .", "a 5 .", "b 95", ""]}
     found = fluency(sets, judge, lambda texts: np.array([t not in sets["real"] for t in texts]))

@@ -10,7 +10,8 @@ from advae_jax.data.sentence import Sentence
 from advae_jax.editing.run import PriorName, Run
 from advae_jax.errors import UserError
 from advae_jax.evaluation.decoder import parse_generated, realisations
-from advae_jax.evaluation.fluency import REAL, Judge, as_written, fluency, load_judge
+from advae_jax.evaluation.fluency import REAL, as_written, fluency
+from advae_jax.evaluation.judge import Judge, load_judge
 from advae_jax.evaluation.protocol import Options
 from advae_jax.evaluation.scores import rate
 from advae_jax.inference.network import Chosen, HostLatents, Network
