@@ -4,7 +4,8 @@
 devices can go on from them, and `progress`: the β schedule and a checksum of each tree.
 
 Every process reads on its own, and one writes, so none waits at a barrier of Orbax's. A bucket's
-checkpoints pass through a local folder.
+checkpoints pass through a local folder. A checkpoint gets its name only once it has been read
+back, and only then are older ones removed.
 """
 
 import functools
@@ -18,14 +19,14 @@ import tempfile
 import traceback
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 import orbax.checkpoint as ocp
-from orbax.checkpoint import checkpoint_managers as policies
+from etils import epath
 
 from advae_jax.errors import UserError, first_line
 from advae_jax.files import copy_folder, in_bucket
@@ -35,7 +36,8 @@ from advae_jax.runs.workdir import COMMITTED, saved_steps
 log = logging.getLogger(__name__)
 
 LATEST_KEPT = 3
-_UNFINISHED = "*.orbax-checkpoint-tmp*"
+# A checkpoint that is being written or removed, under our name for it or Orbax's.
+_UNFINISHED = re.compile(r"\d+\.(tmp|orbax-checkpoint-tmp).*")
 # TensorStore reports everything as a ValueError. These say nothing against the files.
 _NOT_THE_FILES = re.compile("PERMISSION_DENIED|RESOURCE_EXHAUSTED|UNAVAILABLE|Too many open")
 
@@ -112,42 +114,72 @@ def _handlers() -> ocp.handlers.DefaultCheckpointHandlerRegistry:
     return registry
 
 
-def _write(folder: Path, checkpoint: Checkpoint, kept: list[int]) -> None:
-    """Orbax also removes the steps that are neither the latest nor `kept`."""
-    step, trees, schedule = checkpoint
+class _LiteralPath(type(epath.Path())):  # type: ignore[misc]
+    """Orbax looks for the arrays that it has written with epath's `glob`. That takes a folder's own
+    name for a pattern too, and so finds nothing under "Thesis [2027]". pathlib's doesn't.
+    """
+
+    def glob(self, pattern: str) -> Iterator["_LiteralPath"]:
+        return map(_LiteralPath, Path(self).glob(pattern))
+
+
+@contextmanager
+def _checkpointer() -> Iterator[ocp.Checkpointer]:
+    handler = ocp.CompositeCheckpointHandler(
+        handler_registry=_handlers(), composite_options=ocp.CompositeOptions(_alone())
+    )
+    with _quietly(), ocp.Checkpointer(handler, multiprocessing_options=_alone()) as checkpointer:
+        yield checkpointer
+
+
+def _write(path: Path, checkpoint: Checkpoint) -> None:
+    """Orbax can report success and leave something that it can't read, so we read it."""
+    _, trees, schedule = checkpoint
     progress = {
         "schedule": schedule,
         "checksums": {name: _checksum(tree) for name, tree in trees.items()},
     }
     items = {name: ocp.args.StandardSave(tree) for name, tree in trees.items()}
-    options = ocp.CheckpointManagerOptions(
-        preservation_policy=policies.AnyPreservationPolicy(
-            [policies.LatestN(LATEST_KEPT), policies.CustomSteps(kept)]
-        ),
-        enable_async_checkpointing=False,
-        save_root_metadata=False,
-        lightweight_initialize=True,
-        create=False,
-        multiprocessing_options=_alone(),
-    )
-    with (
-        _quietly(),
-        ocp.CheckpointManager(folder, options=options, handler_registry=_handlers()) as manager,
-    ):
-        manager.save(step, args=ocp.args.Composite(progress=ocp.args.JsonSave(progress), **items))
+    with _checkpointer() as checkpointer:
+        checkpointer.save(
+            _LiteralPath(path), ocp.args.Composite(progress=ocp.args.JsonSave(progress), **items)
+        )
+    if None in _checked(path, trees)[0].values():
+        raise _Damaged("its arrays have other shapes")
 
 
-def _write_to_bucket(folder: Any, checkpoint: Checkpoint, kept: list[int]) -> None:
-    earlier, name = saved_steps(folder), str(checkpoint.step)
+def _is_beyond_orbax(path: Path) -> bool:
+    """We give it no bucket, and it would take a backslash in a folder's name for a slash."""
+    return in_bucket(path) or "\\" in path.as_posix()
+
+
+def _write_anywhere(path: Path, checkpoint: Checkpoint) -> None:
+    if not _is_beyond_orbax(path):
+        _write(path, checkpoint)
+        return
     with tempfile.TemporaryDirectory() as scratch:
-        _write(Path(scratch), checkpoint, kept)
-        (Path(scratch) / name / COMMITTED).touch()  # not every Orbax leaves it on a disk
-        if (folder / name).exists():  # the remains of an upload that was cut off
-            (folder / name).rmdir(recursive=True)
-        copy_folder(Path(scratch) / name, folder / name, last=COMMITTED)
-    for step in set(earlier[: 1 - LATEST_KEPT]) - set(kept):
-        (folder / str(step) / COMMITTED).unlink()
-        (folder / str(step)).rmdir(recursive=True)
+        _write(local := Path(scratch) / path.name, checkpoint)
+        (local / COMMITTED).touch()  # not every Orbax leaves it on a disk
+        copy_folder(local, path, last=COMMITTED)
+
+
+def _add(path: Path, checkpoint: Checkpoint) -> None:
+    if in_bucket(path):
+        if path.exists():  # the remains of an upload that was cut off
+            _remove(path)
+        _write_anywhere(path, checkpoint)
+    else:
+        _write_anywhere(path.with_suffix(".tmp"), checkpoint)
+        path.with_suffix(".tmp").rename(path)
+
+
+def _remove(path: Any) -> None:
+    """It stops counting as a checkpoint first, so that a kill leaves no half of one in use."""
+    if in_bucket(path):
+        (path / COMMITTED).unlink(missing_ok=True)
+        path.rmdir(recursive=True)
+    else:
+        shutil.rmtree(path.rename(path.with_suffix(".tmp")), ignore_errors=True)
 
 
 def save(folder: Path, checkpoint: Checkpoint, keep: bool, best: int | None = None) -> None:
@@ -156,31 +188,33 @@ def save(folder: Path, checkpoint: Checkpoint, keep: bool, best: int | None = No
         folder.mkdir(parents=True, exist_ok=True)
         if keep:  # marked on disk, so that it stays whatever train.keep_every later becomes
             (folder / f"{checkpoint.step}.keep").write_bytes(b"")
-        kept = [int(path.stem) for path in folder.glob("*.keep") if path.stem.isdecimal()]
-        write = _write_to_bucket if in_bucket(folder) else _write
-        write(folder, checkpoint, [*kept, best] if best else kept)
-    except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError
+        _add(folder / str(checkpoint.step), checkpoint)
+    except (OSError, ValueError, _Damaged) as error:  # TensorStore's full disk is a ValueError
         _remove_unfinished(folder)
+        problem, advice = first_line(error), "free some disk space"
+        if isinstance(error, _Damaged):
+            problem, advice = f"it can't be read back: {problem}", "move the run to another disk"
         raise UserError(
-            f"Can't save step {checkpoint.step} in {folder} ({first_line(error)}). Earlier "
-            "checkpoints are intact: free some disk space, then run the same command to resume."
+            f"Can't save step {checkpoint.step} in {folder} ({problem}). Earlier "
+            f"checkpoints are intact: {advice}, then run the same command to resume."
         ) from error
+    for step in saved_steps(folder)[:-LATEST_KEPT]:
+        if step != best and not (folder / f"{step}.keep").exists():
+            _remove(folder / str(step))
 
 
 def _remove_unfinished(folder: Path) -> None:
-    for path in folder.glob(_UNFINISHED):
-        shutil.rmtree(path, ignore_errors=True)
+    for path in folder.glob("*"):
+        if _UNFINISHED.fullmatch(path.name):
+            shutil.rmtree(path, ignore_errors=True)
 
 
 def _read(path: Path, names: Iterable[str]) -> Any:
     """The arrays as they were saved, whatever is expected of them, in dictionaries and lists."""
-    handler = ocp.CompositeCheckpointHandler(
-        handler_registry=_handlers(), composite_options=ocp.CompositeOptions(_alone())
-    )
     items = {name: ocp.args.StandardRestore() for name in names}
-    with _quietly(), ocp.Checkpointer(handler, multiprocessing_options=_alone()) as checkpointer:
+    with _checkpointer() as checkpointer:
         return checkpointer.restore(
-            path, ocp.args.Composite(progress=ocp.args.JsonRestore(), **items)
+            _LiteralPath(path), ocp.args.Composite(progress=ocp.args.JsonRestore(), **items)
         )
 
 
@@ -223,13 +257,31 @@ def _checked(path: Path, shapes: dict[str, Any]) -> tuple[dict[str, Any], Any]:
         raise _Damaged(first_line(error)) from error
 
 
+def _unmerged(path: Path) -> list[Path]:
+    """Orbax writes a tree's arrays to a store in a subfolder, then indexes them in the tree's own.
+    These are the stores that never got that index, as when `glob` had missed them.
+    """
+    stores = path.glob("*/ocdbt.process_0")
+    return [store for store in stores if not (store.parent / "manifest.ocdbt").exists()]
+
+
+@contextmanager
+def _as_orbax_reads_it(path: Path) -> Iterator[Path]:
+    """The checkpoint or, if Orbax can't reach it or it lacks an index, a copy that will do."""
+    if not (_is_beyond_orbax(path) or _unmerged(path)):
+        yield path
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        copy_folder(path, local := Path(scratch) / path.name)
+        for store in _unmerged(local):  # it has an index of its own, and can stand in for the tree
+            copy_folder(store, store.parent)
+        yield local
+
+
 def _restore(folder: Path, step: int, shapes: dict[str, Any]) -> Checkpoint:
-    path = local = folder / str(step)
+    path = folder / str(step)
     try:
-        with ExitStack() as stack:
-            if in_bucket(path):
-                local = Path(stack.enter_context(tempfile.TemporaryDirectory())) / str(step)
-                copy_folder(path, local)
+        with _as_orbax_reads_it(path) as local:
             trees, schedule = _checked(local, shapes)
     except OSError as error:
         raise UserError(
