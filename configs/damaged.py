@@ -9,31 +9,27 @@ from advae_jax.config import load_config
 
 
 def get_config() -> ConfigDict:
-    config = load_config("phrases")
-    config.data.max_length = 16
+    config = load_config("paper")
+    config.data.min_count = 5
     config.model.update(
-        family="advae",
-        read_phrases=False,
-        write_phrases=False,
-        frequent_words=0,
-        encoder_layers=2,
-        reader_layers=2,
-        embedding_size=128,
+        variable_size=32,
+        latent_size=0,
+        width=128,
+        latent_layers=0,
+        identifier_size=64,
+        reader_mlp_factor=2,
         dropout=0.1,
-        word_dropout=0.1,
+        inner_dropout=0.0,
     )
     config.train.update(
         steps=4000,
-        beta=0.3,
         damage=0.75,
         ramp_start=800,
         ramp_steps=800,
-        optimizer="adam",
         learning_rate=1e-3,
         warmup_steps=150,
         decay_start=2800,
         decay_steps=1200,
-        length_buckets=4,
-        learned_prior=False,
+        adam_b2=0.99,
     )
     return config
