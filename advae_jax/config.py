@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import logging
 import re
 import runpy
 from collections.abc import Mapping, Sequence
@@ -14,7 +15,17 @@ from ml_collections import ConfigDict
 from advae_jax.cutting import cutter_class
 from advae_jax.errors import UserError, first_line, unknown_name
 from advae_jax.extensions import own
-from advae_jax.settings import DEFAULTS, FAMILIES, Settings, checked_value, flatten, from_flat
+from advae_jax.settings import (
+    ADVAES,
+    DEFAULTS,
+    FAMILIES,
+    Settings,
+    checked_value,
+    flatten,
+    from_flat,
+)
+
+log = logging.getLogger(__name__)
 
 _PACKAGE = Path(__file__).parent
 # Inside the package in a wheel; beside it in a checkout.
@@ -28,7 +39,7 @@ class _Config(ConfigDict):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         # By key, the `train.steps` for which its value was written.
-        vars(self)["unset"] = {}
+        object.__setattr__(self, "unset", {})
         super().__init__(*args, **kwargs)
 
     def __setitem__(self, key: str, value: Any) -> None:
@@ -84,13 +95,27 @@ def base_config() -> ConfigDict:
 
 def to_settings(config: ConfigDict) -> Settings:
     config = _completed(config)
-    settings = from_flat(flatten(config.to_dict()) | {"left_open": sorted(_unset(config))})
+    asked = flatten(config.to_dict())
+    settings = from_flat(asked | {"left_open": sorted(_unset(config))})
     cutter_class(settings.model)  # these refuse an unknown name
     if settings.model.family not in FAMILIES:
         own("family", settings.model.family, FAMILIES)
     for name in settings.losses:
         own("loss", name)
+    if not settings.train.init_from:  # whose source decides the model
+        _say_if_another_model(asked, settings)
     return settings
+
+
+def _say_if_another_model(asked: Mapping[str, Any], settings: Settings) -> None:
+    model = settings.model
+    if model.family != asked["model.family"]:
+        log.warning(
+            f"These settings make the model {model.family}, not {asked['model.family']}: "
+            f"{ADVAES[model.family]}; {ADVAES[asked['model.family']]}."
+        )
+    elif model.has_phrases and model.spelling_blocks != asked["model.spelling_blocks"]:
+        log.warning(f"This {model.family} has no spelling: {ADVAES['spelled_advae']}.")
 
 
 def load_config(name_or_path: str | Path) -> ConfigDict:
@@ -146,5 +171,21 @@ def with_overrides(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDi
         value, (group, _, name) = checked_value(key, value, had.get(key)), key.rpartition(".")
         with config.ignore_type():
             (config[group] if group else config)[name] = value
-    from_flat(flatten(config.to_dict()))  # refuses what is impossible
+    built = from_flat(flatten(config.to_dict()))  # refuses what is impossible
+    _refuse_undone(overrides, had["model.family"], built)
     return config.lock()
+
+
+def _refuse_undone(overrides: Mapping[str, Any], family_before: str, built: Settings) -> None:
+    """Some settings change the model's family, and with it others. No override may be lost so."""
+    now, family = flatten(built), built.model.family
+    lost_spelling = family_before == "spelled_advae" and not built.model.has_frame
+    for key, text in overrides.items():
+        value = checked_value(key, text, like=text)
+        is_idle = lost_spelling and key in ("model.block_size", "train.spelling_beta")
+        if is_idle or (key.startswith("model.") and value != now[key]):
+            needed = value if key == "model.family" else "spelled_advae"
+            raise UserError(
+                f"{key}={value} doesn't go with the other settings, which make the model "
+                f"{family}: {ADVAES[needed]}. Leave out {key}, or change those."
+            )

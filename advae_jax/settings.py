@@ -16,8 +16,16 @@ from msgspec import Meta
 
 from advae_jax.errors import UserError, unknown_name
 
-# The paper's model, and our two that read and write by phrases. Its settings decide among them.
-ADVAES = ("advae", "phrase_advae", "spelled_advae")
+# The paper's model, and our two that read and write by phrases. The other settings decide among
+# them, whichever `model.family` names.
+ADVAES = {
+    "advae": "advae is the paper's model, as in --config=paper and --config=damaged, with "
+    "model.read_phrases and write_phrases off",
+    "phrase_advae": "phrase_advae has consecutive phrases, and no frame or spelling, as in "
+    "--config=phrases",
+    "spelled_advae": "spelled_advae, with its frame and spelling, takes model.num_variables=5, "
+    "read_phrases, write_phrases and spelling_blocks above 0",
+}
 FAMILIES = (*ADVAES, "hierarchical", "structured", "sequence_vae", "transformer_vae")
 MAX_POSITIONS, MOST_SAMPLES = 256, 1_000_000
 

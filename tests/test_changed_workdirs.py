@@ -3,15 +3,16 @@
 import errno
 import json
 import logging
+import shutil
 from pathlib import Path
 
 import jax
 import pytest
-from helpers import RUN, SIMPLEST, finish, start, tiny_config, tiny_flags
+from helpers import DEFAULT_RUN, DEFAULT_TEXT, RUN, SIMPLEST, finish, start, tiny_config, tiny_flags
 
 import advae_jax
 from advae_jax import UserError, train
-from advae_jax.runs import checkpoints
+from advae_jax.runs import arrays, checkpoints
 from advae_jax.runs.workdir import Workdir
 
 
@@ -87,6 +88,53 @@ def test_damage_leaves_other_libraries_logging(free_workdir):
         path.write_bytes(path.read_bytes()[:100])
     assert advae_jax.load(free_workdir).step == 1500
     assert [logging.getLogger(name).level for name in ("absl", "asyncio")] == before
+
+
+@pytest.fixture
+def default_workdir(tmp_path):
+    return Workdir(shutil.copytree(DEFAULT_RUN, tmp_path / "run"))
+
+
+def resume(workdir, text=DEFAULT_TEXT, *flags):
+    train.main([f"--workdir={workdir.path}", "--noevaluate", f"--config.data.path={text}", *flags])
+
+
+def test_a_prior_belongs_to_its_weights(default_workdir, default_run, messages):
+    path, params = default_workdir.prior(default_run.step), default_run.network.params
+    arrays.save_prior(path, default_run.network.prior, jax.tree.map(lambda x: x + 1, params))
+    assert not advae_jax.load(default_workdir.path).network.prior
+    assert "was fitted to other weights" in messages.text
+    resume(default_workdir)
+    assert advae_jax.load(default_workdir.path).network.prior
+    assert not arrays.load_prior(default_workdir, path, jax.tree.map(lambda x: x + 1, params))
+
+
+def test_a_step_that_is_trained_again_does_not_adopt_the_old_prior(default_workdir, default_run):
+    """The prior of a release doesn't say whose it is."""
+    step = default_run.step
+    shutil.copy(default_workdir.prior(step), default_workdir.prior(step + 1))
+    (default_workdir.checkpoints / str(step + 1)).mkdir()  # a damaged one
+    flags = [f"--config.train.steps={step + 1}", "--config.train.learned_prior=false"]
+    resume(default_workdir, DEFAULT_TEXT, *flags)
+    run = advae_jax.load(default_workdir.path)
+    assert (run.step, run.network.prior) == (step + 1, None)
+    assert advae_jax.load(default_workdir.path, step).network.prior
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda lines: [f"{line[:-1]}{', and so on' * 20}." for line in lines],
+        lambda lines: [*lines, "It is" + " very" * 60 + " long."],
+        lambda lines: lines[:20],
+    ],
+    ids=["longer", "one more that is too long", "too small"],
+)
+def test_resuming_on_another_corpus_says_so(default_workdir, tmp_path, change):
+    lines = change(DEFAULT_TEXT.read_text("utf-8").splitlines())
+    (tmp_path / "other.txt").write_text("\n".join(lines), "utf-8")
+    with pytest.raises(UserError, match=r"was trained on other data: .* not .*other\.txt"):
+        resume(default_workdir, tmp_path / "other.txt")
 
 
 def test_everything_works_with_64_bit_jax(tmp_path):

@@ -2,15 +2,17 @@
 
 import json
 import os
+import pickle
 import subprocess
 
 import pytest
 from helpers import ROOT, finish, start
+from ml_collections import ConfigDict
 
 from advae_jax import UserError, train
 from advae_jax.config import load_config, parse_overrides, to_settings, with_overrides
 from advae_jax.runs.workdir import Workdir
-from advae_jax.settings import flatten, from_flat
+from advae_jax.settings import DEFAULTS, SAFE_TO_CHANGE, Settings, flatten, from_flat
 
 COMMANDS = ["train", "evaluate", "perturb", "explore", "aggregate", "sweep", "install_parser"]
 COMMANDS += ["export", "doctor"]
@@ -55,10 +57,89 @@ def test_a_config_from_scratch_is_the_best_recipe(capsys, tmp_path):
     assert (config["model"]["cutter"], config["train"]["beta"]) == ("roles", 0.5)
 
 
-@pytest.mark.parametrize("flag", ["num_variables=8", "read_phrases=false", "spelling_blocks=0"])
-def test_without_a_frame_the_default_has_consecutive_phrases(capsys, flag):
-    model = printed_config(capsys, "--config=advae", f"--config.model.{flag}")["model"]
-    assert (model["cutter"], model["spelling_blocks"]) == ("automaton", 0)
+@pytest.mark.parametrize(
+    ("config", "flags", "family"),
+    [
+        ("advae", ["num_variables=6"], "phrase_advae"),
+        ("advae", ["read_phrases=false"], "phrase_advae"),
+        ("advae", ["spelling_blocks=0", "cutter=automaton"], "phrase_advae"),
+        ("advae", ["read_phrases=false", "write_phrases=false", "family=advae"], "advae"),
+        ("phrases", ["read_phrases=false", "write_phrases=false"], "advae"),
+        ("paper", ["read_phrases=true"], "phrase_advae"),
+    ],
+)
+def test_settings_that_make_another_model_name_it(capsys, messages, config, flags, family):
+    printed = printed_config(capsys, f"--config={config}", *(f"--config.model.{f}" for f in flags))
+    model = printed["model"]
+    assert (model["family"], model["cutter"], model["spelling_blocks"]) == (family, "automaton", 0)
+    was_asked_for = f"family={family}" in flags
+    assert messages.text.count(f"make the model {family}, not") == (not was_asked_for)
+
+
+@pytest.mark.parametrize(
+    ("config", "flags"),
+    [
+        ("advae", ["model.num_variables=6", "model.cutter=roles"]),
+        ("advae", ["model.num_variables=6", "model.spelling_blocks=30"]),
+        ("advae", ["model.num_variables=6", "model.spelling_blocks=24"]),
+        ("advae", ["model.write_phrases=false", "model.block_size=10"]),
+        ("advae", ["model.num_variables=6", "train.spelling_beta=0.1"]),
+        ("advae", ["model.num_variables=6", "model.family=spelled_advae"]),
+        ("advae", ["model.family=advae"]),
+        ("advae", ["model.family=phrase_advae"]),
+        ("phrases", ["model.cutter=roles"]),
+    ],
+)
+def test_an_override_that_would_be_undone_is_refused(capsys, config, flags):
+    for order in (flags, flags[::-1]):
+        with pytest.raises(UserError, match=f"^{flags[-1]} doesn't go with"):
+            printed_config(capsys, f"--config={config}", *(f"--config.{flag}" for flag in order))
+
+
+def test_a_config_file_may_call_the_default_by_its_former_family(messages):
+    config = load_config("advae")
+    config.model.family = "advae"
+    assert to_settings(with_overrides(config, {"seed": 1})).model == Settings().model
+    assert "make the model spelled_advae, not advae" in messages.text
+
+
+def test_a_config_is_used_like_any_config_dict():
+    config = load_config("advae")
+    config.train.update(beta=config.train.get_ref("learning_rate") * 100)
+    config.data = ConfigDict({"min_count": 3})
+    settings = to_settings(pickle.loads(pickle.dumps(config)))
+    assert (settings.train.beta, settings.data.min_count) == (pytest.approx(0.4), 3)
+    assert "train.beta" not in settings.left_open
+    assert "model.cutter" in settings.left_open
+    with pytest.raises(AttributeError, match="Did you mean"):
+        config.train.step = 5
+
+
+# As commit a0bbdef had them: all of `paper`, and where each of the others differs from it.
+PAPERS = json.loads((ROOT / "tests" / "papers_configs.json").read_text())
+OTHER = {int: 1, float: 0.01, str: "x", tuple: (0.1,)}  # added to a default, to retune it
+
+
+@pytest.mark.parametrize("name", PAPERS)
+def test_the_papers_configs_keep_their_values(name):
+    expected = PAPERS["paper"] | PAPERS[name]
+    found = json.loads(json.dumps(flatten(to_settings(load_config(name)))))
+    assert {key: found[key] for key in expected} == expected
+
+
+@pytest.mark.parametrize("name", PAPERS)
+def test_retuning_the_default_does_not_reach_the_papers_configs(name, monkeypatch):
+    """A new setting that bears on what is learned needs its value in configs/paper.py."""
+    keys = DEFAULTS.keys() - SAFE_TO_CHANGE - {"seed", "data.synthetic_size"}
+    keys |= {"train.steps", "train.learned_prior", "eval.samples"}
+    before = flatten(load_config(name).to_dict())
+    for key in keys:
+        usual = DEFAULTS[key]
+        other = not usual if isinstance(usual, bool) else usual + OTHER[type(usual)]
+        monkeypatch.setitem(DEFAULTS, key, other)
+    default = flatten(load_config("advae").to_dict())
+    assert all(default[key] == DEFAULTS[key] for key in keys)
+    assert flatten(load_config(name).to_dict()) == before
 
 
 def test_a_workdir_supplies_its_own_config(capsys, workdir):

@@ -13,6 +13,7 @@ from helpers import free_port
 from advae_jax import UserError
 from advae_jax.data import downloads, synthetic, tfds_snli
 from advae_jax.data.batches import Batch, Batches, bucket_lengths
+from advae_jax.data.conventions import lacks_spaces
 from advae_jax.data.corpus import load_corpus
 from advae_jax.data.vocabulary import END, PAD, UNKNOWN, Vocabulary
 from advae_jax.settings import DataSettings
@@ -79,6 +80,29 @@ def test_too_little_text_is_refused(tmp_path):
         corpus_of(tmp_path, LINES[:50] * 20)
     with pytest.raises(UserError, match=r"Lower data\.min_count"):
         corpus_of(tmp_path, [f"word{number}" for number in range(500)])
+
+
+def test_text_without_spaces_between_words_is_named(tmp_path, messages):
+    corpus_of(tmp_path, LINES)
+    assert not messages.text
+    (tmp_path / "text.txt").write_text("\n".join(line.replace(" ", "") for line in LINES))
+    load_corpus(DataSettings(path=str(tmp_path / "text.txt")))
+    assert "hardly any spaces between words" in messages.text
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("我今天在图书馆看书。", True),
+        ("私は iPhone で毎朝ニュースを読んでいます。", True),
+        ("วันนี้ฉันไปซื้อผลไม้ที่ตลาดใกล้บ้าน แล้วก็กลับมาทำอาหาร", True),
+        ("我 今天 在 图书馆 看 书 。", False),
+        ("나는 오늘 도서관에서 책을 읽었다.", False),
+        ("Die Geschwindigkeitsbegrenzung gilt.", False),
+    ],
+)
+def test_spaces_only_between_clauses_are_none(text, expected):
+    assert lacks_spaces([text]) == expected
 
 
 def test_the_built_in_corpus():

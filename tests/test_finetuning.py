@@ -67,23 +67,32 @@ def test_a_little_text_changes_neither_the_cutter_nor_the_limit(default_run, tmp
     }
 
 
-def test_the_cutter_is_fitted_anew_to_more_text_or_if_another_is_asked_for(tmp_path):
-    source = Workdir(shutil.copytree(DEFAULT_RUN, tmp_path / "source"))
-    settings, corpus = source.settings(), small_corpus()
-    assert finetuning.keeps_cutter(source, settings, corpus)
-    assert not finetuning.keeps_cutter(source, to_settings(load_config("guided")), corpus)
-    assert not finetuning.keeps_cutter(Workdir(FREE_RUN), Workdir(FREE_RUN).settings(), corpus)
+def test_the_cutter_is_fitted_anew_to_far_more_text_or_if_one_is_named(tmp_path):
+    source, corpus = Workdir(shutil.copytree(DEFAULT_RUN, tmp_path / "source")), small_corpus()
 
-    edit_json(source.path / "run.json", lambda info: info["data"]["sentences"].update(train=100))
-    assert not finetuning.keeps_cutter(source, settings, corpus)
+    def keeps(folder, changes=None):
+        changes = {"train.init_from": str(folder.path)} | (changes or {})
+        settings = inherited(load_config("finetune"), tmp_path, changes)
+        return finetuning.keeps_cutter(folder, settings, corpus)
+
+    def set_size(size):
+        edit_json(source.path / "run.json", lambda i: i["data"]["sentences"].update(train=size))
+
+    assert not keeps(source, {"model.cutter": "parser"})
+    assert not keeps(source, {"model.cutter": "roles"})
+    assert not keeps(Workdir(FREE_RUN))  # which has none
+    set_size(len(corpus.splits["train"]) // 2)
+    assert keeps(source)
+    set_size(len(corpus.splits["train"]) // 4)
+    assert not keeps(source)
     # A source that was itself fine-tuned on little text has the cutter of much more.
     edit_json(source.path / "run.json", lambda info: info.update(source={"cutter_sentences": 9000}))
-    assert finetuning.keeps_cutter(source, settings, corpus)
+    assert keeps(source)
 
 
 def test_a_sources_credit_is_handed_down(tmp_path):
     english = Export(shipped("english"))
-    found = finetuning.record(english, english.settings(), small_corpus())
+    found = finetuning.record(english, inherited(load_config("finetune"), tmp_path), small_corpus())
     assert (found["name"], found["public"], found["cutter"]) == ("english", True, True)
     assert "CC BY-SA 4.0" in found["credit"]
     assert f"## Data and licences\n\n{found['credit']}\n\n## " in english.read("README.md")

@@ -18,6 +18,18 @@ _ATTACHED = re.compile(r"\w[.!?]$")
 _SURE = re.compile(r"@[,.-]@|&(apos|quot|amp);\w*")  # WikiText's and Moses's
 _FRAGILE = re.compile(rf"{_SURE.pattern}|\w+(\.\w+)*\.|\[\w+\]")  # and "corp.", or "[unk]"
 _MARKER = re.compile(r"(?i:[<\[_@]+(?:unk|oov|unknown)[>\]_@]+|(?<!\w)_unk\b)|\b(?:unk|UNK|OOV)\b")
+# Longer than a word, in scripts that are written without spaces: Chinese and Japanese; then Thai,
+# Lao, Burmese and Khmer.
+_UNSPACED = re.compile(
+    r"[\u3040-\u30ff\u3400-\u9fff]{8}|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{20}"
+)
+
+
+def lacks_spaces(texts: Sequence[str]) -> bool:
+    """Whether most lines have no space at all, or have them only between clauses."""
+    texts = texts[:: 1 + len(texts) // _SAMPLE]
+    unspaced = sum(len(text.split()) == 1 or bool(_UNSPACED.search(text)) for text in texts)
+    return unspaced > len(texts) / 2
 
 
 def is_raw(texts: Sequence[str]) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Int, UInt64
 
 from advae_jax.data import downloads, synthetic
-from advae_jax.data.conventions import fitted_to
+from advae_jax.data.conventions import fitted_to, lacks_spaces
 from advae_jax.data.pieces import CAPITAL, Pieces
 from advae_jax.data.readers import read_splits
 from advae_jax.data.sentence import Sentence, tokenized
@@ -54,21 +54,29 @@ def sentence_hashes(sentences: Sequence[str]) -> UInt64[np.ndarray, " sentences"
     return np.frombuffer(b"".join(digests), "<u8")
 
 
-def _fit_length(
-    sentences: list[Sentence], settings: DataSettings, sizes: Mapping[str, int]
-) -> list[Sentence]:
+def refuses_long(settings: DataSettings) -> bool:
     """A named dataset can't be mended by its user, so its long sentences are just left out."""
+    return settings.too_long == "refuse" and bool(settings.path)
+
+
+def _check_lengths(sizes: Mapping[str, int], settings: DataSettings) -> None:
     most = settings.max_length - 1
-    if settings.too_long == "cut":
-        return [Sentence(" ".join(s.words[:most]), s.text) for s in sentences]
-    long = [sentence for sentence in sentences if sizes[sentence.text] > most]
-    if long and settings.too_long == "refuse" and settings.path:
+    long = [text for text, size in sizes.items() if size > most]
+    if long and refuses_long(settings):
         higher = "Raise data.max_length (0 fits it to the text), split"
         raise UserError(
             f"{settings.path}: {len(long):,} sentences have over {most} {settings.unit}, such as "
-            f"'{long[0].text[:60]}…'. {higher if most < MAX_POSITIONS - 1 else 'Split'} paragraphs "
+            f"'{long[0][:60]}…'. {higher if most < MAX_POSITIONS - 1 else 'Split'} paragraphs "
             "with --config.data.split_sentences, or leave them out: --config.data.too_long=drop."
         )
+
+
+def _fit_length(
+    sentences: list[Sentence], settings: DataSettings, sizes: Mapping[str, int]
+) -> list[Sentence]:
+    most = settings.max_length - 1
+    if settings.too_long == "cut":
+        return [Sentence(" ".join(s.words[:most]), s.text) for s in sentences]
     return [sentence for sentence in sentences if sizes[sentence.text] <= most]
 
 
@@ -122,9 +130,17 @@ def load_corpus(
 ) -> Corpus:
     """A model that is to be trained on gives its `first_words`, which begin the vocabulary, and
     its length limit, which one that is fitted to this text doesn't fall below.
+
+    A `resumed` run's text has passed its checks once. If this one would fail them it is another
+    text, which the caller finds out by its summary, and can say so.
     """
     name = settings.path or settings.source
     texts, spans = _read(settings, resumed)
+    if not resumed and lacks_spaces(texts["train"]):
+        log.warning(
+            f"{name} has hardly any spaces between words, so the model takes whole clauses for "
+            "single words, and can't find roles in them. Put spaces between the words first."
+        )
     settings = fitted_to(texts["train"], settings)
     raw = {split: list(filter(None, tokenized(found, settings))) for split, found in texts.items()}
     if name == "tfds_snli":  # it repeats each premise, and is shuffled
@@ -139,6 +155,8 @@ def load_corpus(
     positions = [sizes[sentence.text] + 1 for sentences in raw.values() for sentence in sentences]
     limit = min(max([SHORTEST_LIMIT, least_length, *positions]), MAX_POSITIONS)
     settings = replace(settings, max_length=settings.max_length or limit)
+    if not resumed:
+        _check_lengths(sizes, settings)
     fitted = {split: _fit_length(sentences, settings, sizes) for split, sentences in raw.items()}
     splits = _with_held_out(fitted, settings.split_seed)
     in_training = set(splits["train"])
@@ -157,7 +175,8 @@ def load_corpus(
         "unknown_rate": vocabulary.unknown_rate(held_out),
         "held_out_in_training": sum(sentence in in_training for sentence in held_out),
     }
-    _check_enough(summary, len(in_training), len(vocabulary.words), settings)
+    if not resumed:
+        _check_enough(summary, len(in_training), len(vocabulary.words), settings)
     true_spans = {str(line): spans[line] for line in held_out if line in spans}
     lengths = np.array([sizes[sentence.text] + 1 for sentence in splits["train"]])
     return Corpus(

@@ -20,10 +20,12 @@ from advae_jax.models.interface import Params
 from advae_jax.models.prior import LearnedPrior
 from advae_jax.models.trigrams import Trigrams
 from advae_jax.runs.folder import Folder
+from advae_jax.runs.workdir import Workdir
 
 log = logging.getLogger(__name__)
 
 CUTTER = "cutter.npz"
+_FITTED_TO = "weights_checksum"
 _OF_DAMAGE = (FileNotFoundError, EOFError, KeyError, ValueError, TypeError, NotImplementedError)
 
 
@@ -68,20 +70,42 @@ def _as(dtype: type, prior: LearnedPrior) -> LearnedPrior:
     return prior._replace(codes=codes, towers=towers)
 
 
-def save_prior(path: Path, prior: LearnedPrior) -> None:
-    """In half precision, which is ample for drawing and keeps an export small."""
+def _checksum(params: Params) -> int:
+    return zlib.crc32(b"".join(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(params)))
+
+
+def save_prior(path: Path, prior: LearnedPrior, params: Params | None = None) -> None:
+    """In half precision, which is ample for drawing and keeps an export small.
+
+    It is tied to the `params` that it was fitted to. An export's checksums do that for its own.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    save_tree(path, _as(np.float16, prior)._asdict() | {"trigrams": prior.trigrams._asdict()})
+    tree = _as(np.float16, prior)._asdict() | {"trigrams": prior.trigrams._asdict()}
+    save_tree(path, tree | ({_FITTED_TO: _checksum(params)} if params else {}))
 
 
-def load_prior(folder: Folder, path: Path) -> LearnedPrior | None:
-    """It can be fitted again, so a damaged one doesn't keep the weights from loading."""
+def load_prior(folder: Folder, path: Path, params: Params | None = None) -> LearnedPrior | None:
+    """None if it was fitted to other weights than `params`.
+
+    It can be fitted again, so a damaged one doesn't keep the weights from loading.
+    """
     if not path.exists():
         return None
     try:
         with _opened(folder, str(path.relative_to(folder.path))) as tree:
+            fitted_to = tree.pop(_FITTED_TO, None)
+            if params and fitted_to is not None and fitted_to != _checksum(params):
+                log.warning(f"{path} was fitted to other weights than this step's, and isn't used.")
+                return None
             tree["trigrams"] = Trigrams(**tree["trigrams"])
             return _as(np.float32, LearnedPrior(**tree))
     except UserError as error:
         log.warning("%s", error)
         return None
+
+
+def remove_priors_after(workdir: Workdir, step: int) -> None:
+    """Training is about to make new weights for the later steps, which these priors won't fit."""
+    for path in list(workdir.prior(step).parent.glob("*.npz")):
+        if path.stem.isdecimal() and int(path.stem) > step:
+            path.unlink()

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from advae_jax.data.corpus import HELD_OUT, Corpus, fingerprint, sentence_hashes
+from advae_jax.data.corpus import HELD_OUT, Corpus, fingerprint, refuses_long, sentence_hashes
 from advae_jax.errors import UserError
 from advae_jax.files import PARTIAL, replacing, write_json, write_text
 from advae_jax.runs import lock
@@ -62,21 +62,22 @@ def create_or_update(
     """Call with the lock held. `source` says what a fine-tuned run starts from."""
     check_usable(workdir, settings)
     if workdir.is_claimed():
-        _check_same_data(workdir, corpus)
+        check_same_data(workdir, corpus)
+        write_json(workdir.path / "run.json", workdir.info() | {"format_version": FORMAT_VERSION})
     else:
         (workdir.path / "config.json").unlink(missing_ok=True)
-        _create(workdir, settings, corpus)
-    news = {"format_version": FORMAT_VERSION} | ({"source": source} if source else {})
-    write_json(workdir.path / "run.json", workdir.info() | news)
+        _create(workdir, settings, corpus, source)
     if workdir.training_hashes() is None or not workdir.is_run():
         with replacing(workdir.path / HASHES) as file:
             np.save(file, np.unique(sentence_hashes(corpus.splits["train"])))
     write_json(workdir.path / "config.json", dataclasses.asdict(settings) | {"left_open": []})
 
 
-def _check_same_data(workdir: Workdir, corpus: Corpus) -> None:
+def check_same_data(workdir: Workdir, corpus: Corpus) -> None:
     old, new = workdir.info()["data"], corpus.summary
-    if old["fingerprint"] != new["fingerprint"]:
+    # The fingerprint leaves out sentences that are too long, but a run that refuses them had none.
+    has_more = refuses_long(corpus.settings) and new["too_long"]
+    if has_more or old["fingerprint"] != new["fingerprint"]:
         before, now = (
             f"{data['name']} ({data['read']:,} sentences, fingerprint {data['fingerprint']})"
             for data in (old, new)
@@ -87,7 +88,9 @@ def _check_same_data(workdir: Workdir, corpus: Corpus) -> None:
         )
 
 
-def _create(workdir: Workdir, settings: Settings, corpus: Corpus) -> None:
+def _create(
+    workdir: Workdir, settings: Settings, corpus: Corpus, source: dict[str, Any] | None
+) -> None:
     words = list(corpus.vocabulary.words)
     info = {
         "format": "advae_jax",
@@ -98,7 +101,7 @@ def _create(workdir: Workdir, settings: Settings, corpus: Corpus) -> None:
         "weights_depend_on": weights_depend_on(settings),
         "versions": library_versions(),
     }
-    write_json(workdir.path / "run.json", info)
+    write_json(workdir.path / "run.json", info | ({"source": source} if source else {}))
     write_text(workdir.path / "vocabulary.txt", "\n".join(words) + "\n")
     for split in HELD_OUT:
         write_text(workdir.path / f"{split}.txt", "\n".join(corpus.splits[split]) + "\n")

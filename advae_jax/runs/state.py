@@ -15,6 +15,7 @@ from advae_jax.models.prior import LearnedPrior
 from advae_jax.runs import arrays, exports, migrate
 from advae_jax.runs.exports import Export
 from advae_jax.runs.workdir import Workdir
+from advae_jax.settings import FAMILIES
 
 if TYPE_CHECKING:
     from advae_jax.runs.checkpoints import Checkpoint
@@ -65,8 +66,9 @@ def restore_model(path: str | Path, step: int | str | None = None) -> Learned:
     if isinstance(folder, Export):
         if step not in (None, "best", only := folder.info()["step"]):
             raise UserError(f"{folder.path} is an export, and holds only step {only}.")
-        is_ours = folder.path.parent == exports.SHIPPED  # tracing it would delay a first edit
-        params = arrays.load_tree(folder, exports.WEIGHTS, None if is_ours else param_shapes(model))
+        # Checksums tie the weights to the settings, but not to the code of a user's own family.
+        shapes = None if folder.settings().model.family in FAMILIES else param_shapes(model)
+        params = arrays.load_tree(folder, exports.WEIGHTS, shapes)
         prior = arrays.load_prior(folder, folder.path / exports.PRIOR)
         return Learned(folder, only, params, arrays.load_cutter(folder), prior)
     if step == "best" and (step := folder.best_step()) is None:
@@ -77,7 +79,7 @@ def restore_model(path: str | Path, step: int | str | None = None) -> Learned:
     if isinstance(step, str):
         raise UserError(f"step must be a whole number or 'best', not {step!r}.")
     saved, cutter = restore(folder, {"params": param_shapes(model)}, step)
-    prior = arrays.load_prior(folder, folder.prior(saved.step))
+    prior = arrays.load_prior(folder, folder.prior(saved.step), saved.trees["params"])
     return Learned(folder, saved.step, saved.trees["params"], cutter, prior)
 
 

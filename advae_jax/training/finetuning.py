@@ -20,6 +20,8 @@ from advae_jax.settings import Settings, flatten, from_flat, inheritance
 
 log = logging.getLogger(__name__)
 
+FAR_MORE = 3  # times as many sentences
+
 
 def inherited(settings: Settings, workdir: Workdir) -> tuple[Settings, Folder | None]:
     """The settings with the source's architecture and tokeniser; and the source, if it is needed.
@@ -58,9 +60,14 @@ def _cutter_sentences(source: Folder) -> int:
 
 
 def keeps_cutter(source: Folder, settings: Settings, corpus: Corpus) -> bool:
-    """A cutter gets better with more text, so only a larger corpus than its own replaces it."""
+    """Unless the user names a cutter, or brings far more text than the source's was fitted to.
+
+    One that is fitted to a few thousand sentences is much worse, and even as much text of one kind
+    doesn't match a varied corpus.
+    """
     is_same = settings.model.has_phrases and settings.model.cutter == source.settings().model.cutter
-    return is_same and len(corpus.splits["train"]) <= _cutter_sentences(source)
+    is_far_more = len(corpus.splits["train"]) > FAR_MORE * _cutter_sentences(source)
+    return is_same and "model.cutter" in settings.left_open and not is_far_more
 
 
 def _credit(source: Folder) -> str:

@@ -30,7 +30,7 @@ from advae_jax.training import finetuning, hosts
 from advae_jax.training.compiling import CompiledSteps
 from advae_jax.training.loop import Loop, batch_lengths
 from advae_jax.training.optimizers import make_optimizer
-from advae_jax.training.prior import fit_and_save
+from advae_jax.training.prior import fit_prior
 from advae_jax.training.schedules import BetaSchedule
 
 log = logging.getLogger(__name__)
@@ -81,6 +81,7 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
         hosts.check_alike(reached.step, "The hosts could read different checkpoints. Try again.")
         if hosts.is_leader():
             checkpoints.set_aside_after(workdir.checkpoints, reached.step)
+            arrays.remove_priors_after(workdir, reached.step)
             if cutter:
                 arrays.save_cutter(workdir.path, cutter)
         log.info(f"Model: {settings.model.family}, {size:,} parameters.")
@@ -100,9 +101,11 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
             reached = Loop(network, batches, valid, workdir, reached, steps).run()
         return_freed_memory()
         wants_prior = settings.train.learned_prior and hosts.is_leader()
-        if wants_prior and not arrays.load_prior(workdir, workdir.prior(reached.step)):
-            trained = dataclasses.replace(network, params=jax.device_put(reached.trees["params"]))
-            fit_and_save(trained, sentences(), workdir, reached.step)
+        params, path = reached.trees["params"], workdir.prior(reached.step)
+        if wants_prior and not arrays.load_prior(workdir, path, params):
+            log.info("Fitting the learned prior.")
+            trained = dataclasses.replace(network, params=jax.device_put(params))
+            arrays.save_prior(path, fit_prior(trained, sentences()), params)
         return reached
 
 
@@ -127,6 +130,8 @@ def _checked_corpus(settings: Settings, workdir: Workdir, source: Folder | None)
     first_words = _first_words(settings, workdir, source)
     least_length = source.settings().data.max_length if source else 0
     corpus = load_corpus(settings.data, first_words, workdir.is_claimed(), least_length)
+    if workdir.is_claimed():
+        claiming.check_same_data(workdir, corpus)
     if len(corpus.splits["train"]) < settings.train.batch_size:
         raise UserError(
             f"train.batch_size ({settings.train.batch_size}) is more than the "
@@ -150,11 +155,6 @@ def _warn(settings: Settings, corpus: Corpus) -> None:
         )
     if settings.name == "prose" and not is_long:
         log.warning("These sentences are short. --config=advae learns such text in far less time.")
-    if settings.data.pieces and model.has_phrases and not model.has_frame:
-        log.warning(
-            "This model has consecutive phrases, and no frame or spelling: those take "
-            "model.num_variables=5, read_phrases and write_phrases."
-        )
 
 
 def fit_cutter(settings: Settings, corpus: Corpus) -> Cutter | None:
@@ -182,7 +182,7 @@ def _starting_point(
     params = untrained_params(model, settings.seed)
     if source:
         params, cutter = finetuning.starting_point(source, params)
-    if source and finetuning.keeps_cutter(source, settings, corpus):
+    if source and workdir.info().get("source", {}).get("cutter"):
         log.info("Its cutter is kept.")
     else:
         cutter = fit_cutter(settings, corpus)
