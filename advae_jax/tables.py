@@ -127,6 +127,8 @@ _LATEX = str.maketrans(LATEX_ESCAPE_RULES | {"|": r"\textbar{}", "[": "{[}", "*"
 
 def to_latex(table: Table) -> str:
     grid = _tabulated(table, "latex_raw", lambda text: printable(text).translate(_LATEX), _TEX)
+    if not table.rows:  # tabulate then declares no columns, which LaTeX refuses
+        grid = grid.replace("{tabular}{}", f"{{tabular}}{{{'l' * len(table.headers)}}}", 1)
     return "\n".join([grid, *(f"% {printable(note)}" for note in table.notes)])
 
 
@@ -151,5 +153,5 @@ def number(value: float | None, interval: Sequence[float] | None = None, digits:
     """A score as reports show it: `0.42 [0.40, 0.45]`, or `undefined`."""
     if value is None:
         return "undefined"
-    ends = f" [{interval[0]:.{digits}f}, {interval[1]:.{digits}f}]" if interval else ""
-    return f"{value:.{digits}f}{ends}"
+    ends = f" [{interval[0]:z.{digits}f}, {interval[1]:z.{digits}f}]" if interval else ""
+    return f"{value:z.{digits}f}{ends}"  # z: never "-0.00"

@@ -3,6 +3,7 @@
 import pytest
 
 from advae_jax import UserError
+from advae_jax.data import lines
 from advae_jax.data.lines import Source, read_lines
 
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
@@ -56,3 +57,18 @@ def test_a_guess_is_announced(tmp_path, messages):
 def test_utf8_that_breaks_far_down_is_refused(tmp_path):
     with pytest.raises(UserError, match="neither UTF-8 nor Windows-1252"):
         text_of(tmp_path, f"The café is open.\n{FILLER}é".encode()[:-1])
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_a_character_at_the_edge_of_a_block(tmp_path, monkeypatch, encoding):
+    text = "The shop isn’t open; déjà vu… “é” é"
+    for size in range(8, 24):
+        monkeypatch.setattr(lines, "BLOCK", size)
+        assert text_of(tmp_path, text.encode(encoding)) == text
+
+
+def test_every_block_counts(tmp_path, monkeypatch):
+    monkeypatch.setattr(lines, "BLOCK", 2**12)
+    assert text_of(tmp_path, f"{FILLER}café".encode("cp1252")) == f"{FILLER}café"
+    with pytest.raises(UserError, match="neither UTF-8 nor Windows-1252"):
+        text_of(tmp_path, f"café {FILLER}".encode("cp1252") + "café".encode())

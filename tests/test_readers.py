@@ -298,3 +298,21 @@ def test_a_paragraphs_sentences_share_its_row(tmp_path):
     rows = read_rows(saved(tmp_path, {"a.csv": content}), DataSettings(split_sentences=True))
     said = ["Dr. Ames  keeps bees.", '"They sting," she says.', "(Ouch.)"]
     assert list(rows) == [(1, ("",), {"id": "x"}), *((2, (text,), {"id": "y"}) for text in said)]
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.csv", "a.jsonl"])
+def test_rows_come_in_memory_that_does_not_grow(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(lines, "BLOCK", 2**14)
+    write = {"a.txt": "\n".join, "a.csv": table, "a.jsonl": json_lines}[name]
+
+    def peak(count):
+        texts = [f"The café sold {n} {'very ' * 40}small cakes." for n in range(count)]
+        (tmp_path / name).write_text(write(texts), "utf-8")
+        tracemalloc.start()
+        assert sum(1 for _ in read_rows(tmp_path / name, DataSettings())) == count
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    peak(1)  # so that no import is counted
+    assert peak(4000) < 1.2 * peak(400)

@@ -4,12 +4,14 @@ import datetime
 import json
 
 import openpyxl
+import openpyxl.chart
 import pyarrow.parquet
 import pytest
 
 from advae_jax import UserError
 from advae_jax.data.readers import read_rows, read_splits
 from advae_jax.settings import DataSettings
+from advae_jax.tables import Table, number, to_latex, to_markdown
 
 SAID = ["A mole digs, slowly.", 'The sign says "shut" today.', "Ann’s tram is late.", "Bells ring."]
 
@@ -291,3 +293,72 @@ def test_parquet(tmp_path):
         (1, (SAID[0],), {"p": 0.5, "meta.day": "2020-01-02"}),
         (2, ("",), {"p": None, "meta.day": "2020-01-02"}),
     ]
+
+
+@pytest.mark.parametrize("state", ["hidden", "veryHidden"])
+def test_hidden_sheets_and_charts_are_not_read(tmp_path, state):
+    book = openpyxl.Workbook()
+    book.active.append(["An old draft of this."])
+    book.active.sheet_state = state
+    book.create_chartsheet("Chart").add_chart(openpyxl.chart.BarChart())
+    sheet = book.active = book.create_sheet("Said")
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(UserError, match="holds no sentences"):
+        read_rows(tmp_path / "a.xlsx", DataSettings())
+    for text in SAID:
+        sheet.append([text])
+    book.save(tmp_path / "a.xlsx")
+    assert [row.texts[0] for row in read_rows(tmp_path / "a.xlsx", DataSettings())] == SAID
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a.parquet", "a.jsonl"])
+def test_long_ids_are_written_in_full(tmp_path, name):
+    ids = {1.2e16: "12000000000000000", 1.23456789012345e18: "1234567890123450000", 0.25: "0.25"}
+    found = [{"id": value, "text": SAID[0]} for value in ids]
+    book = openpyxl.Workbook()
+    for row in (found[0].keys(), *(row.values() for row in found)):
+        book.active.append(list(row))
+    book.save(tmp_path / "a.xlsx")
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(found), tmp_path / "a.parquet")
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, found)))
+    read = read_rows(tmp_path / name, DataSettings())
+    assert [str(row.others["id"]) for row in read] == list(ids.values())
+
+
+def test_parquet_keeps_its_nanoseconds(tmp_path):
+    moment, time, stamp = 10**18 + 1, "2001-09-09 01:46:40.000000001", pyarrow.timestamp("ns")
+    columns = {
+        "at": (moment, stamp, time),
+        "zoned": (moment, pyarrow.timestamp("ns", "UTC"), f"{time}Z"),
+        "never": (None, stamp, None),
+        "clock": (1, pyarrow.time64("ns"), "00:00:00.000000001"),
+        "took": (1001, pyarrow.duration("ns"), "1001"),
+        "edits": ([moment], pyarrow.list_(stamp), [time]),
+        "pair": ([moment] * 2, pyarrow.list_(stamp, 2), [time] * 2),
+        "seen": ([("a", moment)], pyarrow.map_(pyarrow.string(), stamp), [["a", time]]),
+    }
+    meta = pyarrow.array([(moment, 3)], pyarrow.struct({"at": stamp, "n": pyarrow.int8()}))
+    arrays = {name: pyarrow.array([value], kind) for name, (value, kind, _) in columns.items()}
+    table = pyarrow.table(arrays | {"text": [SAID[0]], "meta": meta})
+    pyarrow.parquet.write_table(table, tmp_path / "a.parquet")
+    (row,) = read_rows(tmp_path / "a.parquet", DataSettings())
+    expected = {name: text for name, (*_, text) in columns.items()}
+    assert row == (1, (SAID[0],), expected | {"meta.at": time, "meta.n": 3})
+
+
+def test_a_date_that_python_cannot_hold_gets_a_message(tmp_path):
+    table = pyarrow.table({"text": SAID[:1], "day": pyarrow.array([10**8], pyarrow.date32())})
+    pyarrow.parquet.write_table(table, tmp_path / "a.parquet")
+    with pytest.raises(UserError, match=r"Can't read .*a\.parquet"):
+        read_rows(tmp_path / "a.parquet", DataSettings())
+
+
+def test_an_empty_table_declares_its_columns():
+    empty = Table(["a", "b"], [])
+    assert to_latex(empty).startswith("\\begin{tabular}{ll}\n")
+    assert [line.count("|") for line in to_markdown(empty).splitlines()] == [3, 3]
+
+
+def test_zero_has_no_sign():
+    assert number(-0.001, (-0.004, 0.1)) == "0.00 [0.00, 0.10]"
+    assert number(-0.25) == "-0.25"

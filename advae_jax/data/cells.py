@@ -8,6 +8,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from copy import copy
 
+import numpy as np
+
 from advae_jax.data.columns import AS_TEXT, SAMPLE_ROWS, TEXT_NAMES, is_sentence, listed
 from advae_jax.data.lines import Source
 from advae_jax.errors import UserError
@@ -65,15 +67,25 @@ def find_separator(head: list[str], is_table: bool) -> str:
     return "\x1f" if is_table else ""  # no line has that, so there is one column
 
 
+def _as_text(cell: object) -> str:
+    """Every number is saved as a float. An id is written in full, with no exponent and no ".0"."""
+    return np.format_float_positional(cell, trim="-") if isinstance(cell, float) else str(cell)
+
+
 def sheet_rows(source: Source) -> Iterator[Cells]:
-    """The cells of the one sheet that holds sentences. Whole numbers are saved as floats."""
-    from python_calamine import CalamineError, load_workbook
+    """The cells of the one sheet that holds sentences. Hidden sheets and charts don't count."""
+    from python_calamine import CalamineError, SheetTypeEnum, SheetVisibleEnum, load_workbook
 
     with source.open(CalamineError) as stream, load_workbook(stream) as book:
-        sheets = {name: book.get_sheet_by_name(name).to_python(False) for name in book.sheet_names}
-    starts = {name: itertools.chain(*rows[:SAMPLE_ROWS]) for name, rows in sheets.items()}
+        sheets = {
+            sheet.name: book.get_sheet_by_name(sheet.name)
+            for sheet in book.sheets_metadata
+            if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
+        }
+    starts = {n: itertools.chain(*s.to_python(False, SAMPLE_ROWS)) for n, s in sheets.items()}
     found = [n for n in sheets if any(map(is_sentence, starts[n])) and not _NOTES.fullmatch(n)]
     if len(found) > 1:
         raise UserError(f"{source}: the sheets {listed(found)} all hold text. Save one by itself.")
-    for number, row in enumerate(sheets[[*found, *sheets][0]], 1):
-        yield number, [c if isinstance(c, str) else str(c).removesuffix(".0") for c in row]
+    for name in [*found, *sheets][:1]:
+        for number, row in enumerate(sheets[name].to_python(False), 1):
+            yield number, list(map(_as_text, row))

@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 
 MAX_LINE_CHARACTERS = 100_000
 MAX_BYTES = 2**30  # of a file, unpacked; SNLI's largest has half of this
+BLOCK = 2**20  # bytes whose encoding is found at once
+_NOT_ASCII = bytes(range(128, 256))
 _NAME_IT = "Save it as UTF-8, or name its encoding with --config.data.encoding (--encoding)."
 
 
@@ -34,8 +36,9 @@ class Source(NamedTuple):
         return PurePosixPath(self.member or self.path.name).name.lower().removesuffix(".gz")
 
     @contextmanager
-    def open(self, fault: type[Exception] = OSError) -> Iterator[IO[bytes]]:
-        """`fault` is what the caller's library raises about a broken file."""
+    def open(self, *faults: type[Exception]) -> Iterator[IO[bytes]]:
+        """`faults` are what the caller's library raises about a broken file."""
+        faults += (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError)
         try:
             with ExitStack() as stack:
                 stream: IO[bytes] = stack.enter_context(self.path.open("rb"))
@@ -45,27 +48,43 @@ class Source(NamedTuple):
                 is_gzip = stream.read(2) == b"\x1f\x8b"
                 stream.seek(0)
                 yield cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if is_gzip else stream
-        except (fault, OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError) as error:
+        except faults as error:
             raise UserError(f"Can't read {self} ({first_line(error)}). Is it whole?") from error
+
+
+def _blocks(source: Source) -> Iterator[bytes]:
+    """The file in pieces that end in ASCII, so that none ends inside a character."""
+    with source.open() as stream:
+        rest = b""
+        while block := stream.read(BLOCK):
+            if stream.tell() > MAX_BYTES:
+                raise UserError(
+                    f"{source} holds more than {MAX_BYTES:,} bytes. Use part of it or, to read "
+                    "it all, name its encoding with --config.data.encoding (--encoding)."
+                )
+            block = rest + block
+            whole = block.rstrip(_NOT_ASCII) or block
+            rest = block[len(whole) :]
+            yield whole
+        if rest:
+            yield rest
 
 
 def _encoding(source: Source) -> str:
     """What a byte-order mark says; else UTF-8 if the whole file is that; else Windows-1252."""
-    from bs4.dammit import UnicodeDammit  # slow to import
+    from bs4.dammit import EncodingDetector, UnicodeDammit  # slow to import
 
-    with source.open() as stream:
-        if len(data := stream.read(MAX_BYTES + 1)) > MAX_BYTES:
-            raise UserError(
-                f"{source} holds more than {MAX_BYTES:,} bytes. Use part of it, or have it read "
-                "piece by piece: name its encoding with --config.data.encoding (--encoding)."
-            )
-    read = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
-    if read.detector.sniffed_encoding or read.original_encoding in ("utf-8", None):
-        return read.detector.sniffed_encoding or "utf-8"
-    # These pairs are UTF-8's accents and curly quotes, which one broken byte would garble.
-    if read.original_encoding != "cp1252" or re.search(
-        "â€|Ã[\xa0-\xbf]", read.unicode_markup or ""
-    ):
+    found, has_utf8 = set(), False
+    for number, block in enumerate(_blocks(source)):
+        if number == 0 and (marked := EncodingDetector.strip_byte_order_mark(block)[1]):
+            return marked
+        read = UnicodeDammit(block, user_encodings=["utf-8", "cp1252"])
+        found.add(read.original_encoding)
+        # UTF-8's curly quotes and accents, which one broken byte elsewhere would garble.
+        has_utf8 |= bool(re.search(rb"\xe2\x80|\xc3[\xa0-\xbf]", block))
+    if found <= {"utf-8"}:
+        return "utf-8"
+    if has_utf8 or found - {"utf-8", "cp1252"}:
         raise UserError(f"{source} is binary, or neither UTF-8 nor Windows-1252. {_NAME_IT}")
     log.warning(f"{source} isn't UTF-8; reading it as Windows-1252. If wrong: {_NAME_IT}")
     return "cp1252"

@@ -5,14 +5,22 @@ import json
 import re
 from collections import ChainMap
 from collections.abc import Iterable, Iterator
+from decimal import Decimal
 from typing import Any
 
 from advae_jax.data.columns import SAMPLE_ROWS, Table, choose_columns, listed
 from advae_jax.data.lines import Source
 from advae_jax.errors import UserError, first_line
 
+
+def _number(text: str) -> float | int:
+    """Beside an empty cell, pandas saves ids as floats. Python would write a long one 1.2e+16."""
+    return int(Decimal(text)) if 1e16 <= abs(value := float(text)) < 1e20 else value
+
+
 _DECODER = json.JSONDecoder(
     strict=False,
+    parse_float=_number,
     # Numbered keys are how pandas writes an array.
     object_hook=lambda cells: [*cells.values()] if "".join(cells).isdigit() else cells,
     parse_constant=lambda nan: None,
@@ -74,14 +82,32 @@ def read_json(head: list[str], lines: Iterator[str], column: str, source: Source
     return columns, enumerate(rows, 1)
 
 
+def _without_nanoseconds(kind: Any) -> Any:
+    """An Arrow type with text in place of times that are finer than Python's, at any depth."""
+    import pyarrow as pa
+
+    if "[ns" not in str(kind):
+        return kind
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_without_nanoseconds(field.type)) for field in kind])
+    if pa.types.is_map(kind):
+        return pa.map_(_without_nanoseconds(kind.key_type), _without_nanoseconds(kind.item_type))
+    if pa.types.is_nested(kind):
+        return pa.large_list(_without_nanoseconds(kind.value_type))
+    return pa.string()
+
+
 def read_parquet(column: str, source: Source) -> Table:
     """Each row as JSON would give it: dates as text, and null for NaN and for bytes."""
-    from pyarrow import ArrowException, parquet
+    from pyarrow import ArrowException, parquet, schema
 
     def values() -> Iterator[Any]:
         encoder = json.JSONEncoder(default=lambda v: None if isinstance(v, bytes) else str(v))
-        with source.open(ArrowException) as stream:
-            for batch in parquet.ParquetFile(stream).iter_batches(1024):
-                yield from _parsed(encoder.encode(batch.to_pylist()), source)
+        with source.open(ArrowException, OverflowError) as stream:
+            # Without a buffer's size, a whole group of rows is read at once.
+            file = parquet.ParquetFile(stream, buffer_size=2**16, pre_buffer=False)
+            plain = schema(f.with_type(_without_nanoseconds(f.type)) for f in file.schema_arrow)
+            for batch in file.iter_batches(1024):
+                yield from _parsed(encoder.encode(batch.cast(plain).to_pylist()), source)
 
     return _table(values(), column, source)
