@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float, Int
 
+from advae_jax.data.labels import labels_of
 from advae_jax.errors import UserError
 from advae_jax.metrics import Disentanglement, Separation
 
@@ -77,19 +78,23 @@ def disentanglement(
     """MIG and DCI, `by_dimension` as published and `by_variable`. A variable has its best
     dimension's information, and the sum of its dimensions' importances.
 
-    A factor is a column of labels, with None where a sentence has none. It needs two values with
-    10 sentences each. If no factor has them, the result is None.
+    A factor is a column of labels, with None, NaN or "" where a sentence has none. It needs two
+    values with 10 sentences each. If no factor has them, the result is None.
     """
     codes = np.asarray(codes, float)
     if codes.ndim != 3 or any(len(column) != len(codes) for column in factors.values()):
         raise UserError("Give codes as (sentences, variables, dimensions), and a label for each.")
     found = {}
     for name, column in factors.items():
-        common = [v for v, uses in Counter(column).items() if v is not None and uses >= FEWEST]
-        rows = [row for row, value in enumerate(column) if value in common]
+        labels = labels_of(column)
+        common = [label for label, uses in Counter(labels).items() if label and uses >= FEWEST]
+        class_of = {label: index for index, label in enumerate(common)}
+        rows = [row for row, label in enumerate(labels) if label in class_of]
         if len(common) > 1:
-            classes = np.array([common.index(value) for value in column if value in common])
+            classes = np.array([class_of[labels[row]] for row in rows])
             units = codes[rows].reshape(len(rows), -1)
+            if not np.isfinite(units).all():
+                raise UserError("Some codes hold NaN or infinity. Leave those sentences out.")
             found[name] = _information(units, classes), *_importance(units, classes, seed)
     if not found:
         return None
