@@ -7,15 +7,16 @@ import logging
 import math
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from tqdm import tqdm
 
 from advae_jax import load
 from advae_jax.config import load_config
+from advae_jax.data.readers import Row, read_rows
 from advae_jax.errors import UserError, first_line, memory_advice, printable
 from advae_jax.files import as_path
 from advae_jax.runtime import prepare_process
@@ -26,17 +27,19 @@ if TYPE_CHECKING:
 
 # The modules of what gcsfs raises besides OSError. They are optional, and slow to import.
 _OF_BUCKETS = ("gcsfs.", "aiohttp.", "google.auth.", "google.api_core.")
+READING_FLAGS = ("column", "header", "split_sentences", "encoding", "file_format")
 
 
 class ArgumentParser(argparse.ArgumentParser):
-    def __init__(self, command: str, description: str | None) -> None:
+    def __init__(self, command: str, description: str | None, **options: Any) -> None:
+        options["prog"] = f"python -m advae_jax.{command}"
         super().__init__(
-            prog=f"python -m advae_jax.{command}",
             description=description,
             formatter_class=partial(
                 argparse.RawDescriptionHelpFormatter, max_help_position=32, width=100
             ),
             allow_abbrev=False,
+            **options,
         )
 
     def error(self, message: str) -> NoReturn:
@@ -68,8 +71,8 @@ def step(text: str) -> int | str:
     return text if text == "best" else at_least(0)(text)
 
 
-def add_run_flags(parser: argparse.ArgumentParser) -> None:
-    which = parser.add_mutually_exclusive_group(required=True)
+def add_run_flags(parser: argparse.ArgumentParser, required: bool = True) -> None:
+    which = parser.add_mutually_exclusive_group(required=required)
     which.add_argument("--workdir", help="the folder of a run or an export")
     which.add_argument(
         "--pretrained", metavar="NAME", help="or a shipped model: english, snli, guided"
@@ -102,7 +105,11 @@ def add_file_flags(parser: argparse.ArgumentParser, purpose: str) -> None:
         metavar="yes|no",
         help="does the table have one?",
     )
-    add("--split_sentences", action="store_true", help="FILE holds paragraphs")
+    add(
+        "--split_sentences",
+        action=argparse.BooleanOptionalAction,
+        help="split the rows of FILE, or keep them whole (default: as in training)",
+    )
     add("--encoding", default="", help="the encoding of FILE (default: detected)")
     add(
         "--file_format",
@@ -114,13 +121,21 @@ def add_file_flags(parser: argparse.ArgumentParser, purpose: str) -> None:
 
 def how_to_read(args: argparse.Namespace, run: "Run") -> DataSettings:
     """What `add_file_flags` says of the file."""
+    as_in_training = run.settings.data.split_sentences and args.file_format != "text"
     return DataSettings(
         format=args.file_format,
         column=args.column,
         header=args.header,
         encoding=args.encoding,
-        split_sentences=args.split_sentences or run.settings.data.split_sentences,
+        split_sentences=as_in_training if args.split_sentences is None else args.split_sentences,
     )
+
+
+def rows_in(
+    path: Path, args: argparse.Namespace, run: "Run", paragraphs: bool = False
+) -> Iterator[Row]:
+    """Rows of several sentences are refused, unless the command or the user wants them whole."""
+    return read_rows(path, how_to_read(args, run), paragraphs or args.split_sentences is False)
 
 
 class _AboveProgressBar(logging.Handler):
@@ -137,8 +152,10 @@ def show_messages() -> None:
 
 def run_command(main: Callable[[], int | None]) -> NoReturn:
     show_messages()
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack a user's letters
-        sys.stdout.reconfigure(errors="backslashreplace")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A file or a pipe gets UTF-8 in any locale. A terminal may lack some of a user's letters.
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         with memory_advice("Give fewer sentences or samples, or a lower --batch_size."):
             sys.exit(main())

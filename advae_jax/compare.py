@@ -8,7 +8,6 @@ from collections.abc import Sequence
 
 from advae_jax import cli, load
 from advae_jax.config import load_config
-from advae_jax.data.readers import read_rows
 from advae_jax.runtime import prepare_process
 from advae_jax.tables import to_text
 
@@ -35,7 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     a, b = map(load, map(folder_named, args.runs), args.steps)
     texts = None
     if args.sentences:
-        rows = read_rows(args.sentences, cli.how_to_read(args, a))
+        rows = cli.rows_in(args.sentences, args, a)
         texts = [text for row in rows for text in row.texts if text]
     print(to_text(compare(a, b, texts, args.split, args.seed).table()))
 

@@ -1,6 +1,7 @@
 """Edit and study sentences with a trained model.
 
   python -m advae_jax.perturb swap --pretrained=english --variable=subj "A dog runs." "Two men sit."
+  python -m advae_jax.perturb swap --help
 
 Sentences come from the arguments, from --sentences, or from standard input, one a line.
 swap and interpolate take them two by two, or from two columns.
@@ -14,19 +15,19 @@ import shutil
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tqdm import tqdm
 
 from advae_jax import cli
-from advae_jax.data.readers import Row, read_rows
+from advae_jax.data.readers import Row
 from advae_jax.data.sentence import Sentence
 from advae_jax.editing.items import Item, items
 from advae_jax.errors import UserError
 from advae_jax.settings import MOST_SAMPLES
-from advae_jax.syntax.roles import ROLES
+from advae_jax.syntax.roles import ROLE_NAMES, ROLES
 from advae_jax.tables import Table, csv_line, to_latex, to_markdown, to_text
 
 if TYPE_CHECKING:
@@ -34,83 +35,220 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("advae_jax.perturb")
 
-COMMANDS = ["edit", "phrases", "resample", "swap", "sample", "interpolate", "attention", "spans"]
-COMMANDS += ["reconstruct", "score", "encode", "move", "traverse", "neighbours"]
-_FILES = ("start", "end", "corpus")
 IN_PAIRS = ("swap", "interpolate")
 AT_ONCE = 4096  # rows that are worked on, then written
-# Flags that only some commands take. The others refuse them, rather than ignore them.
-_ONLY_FOR = {
-    **dict.fromkeys((*ROLES, "tense", "negated", "number", "voice"), ("edit",)),
-    **dict.fromkeys(("faithful", "inflect"), ("swap", "resample", "edit")),
-    "prior": ("sample", "resample"),
-    **dict.fromkeys(("fill", "redraw_below"), ("resample",)),
-    "variable": ("swap", "resample", "interpolate", "move", "traverse", "neighbours"),
-    "count": ("sample", "resample", "neighbours"),
-    **dict.fromkeys(("start", "end", "amount"), ("move",)),
-    "dimension": ("traverse",),
-    "corpus": ("neighbours",),
-    "output": ("encode",),
+
+# How each flag is parsed. What it means depends on the command, which gives its help.
+_FLAGS: dict[str, dict[str, Any]] = {
+    **{role: {"metavar": "TEXT"} for role in ROLES},
+    "tense": {"choices": ("past", "present", "future")},
+    "number": {"choices": ("singular", "plural")},
+    "voice": {"choices": ("active", "passive")},
+    **{name: {"action": argparse.BooleanOptionalAction} for name in ("negated", "inflect")},
+    **{
+        name: {"action": "store_true"}
+        for name in ("faithful", "fill", "redraw_below", "meanings", "ban_unknown")
+    },
+    **{
+        name: {"type": cli.path, "metavar": "FILE"} for name in ("start", "end", "corpus", "output")
+    },
+    "variable": {"action": "append", "metavar": "V"},
+    "prior": {"metavar": "NAME"},
+    "count": {"type": cli.at_least(1, MOST_SAMPLES), "metavar": "N"},
+    "steps": {"type": cli.at_least(2), "default": 5, "metavar": "N"},
+    "amount": {"type": float, "default": 1.0, "metavar": "X"},
+    "dimension": {"type": cli.at_least(0), "metavar": "N"},
+    "format": {
+        "choices": ("table", "jsonl", "csv", "latex", "markdown"),
+        "default": "table",
+        "metavar": "F",
+    },
+    "seed": {"type": cli.at_least(0, 2**32 - 1), "default": 0, "metavar": "N"},
+    "temperature": {"type": float, "default": 0.0, "metavar": "T"},
+    "top_p": {"type": float, "default": 1.0, "metavar": "P"},
+    "beam": {"type": cli.at_least(1), "default": 1, "metavar": "N"},
 }
-_NEEDS = {
-    "move": ("start", "end"),
-    "traverse": ("variable", "dimension"),
-    "neighbours": ("corpus",),
+_FORMAT = {"format": "%(choices)s (default: table)"}
+_DECODING = {
+    "temperature": "draw each word at this temperature (default: 0, greedy)",
+    "top_p": "draw among the likeliest words that add up to P",
+    "beam": "the width of a beam search",
+    "ban_unknown": "never write <unk>",
+    "seed": "of the draws (default: 0)",
+}
+_VARIABLE = "a role or index; dobj,pobj is both; repeat it for separate results"
+_EACH_ROLE = {"variable": f"{_VARIABLE} (default: each role in turn)"}
+_ALL_AT_ONCE = {"variable": f"{_VARIABLE} (default: all variables at once)"}
+_INFLECT = "make a regular verb agree, as in walks → walk (default: on)"
+_FAITHFUL = {
+    "faithful": "put the phrase into your own string, by a text edit",
+    "inflect": f"with --faithful: {_INFLECT}",
 }
 
 
-def _flags() -> cli.ArgumentParser:
-    flags = cli.ArgumentParser("perturb", __doc__)
-    add = flags.add_argument
-    add("command", choices=COMMANDS, metavar="COMMAND", help=", ".join(COMMANDS))
-    add("texts", nargs="*", metavar="SENTENCE")
-    cli.add_run_flags(flags)
-    cli.add_file_flags(flags, "read the sentences from this file")
-    flags.usage = "%(prog)s COMMAND (--workdir=RUN | --pretrained=NAME) [flags] [SENTENCE ...]"
-    for role in ROLES:
-        add(f"--{role}", metavar="TEXT", help=f"edit: the new {role}; empty removes it")
-    add("--tense", choices=("past", "present", "future"), metavar="T", help="edit: %(choices)s")
-    add("--negated", action=argparse.BooleanOptionalAction, help="edit: add or remove a negation")
-    add("--number", choices=("singular", "plural"), metavar="N", help="edit: %(choices)s")
-    add("--voice", choices=("active", "passive"), metavar="V", help="edit: %(choices)s")
-    add(
-        "--variable",
-        action="append",
-        metavar="V",
-        help="a role or index; dobj,pobj is both; repeat it for separate edits",
-    )
-    add("--faithful", action="store_true", help="swap, resample: as a text edit")
-    add("--inflect", action=argparse.BooleanOptionalAction, help="text edits: walks → walk (on)")
-    add("--prior", metavar="NAME", help="sample, resample: learned (the default) or standard")
-    add("--fill", action="store_true", help="resample: fill a phrase that is absent")
-    add("--count", type=cli.at_least(1, MOST_SAMPLES), metavar="N", help="how many results")
-    add("--steps", type=cli.at_least(2), default=5, metavar="N", help="interpolate, traverse")
-    add("--start", type=cli.path, metavar="FILE", help="move: the direction goes from these")
-    add("--end", type=cli.path, metavar="FILE", help="move: to these sentences")
-    add("--amount", type=float, metavar="X", help="move: how far (default: 1)")
-    add("--dimension", type=cli.at_least(0), metavar="N", help="traverse: from −3 to 3")
-    add("--corpus", type=cli.path, metavar="FILE", help="neighbours: where to look")
-    add("--redraw_below", action="store_true", help="resample: also redraw the levels below")
-    add("--format", choices=("table", "jsonl", "csv", "latex", "markdown"), default="table")
-    add("--output", type=cli.path, metavar="FILE", help="encode: the .npz file to write")
-    add("--seed", type=cli.at_least(0, 2**32 - 1), default=0, metavar="N")
-    add("--temperature", type=float, default=0.0, metavar="T", help="default: 0, greedy")
-    add("--top_p", type=float, default=1.0, metavar="P", help="nucleus sampling")
-    add("--beam", type=cli.at_least(1), default=1, metavar="N", help="the width of a beam search")
-    add("--ban_unknown", action="store_true", help="never write <unk>")
-    return flags
+class _Command(NamedTuple):
+    summary: str
+    flags: Mapping[str, str]  # each with its help
+    needs: Sequence[str] = ()
 
 
-def _check(flags: cli.ArgumentParser, args: argparse.Namespace) -> None:
-    for name, commands in _ONLY_FOR.items():
-        if getattr(args, name) != flags.get_default(name) and args.command not in commands:
-            raise UserError(f"--{name} goes with {' or '.join(commands)}, not {args.command}.")
-    if missing := [name for name in _NEEDS.get(args.command, ()) if getattr(args, name) is None]:
-        raise UserError(f"{args.command} needs --{missing[0]}.")
-    if args.command == "encode" and not args.output:
-        raise UserError("encode writes arrays. Say where, with --output=FILE.npz.")
-    if args.command == "sample" and (args.texts or args.sentences):
+COMMANDS = {
+    "swap": _Command(
+        "give the first sentence of each pair a variable of the second",
+        _EACH_ROLE | _FAITHFUL | _DECODING | _FORMAT,
+    ),
+    "resample": _Command(
+        "draw a variable anew, and keep the others",
+        {
+            **_EACH_ROLE,
+            "prior": "learned (the default, if the model has one); standard, the papers'; "
+            "or context, which reads the rest of the sentence",
+            "count": "up to N distinct candidates, likeliest first",
+            "fill": "fill a phrase that is absent",
+            "redraw_below": "also redraw the levels below the variable",
+            **_FAITHFUL | _DECODING | _FORMAT,
+        },
+    ),
+    "edit": _Command(
+        "change phrases or grammar in your own string, by the parser",
+        {
+            **{role: f"the new {ROLE_NAMES[role]}; empty removes it" for role in ROLES},
+            "verb": "the new verb, which stays as you type it",
+            "tense": "the new tense",
+            "negated": "add or remove a negation",
+            "number": "the subject's new number",
+            "voice": "the new voice",
+            "inflect": _INFLECT,
+            **_FORMAT,
+        },
+    ),
+    "phrases": _Command("show each role's phrase, as the parser finds it", _FORMAT),
+    "sample": _Command(
+        "write new sentences",
+        {
+            "count": "how many (default: 10)",
+            "prior": "learned (the default, if the model has one) or standard, the papers'",
+            **_DECODING | _FORMAT,
+        },
+    ),
+    "interpolate": _Command(
+        "go from the first sentence of each pair to the second",
+        _ALL_AT_ONCE | {"steps": "points, with both ends (default: 5)"} | _DECODING | _FORMAT,
+    ),
+    "reconstruct": _Command("decode each sentence's posterior mean", _DECODING | _FORMAT),
+    "attention": _Command("show what each variable attends to", _FORMAT),
+    "spans": _Command("show what the cutter lets each variable read", _FORMAT),
+    "score": _Command(
+        "give a lower bound on each sentence's log probability",
+        {"seed": _DECODING["seed"], **_FORMAT},
+    ),
+    "encode": _Command(
+        "write each sentence's z to an .npz file",
+        {
+            "output": "the .npz file to write",
+            "meanings": "only each variable's meaning: much smaller and quicker",
+        },
+        needs=["output"],
+    ),
+    "move": _Command(
+        "move sentences along the direction from one file to another",
+        {
+            "start": "the direction goes from these sentences",
+            "end": "to these",
+            "amount": "how far (default: 1)",
+            **_ALL_AT_ONCE | _DECODING | _FORMAT,
+        },
+        needs=["start", "end"],
+    ),
+    "traverse": _Command(
+        "set one dimension of a variable to values from -3 to 3",
+        {
+            "variable": _VARIABLE,
+            "dimension": "which one, from 0",
+            "steps": "how many values (default: 5)",
+            **_DECODING | _FORMAT,
+        },
+        needs=["variable", "dimension"],
+    ),
+    "neighbours": _Command(
+        "find the sentences of a corpus whose meanings are nearest",
+        {"corpus": "where to look", "count": "how many (default: 5)"} | _ALL_AT_ONCE | _FORMAT,
+        needs=["corpus"],
+    ),
+}
+
+
+def _parsers() -> tuple[cli.ArgumentParser, dict[str, cli.ArgumentParser]]:
+    """The one that lists the commands, and each command's own."""
+    top, parsers = cli.ArgumentParser("perturb", __doc__), {}
+    model = "(--workdir=RUN | --pretrained=NAME)"
+    top.usage = f"%(prog)s COMMAND {model} [flags] [SENTENCE ...]"
+    subcommands = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, (summary, flags, needs) in COMMANDS.items():
+        parser = parsers[name] = subcommands.add_parser(
+            name, help=summary, command=f"perturb {name}", description=f"{summary.capitalize()}."
+        )
+        needed = "".join(f" --{flag}={_FLAGS[flag]['metavar']}" for flag in needs)
+        parser.usage = f"%(prog)s {model}{needed} [flags]"
+        parser.add_argument("command", help=argparse.SUPPRESS)
+        for flag, purpose in flags.items():
+            parser.add_argument(f"--{flag}", help=purpose, **_FLAGS[flag])
+        cli.add_run_flags(parser)
+        if name != "sample":
+            parser.usage += " [SENTENCE ...]"
+            order = "two by two; " * (name in IN_PAIRS)
+            purpose = f"{order}or give --sentences, or standard input"
+            parser.add_argument("texts", nargs="*", metavar="SENTENCE", help=purpose)
+            cli.add_file_flags(parser, "read the sentences from this file")
+    return top, parsers
+
+
+def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    """Flags, the command and sentences may come in any order, which subparsers alone don't allow.
+    So a parser that knows every flag first finds the command, and which flags were given.
+    """
+    every = cli.ArgumentParser("perturb", None, add_help=False)
+    every.add_argument("command", nargs="?")
+    every.add_argument("texts", nargs="*")
+    cli.add_run_flags(every, required=False)
+    cli.add_file_flags(every, "")
+    for flag, how in _FLAGS.items():
+        every.add_argument(f"--{flag}", **how)
+    defaults = vars(every.parse_args([]))
+    unset = argparse.Namespace(**dict.fromkeys(defaults.keys() - {"command", "texts"}))
+    found, unknown = every.parse_known_intermixed_args(arguments, unset)
+    top, parsers = _parsers()
+    if found.command not in COMMANDS:  # this shows the help or says what is wrong, and stops
+        top.parse_args([found.command] if found.command else unknown)
+    _refuse_unused(found)
+    own = parsers[found.command].parse_intermixed_args(arguments)
+    args = argparse.Namespace(**defaults | vars(own))
+    _check(args)
+    return args
+
+
+def _refuse_unused(found: argparse.Namespace) -> None:
+    """In `found`, a flag that wasn't given is None."""
+    name, given = found.command, [flag for flag, value in vars(found).items() if value is not None]
+    for flag in sorted(given):
+        if flag in _FLAGS and flag not in COMMANDS[name].flags:
+            users = " or ".join(other for other in COMMANDS if flag in COMMANDS[other].flags)
+            raise UserError(f"--{flag} goes with {users}, not {name}.")
+        if flag == "inflect" and name != "edit" and not found.faithful:
+            raise UserError(f"--inflect goes with a text edit. Drop it, or give {name} --faithful.")
+        if flag in _DECODING and name == "swap" and found.faithful:
+            raise UserError(f"swap --faithful draws and decodes nothing. Drop --{flag}.")
+        has_file = found.sentences or found.start or found.end or found.corpus
+        if flag in cli.READING_FLAGS and (found.texts or name == "sample") and not has_file:
+            raise UserError(f"--{flag} says how to read a file, and none is read. Drop it.")
+    if name == "sample" and (found.texts or found.sentences):
         raise UserError("sample takes no sentences. Use --count=N, or resample to edit your own.")
+
+
+def _check(args: argparse.Namespace) -> None:
+    for flag in COMMANDS[args.command].needs:
+        if getattr(args, flag) is None:
+            raise UserError(f"{args.command} needs --{flag}={_FLAGS[flag]['metavar']}.")
     if args.command in IN_PAIRS and len(args.texts) % 2:
         raise UserError(f"{args.command} takes sentences two by two, but got {len(args.texts)}.")
     if args.texts and args.sentences:
@@ -124,7 +262,7 @@ def _rows(commands: "Commands") -> Iterator[Row]:
 
     def read(path: Path) -> Iterator[Row]:
         # A text edit takes a row's first sentence, and leaves the others.
-        return read_rows(path, cli.how_to_read(args, commands.run), commands.is_text_edit)
+        return cli.rows_in(path, args, commands.run, paragraphs=commands.is_text_edit)
 
     if args.texts:
         yield from (Row(number, (text,), {}) for number, text in enumerate(args.texts, 1))
@@ -156,7 +294,8 @@ def _parts(commands: "Commands", counts: Counter[str]) -> Iterator[list[Item]]:
         )
     steps = dict.fromkeys(("interpolate", "traverse"), args.steps // 5 or 1)
     each = {"resample": args.count or 1, **steps}.get(args.command, 1)
-    each *= 1 + commands.run.settings.model.spelling_blocks // 8  # such codes are large
+    if not args.meanings:  # a z with its spelling is large
+        each *= 1 + commands.run.settings.model.spelling_blocks // 8
     with tqdm(unit=" rows", delay=5, mininterval=1 if sys.stderr.isatty() else 10) as bar:
         while part := list(itertools.islice(found, max(1, AT_ONCE // each))):
             marked = [item for item in part if item.problem]
@@ -195,22 +334,15 @@ def _print(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    flags = _flags()
-    args = flags.parse_intermixed_args(arguments)
-    _check(flags, args)
+    args = _parse(arguments)
     run, counts = cli.open_run(args), Counter[str]()
     # Imported late, so that --help and errors are quick.
     from advae_jax.editing import answers, encodings
     from advae_jax.editing.commands import Commands
 
-    def texts_in(path: Path) -> list[tuple[int, str]]:
-        rows = read_rows(path, cli.how_to_read(args, run))
-        return [(row.number, text) for row in rows for text in row.texts]
-
-    files = {name: texts_in(path) for name in _FILES if (path := getattr(args, name))}
-    commands = Commands(run, args, files)
+    commands = Commands(run, args, lambda path: cli.rows_in(path, args, run))
     if args.command == "encode":
-        encodings.write_encodings(run, _parts(commands, counts), args.output)
+        encodings.write_encodings(run, _parts(commands, counts), args.output, args.meanings)
         print(f"Wrote {counts['rows']:,} rows to {args.output}.", file=sys.stderr)
     else:
         columns: list[str] = []

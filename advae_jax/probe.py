@@ -7,7 +7,6 @@ import logging
 from collections.abc import Sequence
 
 from advae_jax import cli
-from advae_jax.data.readers import read_rows
 from advae_jax.errors import UserError, unknown_name
 from advae_jax.files import write_text
 from advae_jax.tables import csv_line, to_text
@@ -33,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         raise UserError(f"{args.output / taken[0]} is in the way. Remove it, or change --output.")
 
     run = cli.open_run(args)
-    rows = list(read_rows(args.sentences, cli.how_to_read(args, run)))
+    rows = list(cli.rows_in(args.sentences, args, run))
     columns = {name for row in rows for name in row.others}
     if len(rows[0].texts) > 1 or not columns:
         raise UserError("Give a table of sentences and labels, and name one --column of sentences.")

@@ -3,11 +3,14 @@
 import csv
 import io
 import json
+import tracemalloc
 
 import numpy as np
 import pytest
 
 from advae_jax import UserError, perturb
+from advae_jax.editing.encodings import write_encodings
+from advae_jax.editing.items import Item
 
 A, B, C = "A man is holding a box.", "Two girls are sitting on the beach.", "A dog runs."
 LONG = "a dog " * 9 + "runs."
@@ -134,3 +137,52 @@ def test_encode_marks_rows_stays_small_and_replaces_nothing(command, run, tmp_pa
         with pytest.raises(UserError, match="holds something else"):
             command("encode", *other)
     assert (text.read_text(), output.read_bytes()) == (content, before)
+
+
+def test_encode_in_parts_gives_what_one_part_gives(command, run, tmp_path, monkeypatch, messages):
+    texts = ["", "", C, A, "A xqzzv is extraordinarily tall.", LONG, B, "A zzyq."]
+    lines = [json.dumps({"text": text, "id": "é" * row}) for row, text in enumerate(texts)]
+    (tmp_path / "in.jsonl").write_text("\n".join(lines))
+
+    def encoded(name, *flags):
+        command("encode", f"--sentences={tmp_path}/in.jsonl", f"--output={tmp_path / name}", *flags)
+        return dict(np.load(tmp_path / name))
+
+    whole = encoded("whole.npz")
+    monkeypatch.setattr(perturb, "AT_ONCE", 2)
+    messages.clear()
+    parts, small = encoded("parts.npz"), encoded("small.npz", "--meanings")
+    assert "2 rows have unknown words, read as <unk>: first, row 5." in messages.text
+    documented = "rows problems sentences tokens lengths unknown mean std phrases attention inputs"
+    assert set(parts) == set(documented.split())
+    for name, array in whole.items():
+        np.testing.assert_array_equal(parts[name], array, strict=True)
+    assert json.loads(parts["inputs"].item()) == [{"row": n + 1, "id": "é" * n} for n in range(8)]
+    meanings = small.pop("meanings")
+    np.testing.assert_array_equal(meanings[[2, 3, 6]], run.meanings([C, A, B]))
+    assert np.isnan(meanings[[0, 1, 5]]).all()
+    assert set(small) == {"rows", "problems", "sentences", "unknown", "inputs"}
+    np.testing.assert_equal(small, {name: whole[name] for name in small})
+
+
+def test_encode_holds_one_part_and_leaves_no_half_of_a_file(run, tmp_path):
+    part = [Item({"row": 1, "page": "x" * 5000}, run.network.sentences([A]))] * 16
+
+    def peak(count):
+        tracemalloc.start()
+        write_encodings(run, [part] * count, tmp_path / f"{count}.npz")
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    peak(1)  # so that compiling isn't counted
+    assert peak(40) < 1.5 * peak(4)
+    assert np.load(tmp_path / "40.npz")["mean"].shape == (640, *run.latent_shape)
+
+    def stopped():
+        yield part
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        write_encodings(run, stopped(), tmp_path / "new" / "z.npz")
+    assert not list((tmp_path / "new").iterdir())

@@ -3,25 +3,28 @@
 import dataclasses
 from argparse import Namespace
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from advae_jax.data.readers import Row
 from advae_jax.data.sentence import Sentence
-from advae_jax.editing import checks, draws
+from advae_jax.editing import checks
 from advae_jax.editing.draws import Draws
-from advae_jax.editing.items import Item
+from advae_jax.editing.items import Item, items
 from advae_jax.editing.results import Change, Edit, Edits, FaithfulEdit, notes_of
 from advae_jax.editing.run import Run
+from advae_jax.errors import UserError
 from advae_jax.studies.reading import notes_on
 from advae_jax.syntax.roles import ROLES
-from advae_jax.tables import Cell, Table, changes
+from advae_jax.tables import Cell, Table, changes, number
 
 LONGEST_WORD = 50  # in `encode`, whose arrays pad every word to the longest
-
-Numbered = list[tuple[int, str]]  # a file's texts, each with its row
+_SUMMED_AT_ONCE = 512  # sentences of the files of `move`
 
 
 class Output(NamedTuple):
@@ -48,7 +51,7 @@ def _of_edits(owned: Sequence[tuple[int, Edit]], faithful: bool = False) -> Outp
 
 
 def _of_rows(fields: Sequence[str], rows: Sequence[Sequence[Any]]) -> Output:
-    cells = [[f"{v:.2f}" if isinstance(v, float) else str(v) for v in row] for row in rows]
+    cells = [[number(v) if isinstance(v, float) else str(v) for v in row] for row in rows]
     return Output(Table(fields, cells), range(len(rows)), fields, list(enumerate(rows)))
 
 
@@ -67,8 +70,8 @@ def _wide_table(columns: Sequence[Sequence[Edit]]) -> Table:
 class Commands:
     """A method a command. It takes a column of sentences, or two."""
 
-    def __init__(self, run: Run, args: Namespace, files: Mapping[str, Numbered]) -> None:
-        self.run, self.args, self._files = run, args, files
+    def __init__(self, run: Run, args: Namespace, rows_in: Callable[[Path], Iterator[Row]]) -> None:
+        self.run, self.args, self._rows_in = run, args, rows_in
         self.is_text_edit = args.faithful or args.command in ("edit", "phrases")
         names = ("temperature", "top_p", "ban_unknown", "beam")
         self._decoding = {name: getattr(args, name) for name in names}
@@ -82,7 +85,8 @@ class Commands:
         for sentence in item.sentences:
             if why := checks.why_unreadable(sentence, self.run.network):
                 return f"{'One of the pair' if item.sentences[1:] else 'It'} {why}"
-        if self.args.command == "encode" and max(map(len, item.sentences[0].words)) > LONGEST_WORD:
+        has_tokens = self.args.command == "encode" and not self.args.meanings
+        if has_tokens and max(map(len, item.sentences[0].words)) > LONGEST_WORD:
             return f"It has a word of over {LONGEST_WORD} characters."
         scored = item.sentences if self.args.command == "score" else ()
         return "".join(note for one in scored for note in notes_on(self.run.network, one))
@@ -99,7 +103,7 @@ class Commands:
             variables = dict.fromkeys(v for v in held.values() if v is not None)
             found = [[role for role in held if held[role] == v] for v in variables]
             found = found or list(range(self.run.latent_shape[0]))
-        return [(choice, self._draws[number]) for number, choice in enumerate(found)]
+        return [(choice, self._draws[place]) for place, choice in enumerate(found)]
 
     def edit(self, sentences: list[Sentence]) -> Output:
         asked = {name: getattr(self.args, name) for name in (*ROLES, *checks.GRAMMAR)}
@@ -153,21 +157,46 @@ class Commands:
         values = np.linspace(-3, 3, steps)
         return self._walks(self.run.traverse, zip(sentences), self.args.dimension, values)
 
+    def _sentences_in(self, path: Path) -> Iterator[Sentence]:
+        """All but the empty ones. A direction from only some of the others would mislead."""
+        rows = (row._replace(texts=tuple(filter(None, row.texts))) for row in self._rows_in(path))
+        for item in items(rows, False, False, self.run.network.sentences):
+            if problem := self.problem(item):
+                raise UserError(f"{path}, row {item.origin['row']}: {problem}")
+            yield from item.sentences
+
+    def _mean_of(self, path: Path) -> np.ndarray:
+        """The mean z of a file, which is never held whole."""
+        sentences, total, count = self._sentences_in(path), np.zeros(self.run.latent_shape), 0
+        while part := list(islice(sentences, _SUMMED_AT_ONCE)):
+            total += self.run.network.means(part).sum(axis=0, dtype=float)
+            count += len(part)
+        if not count:
+            raise UserError(f"{path} holds no sentences. A direction needs one or more.")
+        return total / count
+
     @cached_property
-    def _directions(self) -> list[tuple[Any, Draws]]:
-        start, end = ([t for _, t in self._files[name] if t] for name in ("start", "end"))
-        return [(self.run.direction(start, end, choice), seed) for choice, seed in self._choices()]
+    def _directions(self) -> list[tuple[np.ndarray, Draws]]:
+        """As `Run.direction` gives them."""
+        whole, found = self._mean_of(self.args.end) - self._mean_of(self.args.start), []
+        for choice, seed in self._choices():
+            moved = range(len(whole)) if choice is None else self.run.variables(choice)
+            found.append((whole * np.isin(range(len(whole)), moved)[:, None], seed))
+        return found
 
     def move(self, sentences: list[Sentence]) -> Output:
-        amount = 1.0 if self.args.amount is None else self.args.amount
         columns = [
-            self.run.move(sentences, direction, amount, seed, **self._decoding)
+            self.run.move(sentences, direction, self.args.amount, seed, **self._decoding)
             for direction, seed in self._directions
         ]
         return _of_edits([x for column in columns for x in enumerate(column)])
 
+    @cached_property
+    def _corpus(self) -> list[tuple[int, str]]:
+        return [(row.number, text) for row in self._rows_in(self.args.corpus) for text in row.texts]
+
     def neighbours(self, sentences: list[Sentence]) -> Output:
-        rows, corpus = zip(*self._files["corpus"], strict=True)
+        rows, corpus = zip(*self._corpus, strict=True)
         count = self.args.count or 5
         owned = [
             (owner, [sentences[owner].text, one.text, one.phrase, one.distance, rows[one.row]])
@@ -200,14 +229,17 @@ class Commands:
         return Output(maps.table(), owners, fields, records)
 
     def reconstruct(self, sentences: list[Sentence]) -> Output:
-        network, seeds = self.run.network, draws.seeds(self._draws[0].of(sentences))
-        options = checks.decoding(**self._decoding)
-        texts = network.generate_text(network.means(sentences), seeds=seeds, **options)
-        pairs = list(zip(map(network.shown, sentences), texts, strict=True))
-        notes = dict.fromkeys(n for one in sentences for n in notes_on(network, one))
-        rows: list[list[Cell]] = [[a, changes(a, b)] for a, b in pairs]
-        records = _of_rows(["sentence", "text", "exact"], [[a, b, a == b] for a, b in pairs])
-        return records._replace(table=Table(["sentence", "reconstruction"], rows, list(notes)))
+        """An edit that moves nothing, so it has the reconstruction and the notes of any other."""
+        anywhere = np.ones(self.run.latent_shape)
+        edits = self.run.move(sentences, anywhere, 0, self._draws[0], **self._decoding)
+        rows: list[list[Cell]] = [
+            [e.sentence, changes(e.sentence, e.reconstruction)] for e in edits
+        ]
+        records = [
+            [e.sentence, e.reconstruction, e.sentence == e.reconstruction, e.notes] for e in edits
+        ]
+        table = Table(["sentence", "reconstruction"], rows, notes_of(edits))
+        return _of_rows(["sentence", "text", "exact", "notes"], records)._replace(table=table)
 
     def score(self, sentences: list[Sentence]) -> Output:
         rows = [

@@ -4,7 +4,8 @@ So a sentence's draw is the same in any list, in a loop and in a file of any len
 """
 
 import hashlib
-from collections import Counter
+import sqlite3
+import weakref
 from collections.abc import Iterable
 
 import numpy as np
@@ -20,16 +21,26 @@ class Draws:
     def __init__(self, seed: int) -> None:
         self.seed = checks.whole_seed(seed)
         self.stream = np.random.default_rng(self.seed)  # for samples, which have no sentence
-        self._copies: Counter[int] = Counter()
+        # A database with no name moves to a temporary file past 2 MB, so memory doesn't grow.
+        self._seen = sqlite3.connect("", check_same_thread=False)
+        self._seen.execute("CREATE TABLE seen (key BLOB PRIMARY KEY, copies INTEGER) WITHOUT ROWID")
+        weakref.finalize(self, self._seen.close)
 
     def of(self, rows: Iterable[str | bytes]) -> list[np.random.Generator]:
         generators = []
         for row in rows:
             content = row.encode(errors="replace") if isinstance(row, str) else row
-            key = int.from_bytes(hashlib.blake2b(content, digest_size=8).digest())
-            generators.append(np.random.default_rng([self.seed, key, self._copies[key]]))
-            self._copies[key] += 1
+            key = hashlib.blake2b(content, digest_size=8).digest()
+            entropy = [self.seed, int.from_bytes(key), self._count(key)]
+            generators.append(np.random.default_rng(entropy))
         return generators
+
+    def _count(self, key: bytes) -> int:
+        """Counts a copy, and gives the number that came before it."""
+        found = self._seen.execute("SELECT copies FROM seen WHERE key = ?", [key]).fetchone()
+        before: int = found[0] if found else 0
+        self._seen.execute("REPLACE INTO seen VALUES (?, ?)", [key, before + 1])
+        return before
 
 
 def seeds(generators: Generators) -> UInt32[np.ndarray, " rows"]:
