@@ -6,21 +6,24 @@ import re
 import socket
 import threading
 from contextlib import contextmanager
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 import nbformat
 import pytest
-from helpers import FREE_RUN, ROOT, RUN, free_port, start, without_spacy
+from helpers import DEFAULT_RUN, FREE_RUN, ROOT, free_port, start, without_spacy
 from nbclient import NotebookClient
 from playwright.sync_api import expect
 
 import advae_jax
 from advae_jax import UserError
+from advae_jax.editing.checks import why_unreadable
 from advae_jax.editing.page.actions import Actions
 from advae_jax.editing.page.server import listen, page_server
+from advae_jax.editing.results import Edits
 
 A, B = "Maria is holding a box.", "Two girls are sitting on the beach."
-LONG = "The old man from the small town is holding a very big box in the garden behind the house."
+LONG = f"The man is holding a box{' near the house behind the garden' * 8}."
 LAPTOP, PHONE = {"width": 1366, "height": 650}, {"width": 390, "height": 700}
 
 expect.set_options(timeout=120_000)
@@ -32,7 +35,7 @@ def address():
     port, dead = free_port(), f"http://127.0.0.1:{free_port()}"
     env = dict.fromkeys(("http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"), dead)
     env |= {"no_proxy": "", "NO_PROXY": ""}
-    server = start("explore", f"--workdir={RUN}", f"--port={port}", env=env)
+    server = start("explore", f"--workdir={DEFAULT_RUN}", f"--port={port}", env=env)
     try:
         lines = (line for line in server.stdout if not line.startswith("Warning"))
         assert f"http://127.0.0.1:{port}" in next(lines)
@@ -88,6 +91,22 @@ def click(page, name):
     page.get_by_role("button", name=name).click()
 
 
+def texts(page):
+    """The results, once they have come."""
+    settle(page)
+    return page.locator("#result .text").all_inner_texts()
+
+
+@contextmanager
+def opened(context, run):
+    """The page of a run in this process. It asks for no attention, which spares compiling it."""
+    with served(run) as address, context.new_page() as page:
+        page.route("**/attention", lambda route: route.fulfill(json={"html": ""}))
+        page.goto(address)
+        settle(page)
+        yield page
+
+
 def hold_replies(page, action):
     """Keeps that action's replies from the page, even of requests that it has called off. The
     function returned hands them over, newest first, and waits until the page has had them.
@@ -134,7 +153,7 @@ def test_a_slow_resample_shows_a_busy_sign_and_never_replaces_what_is_newer(page
     result, release = page.locator("#result"), hold_replies(page, "resample")
     click(page, "Resample A")
     expect(result.get_by_role("status")).to_have_text("Working…")
-    expect(result.get_by_role("status")).to_have_css("opacity", "1")
+    expect(result.locator(".busy")).to_have_css("opacity", "1")
     click(page, "Swap")
     expect(result).to_contain_text("swapped")
     release()
@@ -143,7 +162,7 @@ def test_a_slow_resample_shows_a_busy_sign_and_never_replaces_what_is_newer(page
     click(page, "Resample A")
     page.get_by_label("Sentence A").fill("A man is eating.")
     release()
-    assert result.inner_text() == ""
+    expect(result).to_be_empty()
 
 
 def test_a_text_edit_is_the_parsers_and_copies_clean(page):
@@ -224,9 +243,182 @@ def test_no_result_outlives_its_inputs(page):
     box(page, "dobj").fill("a box")
     expect(result).to_be_empty()
     click(page, "Swap")
-    expect(result).to_contain_text("B has A's subject and verb")
+    expect(result.locator("h2")).to_have_text("Swapping the subject and verb changes only B")
     page.get_by_role("checkbox", name="verb").uncheck()
-    expect(result).to_be_empty()
+    assert texts(page) == ["Two girls are holding a box.", "Maria is sitting on the beach."]
+    page.get_by_label("Sentence B").fill("Omar sings.")
+    assert texts(page) == ["Omar is holding a box.", "Maria sings."]
+
+
+def test_correcting_a_keeps_the_users_edit(page):
+    a = page.get_by_label("Sentence A")
+    box(page, "subj").fill("The engineers")
+    box(page, "dobj").fill("a cup")
+    box(page, "dobj").fill("a box")  # as it was, so it follows A again
+    page.get_by_label("Tense").select_option("past")
+    a.press("End")
+    a.press("Space")
+    assert [text.strip() for text in texts(page)] == ["The engineers were holding a box."]
+    a.fill("Maria is holding a red box.")
+    assert texts(page) == ["The engineers were holding a red box."]
+    assert [box(page, role).input_value() for role in ("subj", "dobj")] == [
+        "The engineers",
+        "a red box",
+    ]
+    assert page.get_by_label("Tense").input_value() == "past"
+    expect(page.locator(".changed")).to_have_count(2)
+
+    click(page, "Undo my edit")
+    assert texts(page) == []
+    assert box(page, "subj").input_value() == "Maria"
+    assert page.get_by_label("Tense").input_value() == ""
+    expect(page.get_by_role("button", name="Undo my edit")).to_be_disabled()
+
+
+def test_swap_resample_and_slide_start_from_the_users_edit(page):
+    result, edited = page.locator("#result"), "Maria was holding a cup."
+    box(page, "dobj").fill("a cup")
+    page.get_by_label("Tense").select_option("past")
+    click(page, "Swap")
+    assert texts(page) == ["Two girls were holding a cup.", "Maria is sitting on the beach."]
+    click(page, "Resample A")
+    assert {text.split(" holding ")[1] for text in texts(page)} == {"a cup."}
+    page.get_by_role("slider").fill("1")
+    (slid,) = texts(page)
+    assert f"This starts from your text edit of A: {edited}" in result.inner_text()
+    page.get_by_label("Sentence A").fill(A.replace("box", "cup").replace(" is ", " was "))
+    click(page, "Undo my edit")
+    assert texts(page) == [slid]
+
+    box(page, "subj").fill("")
+    click(page, "Swap")
+    expect(result).to_contain_text("can't be made, so change it or undo it. A sentence needs its")
+
+
+def test_ticking_a_box_keeps_the_result(page):
+    result = page.locator("#result")
+    box(page, "dobj").fill("a cup")
+    page.get_by_role("checkbox", name="verb").check()
+    assert texts(page) == ["Maria is holding a cup."]
+    page.get_by_role("checkbox", name="verb").uncheck()
+    for button in ("Swap", "Resample A", "Resample A"):
+        click(page, button)
+        before = texts(page), result.locator("h2").inner_text()
+        page.get_by_label("Also show").check()
+        assert (texts(page), result.locator("h2").inner_text()) == before
+        assert result.get_by_text("The decoder's own version").count() == len(before[0]) > 1
+        page.get_by_label("Also show").uncheck()
+
+
+def test_a_swap_credits_no_sentence_with_a_part_that_it_lacks(page):
+    result = page.locator("#result")
+    page.get_by_label("Sentence A").fill("The door was opened.")
+    page.get_by_label("Sentence B").fill("Omar is eating a sandwich.")
+    page.get_by_role("checkbox", name="direct object").check()
+    page.get_by_role("checkbox", name="subject").uncheck()
+    click(page, "Swap")
+    assert texts(page) == ["The door was opened.", "Omar is eating."]
+    assert result.locator("h2").inner_text() == "Swapping the direct object changes only B"
+    assert "The parser finds no direct object in A." in result.inner_text()
+    page.get_by_label("Sentence A").fill("Maria is reading.")
+    assert texts(page) == ["Maria is reading a sandwich.", "Omar is eating."]
+    assert result.locator("h2").inner_text() == "Swapping the direct object changes A and B"
+    assert result.locator(".name").all_inner_texts() == ["A", "B"]
+
+
+def test_no_candidate_comes_twice_until_a_seed_is_typed(page):
+    clicks = []
+    for _ in range(5):
+        click(page, "Resample A")
+        clicks.append(texts(page))
+    assert len({text for shown in clicks for text in shown}) == 15
+    page.get_by_label("Next seed").fill("0")
+    click(page, "Resample A")
+    assert texts(page) == clicks[0]
+
+
+def test_candidates_differ_in_more_than_an_apostrophe_and_may_run_out(context, monkeypatch):
+    run = advae_jax.load(DEFAULT_RUN)
+    subjects = ["Omar's son", "Omar’s son", "The boy", "The Boy", "Paula", "The cook"]
+
+    def draw(a, *_, count, **options):
+        return run.edit(a, subj=subjects[:count])
+
+    monkeypatch.setattr(run, "resample", draw)
+    with opened(context, run) as page:
+        for expected in (["Omar's son", "The boy", "Paula"], ["The cook"], []):
+            click(page, "Resample A")
+            assert [text.split(" is ")[0] for text in texts(page)] == expected
+        expect(page.locator("#result")).to_contain_text("You have seen all that this seed drew")
+
+
+@pytest.mark.parametrize("failure", ["no connection", "server error"])
+def test_what_got_no_answer_comes_back(page, failure):
+    def fail(route):
+        return route.abort() if failure == "no connection" else route.fulfill(status=500)
+
+    for button, subject in (("Swap", "Paula"), ("Try again", "Omar")):
+        page.route("**/roles", fail, times=1)
+        page.get_by_label("Sentence A").fill(f"{subject} sings a song.")
+        expect(page.locator("#roles-A")).to_contain_text("No answer came")
+        click(page, button)
+        expect(page.locator("#roles-A span")).to_have_text([subject, "sings", "a song"])
+        assert box(page, "subj").input_value() == subject
+
+
+def test_a_note_stands_by_its_edit_and_a_shared_one_once(context, monkeypatch):
+    run = advae_jax.load(DEFAULT_RUN)
+    real, notes = run.swap, [("Of both.",), ("Of both.", "Of <i>B</i>.")]
+
+    def swap(*arguments, **options):
+        edits = zip(real(*arguments, **options), notes, strict=True)
+        return Edits(replace(edit, notes=own) for edit, own in edits)
+
+    monkeypatch.setattr(run, "swap", swap)
+    with opened(context, run) as page:
+        click(page, "Swap")
+        expect(page.locator("#result .note")).to_have_text(["Of <i>B</i>.", "Of both."])
+        expect(page.locator("#result .edit").last).to_contain_text("Of <i>B</i>.")
+
+
+def test_the_priors_are_the_models_and_its_default_is_chosen(context, default_run):
+    free, guided = advae_jax.load(FREE_RUN), advae_jax.pretrained("guided")
+    for run, first in ((free, "random noise"), (default_run, "learned"), (guided, "downloads T5")):
+        with opened(context, run) as page:
+            offered = page.locator("[name=prior]").evaluate_all("all => all.map(e => e.value)")
+            assert offered == list(run.priors)
+            assert page.get_by_role("radio", name=first).is_checked()
+
+
+def test_the_page_waits_for_t5_and_credits_it(context, monkeypatch):
+    """A stand-in for T5 is slow, then offline, then finds nothing, and then proposes."""
+    run, go_on, asked = advae_jax.load(DEFAULT_RUN), threading.Event(), []
+
+    def draw(a, *_, prior, fill, **options):
+        asked.append((prior, fill))
+        go_on.wait(120)
+        if len(asked) == 1:
+            raise UserError("Can't download T5. Connect to the internet.")
+        if len(asked) == 2:
+            return [replace(run.edit(a, tense="present"), warnings=("Nothing fits.",))]
+        return run.edit(a, subj=["Paula", "Omar", "The cook"])
+
+    monkeypatch.setattr(run, "resample", draw)
+    with opened(context, run) as page:
+        result = page.locator("#result")
+        page.get_by_label("T5 proposes the phrase").check()
+        click(page, "Resample A")
+        expect(result.locator(".busy")).to_contain_text("Its first use downloads it")
+        expect(result.locator(".busy")).to_be_in_viewport(ratio=1)
+        go_on.set()
+        expect(result).to_have_text("Can't download T5. Connect to the internet.")
+        click(page, "Resample A")
+        expect(result.locator("h2")).to_have_text("No new subject for A (seed 1)")
+        expect(result.get_by_role("alert")).to_have_text("Left as it was. Nothing fits.")
+        click(page, "Resample A")
+        expect(result).to_contain_text("T5 proposed the phrase; the parser")
+        assert "The model drew" not in result.inner_text()
+    assert asked == [("context", True)] * 3
 
 
 def test_only_a_swap_that_was_asked_for_and_made_says_swapped(page):
@@ -254,17 +446,21 @@ def test_messages_speak_of_the_page(page):
         expect(place).to_have_text("Sentence B is empty. Type a sentence into its box.")
 
 
-def test_a_long_sentence_fails_only_where_the_model_must_read_it(page):
-    result = page.locator("#result")
+def test_a_long_sentence_fails_only_where_the_model_must_read_it(page, default_run):
+    result, network = page.locator("#result"), default_run.network
+    why = why_unreadable(network.sentences([LONG])[0], network)
     page.get_by_label("Sentence A").fill(LONG)
-    expect(page.locator("#attention-A")).to_contain_text("Sentence A is too long for the model")
+    expect(page.locator("#attention-A")).to_have_text(
+        f"Sentence A {why} Text edits of it still work."
+    )
     expect(page.locator("#attention-B table")).to_contain_text("girls")
     page.get_by_label("Also show").check()
     page.get_by_label("Tense").select_option("past")
     expect(result.locator(".text")).to_have_text(LONG.replace(" is ", " was "))
-    expect(result).to_contain_text("The decoder has no version, since the result is too long")
+    expect(result).to_contain_text("The decoder has no version, since the result has ")
+    click(page, "Undo my edit")
     page.get_by_role("slider").fill("5")
-    expect(result).to_contain_text("reads at most 15. Text edits of it still work.")
+    expect(result).to_contain_text(f"Sentence A {why} Text edits of it still work.")
 
 
 def test_text_stays_text(page):
@@ -280,7 +476,7 @@ def test_text_stays_text(page):
 
 def test_without_the_parser_latent_edits_still_work(context, monkeypatch):
     without_spacy(monkeypatch)
-    with served(advae_jax.load(RUN)) as address, context.new_page() as page:
+    with served(advae_jax.load(DEFAULT_RUN)) as address, context.new_page() as page:
         page.goto(address)
         expect(page.get_by_role("alert")).to_contain_text("python -m advae_jax.install_parser")
         assert page.locator("#edit").count() == 0

@@ -23,8 +23,9 @@ class Form(msgspec.Struct, frozen=True):
     with_decoder: bool = False
     parts: list[str] = []  # roles and variables
     kind: Literal["text", "latent"] = "latent"
-    prior: PriorName = "standard"
+    prior: PriorName | None = None
     seed: str = ""
+    seen: list[str] = []  # the candidates that earlier clicks on Resample have shown
     step: int = 0  # of the slider
 
     def __post_init__(self) -> None:

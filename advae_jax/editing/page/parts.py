@@ -18,7 +18,7 @@ def problem(message: str) -> str:
 
 
 def aside(text: str) -> str:
-    return f'<p class="aside">{html.escape(text)}</p>'
+    return f'<p class="aside">{html.escape(text)}</p>' if text else ""
 
 
 def coloured(text: str, spans: Mapping[str, Span]) -> str:
@@ -48,10 +48,11 @@ def attention_shading(item: Attention) -> str:
     return f"<table>{''.join(rows)}</table>{notes_html(item.notes)}"
 
 
-def result(edit: Edit) -> str:
+def _result(edit: Edit, name: str) -> str:
     """The bare result stands first, since its marked copy also has the removed words."""
+    label = f'<b class="name">{name}</b>' if name else ""
     block = (
-        f'<div class="line"><p class="text">{html.escape(edit.text)}</p>'
+        f'<div class="line">{label}<p class="text">{html.escape(edit.text)}</p>'
         '<button type="button" class="copy">Copy</button></div>'
     )
     if edit.warnings:
@@ -67,14 +68,20 @@ def result(edit: Edit) -> str:
     return block
 
 
-def results(title: str, maker: str, edits: Sequence[Edit], extras: Sequence[str]) -> str:
-    """`extras` has some HTML to follow each edit."""
-    blocks = "".join(
-        f'<div class="edit">{result(edit)}{extra}</div>'
-        for edit, extra in zip(edits, extras, strict=True)
-    )
-    key = _TEXT_KEY if isinstance(edits[0], FaithfulEdit) else _LATENT_KEY
-    return (
-        f"<h2>{html.escape(title)}</h2>{blocks}{notes_html(notes_of(edits))}{aside(maker)}"
-        + f'<p class="aside">Key: {key}.</p>' * any(edit.changed for edit in edits)
-    )
+def blocks(edits: Sequence[Edit], names: Sequence[str], asides: Sequence[str]) -> str:
+    """Each edit between its name and its aside. A note that all of them have stands once."""
+    shared = [note for note in notes_of(edits) if all(note in edit.notes for edit in edits)]
+    shown = ""
+    for edit, name, text in zip(edits, names, asides, strict=True):
+        own = notes_html(note for note in edit.notes if note not in shared)
+        shown += f'<div class="edit">{_result(edit, name)}{own}{aside(text)}</div>'
+    shown += notes_html(shared)
+    if any(edit.changed for edit in edits):
+        key = _TEXT_KEY if isinstance(edits[0], FaithfulEdit) else _LATENT_KEY
+        shown += f'<p class="aside">Key: {key}.</p>'
+    return shown
+
+
+def results(title: str, body: str, maker: str, remarks: Sequence[str] = ()) -> str:
+    """`body` is HTML from `blocks`, and `maker` says who made it."""
+    return f"<h2>{html.escape(title)}</h2>{''.join(map(aside, remarks))}{body}{aside(maker)}"

@@ -17,7 +17,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from advae_jax.editing.page import parts
-from advae_jax.editing.page.actions import Actions
+from advae_jax.editing.page.actions import PRIOR_LABELS, Actions
 from advae_jax.editing.page.form import MOST_SEED, SLIDER_STEPS, Form
 from advae_jax.editing.run import Run
 from advae_jax.errors import UserError, first_line
@@ -42,6 +42,7 @@ def _index(actions: Actions) -> str:
         run=actions.run,
         parser_problem=actions.parser_problem,
         choices=actions.choices,
+        priors={name: PRIOR_LABELS[name] for name in actions.run.priors},
         roles=ROLE_NAMES,
         grammar=CHOICES,
         most_seed=MOST_SEED,
@@ -55,7 +56,7 @@ def _app(actions: Actions) -> Starlette:
     async def act(request: Request) -> Response:
         if (name := request.path_params["name"]) not in actions.NAMES:
             return Response(status_code=404)
-        # Another site's page needs leave to send JSON, and gets none.
+        # A browser lets another site's page send JSON only if we allow it, and we never do.
         if request.headers.get("content-type") != "application/json":
             return Response(status_code=415)
         try:

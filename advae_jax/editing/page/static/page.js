@@ -1,15 +1,26 @@
 const form = document.querySelector("form");
 const result = document.getElementById("result");
 const boxes = [...form.querySelectorAll("[data-role]")];
+const menus = [...form.querySelectorAll("#edit select")];
+const undo = document.getElementById("undo");
 const { a, b, seed, step } = form.elements;
 
-const BUSY = '<p class="busy" role="status"><progress></progress>Working…</p>';
-const SLOW = '<p class="busy">The model takes some seconds the first time it does a thing.</p>';
+const WORKING = '<p role="status"><progress></progress>Working…</p>';
+const SLOW = "<p>The model takes some seconds the first time it does a thing.</p>";
+const SLOW_T5 =
+  "<p>T5 is proposing phrases. Its first use downloads it, which can take minutes: " +
+  "the terminal that started this page shows the progress.</p>";
 const FAILED =
-  '<p class="problem" role="alert">No answer came. See the terminal that started this page.</p>';
+  '<p class="problem" role="alert">No answer came. See the terminal that started this page. ' +
+  '<button type="button" class="retry">Try again</button></p>';
+const TYPING_PAUSE = 250; // milliseconds; a slow result isn't made again for every key
 
-const typed = new Set(); // the boxes that the user has changed since A did
+const typed = new Set(); // the boxes that the user has changed
 const pending = new Map(); // each place's one request that still counts
+const seen = new Set(); // the candidates that Resample has shown
+let sentence = a.value; // A, before the latest key
+let found = {}; // A's own phrases, once the parser has answered
+let shown = { action: "edit" }; // what the result is of, so that it can be made again
 
 function values() {
   const data = new FormData(form);
@@ -22,21 +33,17 @@ function values() {
   };
 }
 
-function clear(place) {
+// Shows an action's reply in `place` and returns it, unless a newer request came meanwhile.
+async function show(place, { action, ...more }, pause = 0) {
   pending.get(place)?.abort();
-  place.replaceChildren();
-}
-
-// Shows an action's reply in `place` and returns it, unless the place was cleared meanwhile.
-async function show(place, action) {
-  clear(place);
   const request = new AbortController();
   pending.set(place, request);
-  place.innerHTML = place === result ? BUSY + SLOW : BUSY;
+  showBusy(place, action);
+  if (pause) await new Promise((resolve) => setTimeout(resolve, pause));
   const reply = await fetch(`do/${action}`, {
     method: "POST",
     headers: { "Content-Type": "application/json" },
-    body: JSON.stringify({ ...values(), which: place.dataset.which }),
+    body: JSON.stringify({ ...values(), ...more }),
     signal: request.signal,
   })
     .then((response) => response.json())
@@ -46,53 +53,109 @@ async function show(place, action) {
   return reply;
 }
 
+// The old result stays under the sign, faded and out of reach, until the new one comes.
+function showBusy(place, action) {
+  if (place !== result) return (place.innerHTML = `<div class="busy">${WORKING}</div>`);
+  result.querySelector(".busy")?.remove();
+  for (const old of result.children) old.inert = true;
+  const why = action === "resample" && values().prior === "context" ? SLOW_T5 : SLOW;
+  result.insertAdjacentHTML("afterbegin", `<div class="busy">${WORKING}${why}</div>`);
+  result.scrollTop = 0;
+}
+
 function fillBoxes(phrases) {
+  found = phrases;
   for (const box of boxes.filter((box) => !typed.has(box))) {
     box.value = phrases[box.dataset.role] ?? "";
     if (box === document.activeElement) box.select(); // so that the next key replaces it
   }
+  markEdit();
 }
 
-function read(which) {
-  form.querySelectorAll(`[data-which=${which}]`).forEach(async (place) => {
-    const reply = await show(place, place.dataset.shows);
-    if (which === "A" && reply?.phrases) fillBoxes(reply.phrases);
-  });
+function isChanged(control) {
+  if (menus.includes(control)) return control.value !== "";
+  return typed.has(control) && control.value !== found[control.dataset.role];
 }
 
-function act(action) {
-  if (action !== "slide") step.value = 0;
-  show(result, action);
+function markEdit() {
+  for (const control of [...boxes, ...menus]) control.classList.toggle("changed", isChanged(control));
+  if (undo) undo.disabled = !form.querySelector(".changed");
+}
+
+function dropEdit() {
+  typed.clear();
+  for (const menu of menus) menu.value = "";
+  fillBoxes(found);
+}
+
+// Fills a place that shows a sentence's roles or attention.
+async function read(place) {
+  const { shows, which } = place.dataset;
+  const reply = await show(place, { action: shows, which });
+  if (which === "A" && reply?.phrases) fillBoxes(reply.phrases);
+}
+
+function readSentence(which) {
+  form.querySelectorAll(`[data-which=${which}]`).forEach(read);
+}
+
+// Makes the result, and asks again for whatever got no answer last time.
+async function act(what, pause = 0) {
+  form.querySelectorAll("[data-shows]:has(.retry)").forEach(read);
+  shown = what;
+  if (what.action !== "slide") step.value = 0;
+  const reply = await show(result, what, pause);
+  for (const text of reply?.candidates ?? []) seen.add(text);
 }
 
 function resample() {
-  act("resample");
+  act({ action: "resample", seed: seed.value, seen: [...seen] });
   if (seed.validity.valid) seed.stepUp();
 }
 
-// A result is of the inputs that made it, so it is made again or goes when one of them changes.
-form.addEventListener("input", ({ target }) => {
-  if (boxes.includes(target)) typed.add(target);
-  if (target.closest("#edit")) return act("edit");
-  if (target === step || (target.name === "parts" && step.valueAsNumber)) return act("slide");
-  step.value = 0;
-  clear(result);
-  if (target === a) {
-    typed.clear();
-    fillBoxes({});
-    for (const menu of form.querySelectorAll("#edit select")) menu.value = "";
-    read("A");
+// The user's edit stays while A is being corrected. It goes when most of A's words go at once,
+// as when another sentence is pasted or typed over it.
+function changeA() {
+  const [before, after] = [sentence, a.value].map((text) => text.match(/[\p{L}\p{N}]+/gu) ?? []);
+  sentence = a.value;
+  if (before.filter((word) => after.includes(word)).length < before.length / 2) {
+    dropEdit();
+    seen.clear();
+    if (shown.action === "resample") shown = { action: "edit" }; // its draws were for the old one
   }
-  if (target === b) read("B");
+  for (const box of boxes.filter((box) => !isChanged(box))) typed.delete(box);
+  fillBoxes({});
+  readSentence("A");
+}
+
+// The result is always that of the controls as they stand, so it is made again when one changes.
+form.addEventListener("input", ({ target }) => {
+  if (target === seed) return seen.clear(); // so that a typed seed always gives the same draws
+  if (target === step) return act({ action: "slide" });
+  if (boxes.includes(target)) typed.add(target);
+  if (boxes.includes(target) || menus.includes(target)) {
+    markEdit();
+    return act({ action: "edit" });
+  }
+  if (target === a) changeA();
+  if (target === b) readSentence("B");
+  act(shown, target === a || target === b ? TYPING_PAUSE : 0);
 });
 
 form.addEventListener("keydown", ({ key, target }) => {
-  if (key === "Enter" && boxes.includes(target)) act("edit");
+  if (key === "Enter" && boxes.includes(target)) act({ action: "edit" });
   if (key === "Enter" && target === seed) resample();
 });
 form.addEventListener("submit", (event) => event.preventDefault());
-document.getElementById("swap").addEventListener("click", () => act("swap"));
+document.getElementById("swap").addEventListener("click", () => act({ action: "swap" }));
 document.getElementById("resample").addEventListener("click", resample);
+undo?.addEventListener("click", () => {
+  dropEdit();
+  act(shown);
+});
+document.addEventListener("click", ({ target }) => {
+  if (target.matches(".retry")) act(shown);
+});
 
 result.addEventListener("click", async ({ target }) => {
   if (!target.matches(".copy")) return;
@@ -107,5 +170,5 @@ result.addEventListener("click", async ({ target }) => {
   }
 });
 
-read("A");
-read("B");
+readSentence("A");
+readSentence("B");
