@@ -1,19 +1,38 @@
 """Exports, the shipped models, fine-tuning and the best checkpoint."""
 
+import dataclasses
 import json
 import shutil
 
 import jax
 import numpy as np
 import pytest
-from helpers import EXPORT, RELEASED, RUN, edit_json, tiny_config, without_spacy
+from helpers import (
+    DEFAULT_RUN,
+    DEFAULT_TEXT,
+    EXPORT,
+    RELEASED,
+    RUN,
+    edit_json,
+    tiny_config,
+    without_spacy,
+)
 
 import advae_jax
 from advae_jax import UserError, evaluate, export
 from advae_jax.config import load_config, to_settings, with_overrides
+from advae_jax.cutting import CUTTERS
+from advae_jax.cutting.privacy import exportable_words
 from advae_jax.data import synthetic
+from advae_jax.data.corpus import load_corpus
+from advae_jax.data.sentence import Sentence
+from advae_jax.data.vocabulary import MARKERS
+from advae_jax.exporting.vetting import RareWords, vetted
+from advae_jax.inference.network import Network
 from advae_jax.models import trigrams
+from advae_jax.runs import arrays, exports
 from advae_jax.runs.exports import shipped, shipped_names
+from advae_jax.runs.state import restore_model, training_text
 from advae_jax.runs.workdir import Workdir, saved_steps
 from advae_jax.settings import SAFE_TO_CHANGE, as_decided, flatten
 from advae_jax.train import train_and_evaluate
@@ -165,6 +184,10 @@ def with_secrets(tmp_path_factory):
         (folder / "text" / f"{name}.txt").write_text("\n".join(split))
     changes = {"data.path": str(folder / "text"), "train.learned_prior": True}
     train_and_evaluate(tiny_config("phrases", changes), folder / "run", evaluate=False)
+    # With the cutter as it was fitted, which knows rare words, as those of released runs do.
+    workdir = Workdir(folder / "run")
+    cutter = CUTTERS["automaton"].fit(training_text(workdir, ""), workdir.settings())
+    arrays.save_cutter(workdir.path, cutter)
     return advae_jax.load(folder / "run")
 
 
@@ -189,18 +212,159 @@ def test_no_table_of_an_export_has_what_few_sentences_have(with_secrets, tmp_pat
         assert (distances[:, secret].min() < 2e-3) == kept
     assert list(words) == sorted(words)
     assert "wexil" not in exported.vocabulary
+    assert "zorblat" in words  # which the vocabulary shows anyway
     assert "Weights can memorise" in (tmp_path / "README.md").read_text()
 
 
-def test_an_export_of_pieces_lists_only_the_rare_ones(with_secrets, tmp_path):
-    changes = {"data.path": with_secrets.settings.data.path, "train.steps": 1}
+def findings_of(path, data="", allowed=False):
+    """Vets a run without its prior, whose fit is most of an export's time."""
+    learned = restore_model(path)
+    folder = learned.folder
+    network = Network(folder.settings(), folder.vocabulary(), learned.cutter, learned.params)
+    return vetted(learned, network, str(data), allowed)
+
+
+def test_rare_pieces_are_listed_as_text_with_names_and_numbers_first(tmp_path):
+    lines = [caption.text for caption in synthetic.generate(600, seed=0)]
+    lines += [f"The aardvark sees {count} dogs." for count in ("some", "two", "no", "six", "ten")]
+    lines += [f"{verb} Zoë 99417 now." for verb in ("Pay", "Give", "Send", "Lend", "Owe", "Get")]
+    (tmp_path / "text").mkdir()
+    for name, split in {"train": lines[40:], "valid": lines[:20], "test": lines[20:40]}.items():
+        (tmp_path / "text" / f"{name}.txt").write_text("\n".join(split), "utf-8")
+    changes = {"data.path": str(tmp_path / "text"), "train.steps": 1}
     train_and_evaluate(tiny_config("advae", changes), tmp_path / "run", evaluate=False)
-    run = advae_jax.load(tmp_path / "run")
-    with pytest.raises(UserError) as refusal:
-        run.export(tmp_path / "model")
-    assert "Ġzorblat" in refusal.value.words
-    assert any(line.startswith("Ġdogs ") for line in run.vocabulary.words)
-    assert "Ġdogs" not in refusal.value.words
+    with pytest.raises(RareWords) as refusal:
+        findings_of(tmp_path / "run")
+    words = refusal.value.words
+    assert words[:2] == ["99417", "Zoë"]
+    assert "aardvark" in words
+    assert "the" not in words
+
+
+def test_a_cutter_keeps_a_rare_word_only_if_the_vocabulary_shows_it(shared, tmp_path):
+    lines = (shared / "data/yelp/train.txt").read_text("utf-8").splitlines()[::60]
+    (tmp_path / "yelp.txt").write_text("\n".join(lines), "utf-8")
+    settings = to_settings(tiny_config("advae", {"data.path": str(tmp_path / "yelp.txt")}))
+    corpus = load_corpus(settings.data)
+    train = corpus.splits["train"]
+    fitted = CUTTERS["roles"].fit(train, settings)
+    cutter = fitted.knowing_only(exportable_words(train, corpus.vocabulary))
+
+    shown = {corpus.vocabulary.text_of([i]).lower() for i in range(len(corpus.vocabulary))}
+    uses = {w: sum(w in s.words for s in set(train)) for w in fitted.lexicon.words if w.islower()}
+    rare = {word for word, count in uses.items() if count < 10}
+    assert rare & set(cutter.lexicon.words) == rare & shown
+    assert len(rare & shown) > 100 and len(rare - shown) > 100
+
+
+def test_an_export_says_how_often_it_cuts_otherwise(tmp_path, messages):
+    messages.set_level("INFO", "advae_jax")
+    path = shutil.copytree(DEFAULT_RUN, tmp_path / "run", ignore=shutil.ignore_patterns("priors"))
+    run = advae_jax.load(path)
+    held = run.workdir.held_out("valid") + run.workdir.held_out("test")
+    # A rare word in the place of the commonest, so that forgetting it shows.
+    cutter = run.network.cutter
+    known = [{"the": "quenby"}.get(word, word) for word in cutter.lexicon.words]
+    cutter = dataclasses.replace(cutter, lexicon=dataclasses.replace(cutter.lexicon, words=known))
+    arrays.save_cutter(path, cutter)
+    held = [Sentence(" ".join({"the": "quenby"}.get(w, w) for w in s.words)) for s in held]
+    for split, part in ("valid", held[: len(held) // 2]), ("test", held[len(held) // 2 :]):
+        (path / f"{split}.txt").write_text("\n".join(part))
+    edit_json(path / "run.json", lambda info: info.update(held_out={}))
+
+    learned, findings = findings_of(path, DEFAULT_TEXT, allowed=True)
+    assert "quenby" not in learned.cutter.lexicon.words
+    held = Workdir(path).held_out("valid") + Workdir(path).held_out("test")
+    share = np.mean(
+        [a != b for a, b in zip(cutter.cut(held), learned.cutter.cut(held), strict=True)]
+    )
+    assert findings.cut_otherwise == pytest.approx(share) and share > 0
+    assert f"cuts {share:.1%} of {len(held)} held-out sentences otherwise" in messages.text
+
+
+@pytest.fixture(scope="module")
+def ours(tmp_path_factory):
+    """A small stand-in for a shipped model, and a run that was fine-tuned from it."""
+    folder = tmp_path_factory.mktemp("tuned")
+    model = shutil.copytree(RELEASED / "a0bbdef/export_2", folder / "shipped/english")
+    (model / "README.md").write_text("# Ours\n\n## Data and licences\n\nBy us, CC BY.\n\n## More\n")
+    lines = DEFAULT_TEXT.read_text("utf-8").splitlines()[:150]
+    (folder / "mine.txt").write_text("\n".join(lines), "utf-8")
+    changes = {"train.init_from": str(model), "data.path": str(folder / "mine.txt")}
+    config = tiny_config("finetune", changes | {"train.steps": 1})
+    train_and_evaluate(config, folder / "run", evaluate=False)
+    return folder
+
+
+@pytest.fixture
+def tuned(ours, tmp_path):
+    return shutil.copytree(ours / "run", tmp_path / "run")
+
+
+def test_what_a_public_model_gave_is_exported_unasked_whole_and_with_its_credit(ours, tmp_path):
+    run = advae_jax.load(ours / "run")
+    folder = exports.Export(run.export(tmp_path, "My reviews."))
+    source = exports.Export(ours / "shipped/english")
+    np.testing.assert_equal(
+        arrays.load_cutter(folder).arrays(), arrays.load_cutter(source).arrays()
+    )
+    assert (folder.info()["vetted"], folder.info()["cut_otherwise"]) == (True, 0)
+    assert folder.info()["source"] == run.workdir.info()["source"]
+    credit = exports.whole_credit(folder)
+    assert credit.startswith("My reviews.") and credit.count("By us, CC BY.") == 1
+    assert str(ours) not in folder.card() + folder.read("model.json")
+
+
+def test_what_a_private_run_gave_is_vetted(tuned):
+    edit_json(tuned / "run.json", lambda info: info["source"].update(public=False))
+    with pytest.raises(RareWords):
+        findings_of(tuned)
+    assert findings_of(tuned, allowed=True)[1].rare_words > 20
+
+
+def test_only_the_leading_words_are_a_public_sources(tuned):
+    vocabulary = Workdir(tuned).vocabulary()
+    last = max(map(vocabulary.spellings.index, vocabulary.from_the_text))  # and so the rarest
+    edit_json(tuned / "run.json", lambda info: info["source"].update(words=last - len(MARKERS)))
+    with pytest.raises(RareWords) as refusal:
+        findings_of(tuned)
+    assert refusal.value.words == [vocabulary.text_of([last])]
+
+
+@pytest.mark.parametrize("start", ["english", "runs/tuned_from_english"])
+def test_a_shipped_source_is_known_without_a_record(ours, tuned, monkeypatch, start):
+    monkeypatch.setattr(exports, "SHIPPED", ours / "shipped")
+    edit_json(
+        tuned / "run.json", lambda info: [info.pop("source"), info.update(weights_depend_on={})]
+    )
+    edit_json(tuned / "config.json", lambda config: config["train"].update(init_from=start))
+    learned, findings = findings_of(tuned)
+    assert findings == (0, True, 0)
+    np.testing.assert_equal(learned.cutter.arrays(), restore_model(tuned).cutter.arrays())
+    assert exports.whole_credit(Workdir(tuned)) == "By us, CC BY."
+
+
+def test_a_source_that_only_has_a_shipped_models_name_is_vetted(tuned):
+    edit_json(
+        tuned / "run.json", lambda info: [info.pop("source"), info.update(weights_depend_on={})]
+    )
+    edit_json(tuned / "config.json", lambda config: config["train"].update(init_from="english"))
+    with pytest.raises(RareWords):
+        findings_of(tuned)
+
+
+@pytest.mark.parametrize("credit", ["", "Checked by me."])
+def test_exporting_an_export_copies_only_its_own_files(tmp_path, credit):
+    original = RELEASED / "a0bbdef/export_2"
+    source = shutil.copytree(original, tmp_path / "source")
+    shutil.copy(DEFAULT_TEXT, source / "train.txt")
+    shutil.copytree(source, source.parent / "more").rename(source / "more")
+    copy = advae_jax.load(source).export(tmp_path / "copy", credit)
+    assert {p.name for p in copy.iterdir()} == {p.name for p in original.iterdir()}
+    before, after = exports.Export(original), exports.Export(copy)
+    assert after.info() == before.info()
+    assert after.card().replace(f"{credit}\n\n" if credit else "", "") == before.card()
+    assert exports.own_credit(after).startswith(credit)
 
 
 def test_a_shipped_model_is_exported_whole(snli, tmp_path):

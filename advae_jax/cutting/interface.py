@@ -33,7 +33,7 @@ class Cutter(Protocol):
         """The cutter that `arrays()` came from."""
 
     def knowing_only(self, words: Container[str]) -> Self:
-        """For an export: without what it has stored of other words. It may be left out."""
+        """A copy that has forgotten all other words, for an export. This method is optional."""
 
 
 def show_cut(sentence: Sentence, cut: Cut, count: int) -> str:
