@@ -22,12 +22,13 @@ from advae_jax.perturb import COMMANDS
 from advae_jax.tables import Table, to_markdown
 
 WARM_UP = 1000  # sentences
+SHORT = 50  # characters
 NEEDED = {
     **dict.fromkeys(("swap", "resample"), "--variable=subj"),
     "edit": "--tense=past",
     "interpolate": "--steps=3",
     "traverse": "--variable=subj --dimension=0 --steps=3",
-    "move": "--start={file} --end={folder}/reversed.txt --variable=verb",
+    "move": "--start={folder}/start.txt --end={folder}/end.txt --variable=verb",
     "neighbours": "--corpus={file}",
 }
 
@@ -37,8 +38,11 @@ def measured(command: str, lines: list[str], more: list[str]) -> dict[str, float
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "in.txt"
         file.write_text("".join(lines), "utf-8")
-        # Without its last line, so that the direction isn't zero.
-        (Path(folder) / "reversed.txt").write_text("".join(lines[-2::-1]), "utf-8")
+        # `move` refuses a direction from a sentence that is too long for the model.
+        short = [line for line in lines if len(line) < SHORT]
+        for end, own in (("start", short[::2]), ("end", short[1::2])):
+            repeated = itertools.islice(itertools.cycle(own), len(lines))
+            (Path(folder) / f"{end}.txt").write_text("".join(repeated), "utf-8")
         needed = [flag.format(file=file, folder=folder) for flag in NEEDED.get(name, "").split()]
         source = [f"--sentences={file}", "--file_format=text"]
         source = [f"--count={len(lines)}"] if name == "sample" else source
@@ -60,11 +64,9 @@ def main() -> None:
     if not any(flag.startswith(("--workdir", "--pretrained")) for flag in more):
         more.append("--pretrained=english")
     with args.text.open(encoding="utf-8") as file:
-        # `move` refuses a direction from sentences that are too long for the model.
-        short = (line for line in file if 0 < len(line.strip()) < 150)
-        lines = list(itertools.islice(short, max(args.sizes)))
+        lines = list(itertools.islice(file, max(args.sizes)))
     if len(lines) < max(args.sizes):
-        flags.error(f"{args.text} has only {len(lines):,} lines of under 150 characters")
+        flags.error(f"{args.text} has only {len(lines):,} lines")
     results, rows = {}, []
     for command in args.commands:
         measured(command, lines[: min(WARM_UP, *args.sizes)], more)
