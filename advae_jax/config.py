@@ -3,9 +3,10 @@
 import copy
 import dataclasses
 import logging
+import math
 import re
 import runpy
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from advae_jax.settings import (
     DEFAULTS,
     FAMILIES,
     Settings,
+    TrainSettings,
     checked_value,
     flatten,
     from_flat,
@@ -30,8 +32,10 @@ log = logging.getLogger(__name__)
 _PACKAGE = Path(__file__).parent
 # Inside the package in a wheel; beside it in a checkout.
 SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
-# These stay open, to be decided by the run, until a config file or an override sets them.
-_OPEN = ("data.too_long", "model.cutter", "train.beta")
+# These follow `train.steps` in a new run, until a config file or an override sets them.
+SCHEDULE = ("train.ramp_steps", "train.decay_start", "train.decay_steps")
+# And until then, a resumed or fine-tuned run may take these from the run before it.
+_OPEN = (*SCHEDULE, "data.too_long", "model.cutter", "train.beta")
 
 
 class _Config(ConfigDict):
@@ -54,7 +58,10 @@ class _Config(ConfigDict):
 
 
 def leave_open(config: ConfigDict, *keys: str) -> None:
-    """Has the present values of these keys count as defaults, and not as the user's choice."""
+    """Has the present values of these keys count as defaults, and not as the user's choice.
+
+    Those of `SCHEDULE` are taken to suit the present `train.steps`.
+    """
     for key in keys:
         group, name = key.split(".")
         config[group].unset[name] = config.train.steps
@@ -95,8 +102,9 @@ def base_config() -> ConfigDict:
 
 def to_settings(config: ConfigDict) -> Settings:
     config = _completed(config)
-    asked = flatten(config.to_dict())
-    settings = from_flat(asked | {"left_open": sorted(_unset(config))})
+    asked, unset = flatten(config.to_dict()), _unset(config)
+    settings = from_flat(asked | {"left_open": sorted({*unset, *_referring_to_steps(config)})})
+    settings = dataclasses.replace(settings, train=_stretched(settings.train, unset))
     cutter_class(settings.model)  # these refuse an unknown name
     if settings.model.family not in FAMILIES:
         own("family", settings.model.family, FAMILIES)
@@ -105,6 +113,30 @@ def to_settings(config: ConfigDict) -> Settings:
     if not settings.train.init_from:  # whose source decides the model
         _say_if_another_model(asked, settings)
     return settings
+
+
+def _stretched(train: TrainSettings, unset: Mapping[str, int]) -> TrainSettings:
+    """The decay keeps its share of the run. The KL ramp only shrinks, to end within a short one."""
+
+    def scaled(name: str, rounded: Callable[[float], int]) -> int:
+        written_for = unset.get(f"train.{name}", train.steps)
+        return rounded(getattr(train, name) * train.steps / written_for)
+
+    return dataclasses.replace(
+        train,
+        ramp_steps=min(train.ramp_steps, scaled("ramp_steps", math.floor)),
+        decay_start=scaled("decay_start", math.floor),
+        decay_steps=scaled("decay_steps", math.ceil),  # 0 would mean no decay
+    )
+
+
+def _referring_to_steps(config: ConfigDict) -> list[str]:
+    """The keys that follow `train.steps` by a `get_ref`. A resumed run keeps these too."""
+    longer = copy.deepcopy(config)
+    with longer.train.ignore_type():
+        longer.train.steps = 10 * checked_value("train.steps", config.train.steps) + 1000
+    keys = (key for key, value in config.train.items() if value != longer.train[key])
+    return [f"train.{key}" for key in keys if key != "steps"]
 
 
 def _say_if_another_model(asked: Mapping[str, Any], settings: Settings) -> None:

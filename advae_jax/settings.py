@@ -147,12 +147,13 @@ class TrainSettings:
     final_beta: AboveZero = 3.0  # max_kl: the last divisor
     plateau_epochs: Positive = 3  # max_kl: epochs between perplexity checks
     ramp_start: Count = 0  # the KL's weight is 0 up to this step
-    ramp_steps: Count = 350  # over which it then rises to its full value
+    ramp_steps: Count = 350  # over which it then rises; unless it is set, fewer in a short run
     damage: Share = 0.0  # share of encoder inputs that are damaged
     damage_per_batch: bool = False  # one draw for the whole batch
     optimizer: Literal["adam", "muon"] = "muon"  # muon: for the dense layers; the rest keep Adam
     learning_rate: Weight = 4e-3  # between the warm-up and the decay
     warmup_steps: Count = 50  # over which the learning rate rises from 0
+    # Unless they are set, the next two keep their share of `steps` in a new run of our configs.
     decay_start: Count = 400  # the step at which it begins to fall, linearly
     decay_steps: Count = 600  # 0: no decay
     decay_to: Weight = 0.05  # share of the learning rate that is left after the decay

@@ -7,7 +7,7 @@ It starts from the shipped `english`; `train.init_from` names another.
 
 from ml_collections import ConfigDict
 
-from advae_jax.config import load_config
+from advae_jax.config import SCHEDULE, leave_open, load_config
 
 
 def get_config() -> ConfigDict:
@@ -24,4 +24,5 @@ def get_config() -> ConfigDict:
         length_buckets=1,
         validate_every=100,
     )
+    leave_open(config, *SCHEDULE)
     return config

@@ -5,7 +5,7 @@ python -m advae_jax.train --config=phrases --workdir=runs/phrases
 
 from ml_collections import ConfigDict
 
-from advae_jax.config import base_config, leave_open
+from advae_jax.config import SCHEDULE, base_config, leave_open
 
 
 def get_config() -> ConfigDict:
@@ -17,5 +17,5 @@ def get_config() -> ConfigDict:
     config.train.update(
         beta=0.32, steps=1500, ramp_steps=500, decay_start=600, decay_steps=900, length_buckets=3
     )
-    leave_open(config, "model.cutter")
+    leave_open(config, "model.cutter", *SCHEDULE)
     return config

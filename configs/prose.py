@@ -5,7 +5,7 @@ python -m advae_jax.train --config=prose --config.data.path=my.txt --workdir=run
 
 from ml_collections import ConfigDict
 
-from advae_jax.config import load_config
+from advae_jax.config import SCHEDULE, leave_open, load_config
 
 
 def get_config() -> ConfigDict:
@@ -22,4 +22,5 @@ def get_config() -> ConfigDict:
         decay_steps=2400,
         length_buckets=4,
     )
+    leave_open(config, *SCHEDULE)
     return config

@@ -8,7 +8,17 @@ from pathlib import Path
 
 import jax
 import pytest
-from helpers import DEFAULT_RUN, DEFAULT_TEXT, RUN, SIMPLEST, finish, start, tiny_config, tiny_flags
+from helpers import (
+    DEFAULT_RUN,
+    DEFAULT_TEXT,
+    RUN,
+    SIMPLEST,
+    TINY,
+    finish,
+    start,
+    tiny_config,
+    tiny_flags,
+)
 
 import advae_jax
 from advae_jax import UserError, train
@@ -135,6 +145,20 @@ def test_resuming_on_another_corpus_says_so(default_workdir, tmp_path, change):
     (tmp_path / "other.txt").write_text("\n".join(lines), "utf-8")
     with pytest.raises(UserError, match=r"was trained on other data: .* not .*other\.txt"):
         resume(default_workdir, tmp_path / "other.txt")
+
+
+def test_a_resumed_run_keeps_its_schedule_and_says_its_rate(tmp_path, messages):
+    messages.set_level("INFO", "advae_jax")
+    tiny = {key: value for key, value in (TINY | SIMPLEST).items() if "decay" not in key}
+    flags = [f"--workdir={tmp_path}", "--noevaluate"]
+    command = ["--config=advae", *flags, *(f"--config.{k}={v}" for k, v in tiny.items())]
+    for given, steps in ((command, 10), (command, 12), (flags, 14)):
+        train.main([*given, f"--config.train.steps={steps}"])
+        saved = Workdir(tmp_path).settings().train
+        assert (saved.steps, saved.decay_start, saved.decay_steps) == (steps, 4, 6)
+    assert messages.text.count("the learning rate is 0.0005 now") == 2
+    with pytest.raises(UserError, match=r"train\.decay_steps was 6, now 600"):
+        train.main([*command, "--config.train.decay_steps=600"])
 
 
 def test_everything_works_with_64_bit_jax(tmp_path):

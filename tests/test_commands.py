@@ -1,5 +1,6 @@
 """Configs, overrides and refusals, as a user meets them."""
 
+import dataclasses
 import json
 import os
 import pickle
@@ -12,7 +13,7 @@ from ml_collections import ConfigDict
 from advae_jax import UserError, train
 from advae_jax.config import load_config, parse_overrides, to_settings, with_overrides
 from advae_jax.runs.workdir import Workdir
-from advae_jax.settings import DEFAULTS, SAFE_TO_CHANGE, Settings, flatten, from_flat
+from advae_jax.settings import DEFAULTS, SAFE_TO_CHANGE, Settings, as_decided, flatten, from_flat
 
 COMMANDS = ["train", "evaluate", "perturb", "explore", "aggregate", "sweep", "install_parser"]
 COMMANDS += ["export", "doctor"]
@@ -113,6 +114,52 @@ def test_a_config_is_used_like_any_config_dict():
     assert "model.cutter" in settings.left_open
     with pytest.raises(AttributeError, match="Did you mean"):
         config.train.step = 5
+
+
+def schedule(config, changes=None):
+    found = to_settings(with_overrides(config, changes or {})).train
+    return found.ramp_steps, found.decay_start, found.decay_steps
+
+
+@pytest.mark.parametrize(
+    ("name", "own"),
+    [
+        ("advae", (350, 400, 600)),
+        ("quickstart", (350, 400, 600)),
+        ("guided", (350, 400, 600)),
+        ("phrases", (500, 600, 900)),
+        ("prose", (800, 1600, 2400)),
+        ("finetune", (0, 100, 200)),
+    ],
+)
+def test_the_decay_of_our_configs_follows_the_steps(name, own):
+    config, (ramp, start, length) = load_config(name), own
+    steps = config.train.steps
+    assert schedule(config) == own
+    assert schedule(config, {"train.steps": 5 * steps}) == (ramp, 5 * start, 5 * length)
+    assert schedule(config, {"train.steps": steps // 10}) == tuple(value // 10 for value in own)
+    assert schedule(config, {"train.steps": 1}) == (0, 0, 1)
+    config.train.steps = 7777  # as a config file does it
+    assert sum(schedule(config)[1:]) == 7777
+
+
+def test_a_schedule_that_is_set_stays():
+    usual = {"train.ramp_steps": 350, "train.decay_start": 400, "train.decay_steps": 600}
+    assert schedule(load_config("advae"), usual | {"train.steps": 100}) == (350, 400, 600)
+    config = load_config("advae")
+    config.train.update(steps=5000, decay_steps=600)
+    assert schedule(config) == (350, 2000, 600)
+    assert schedule(ConfigDict({"train": {"steps": 5000}})) == (350, 2000, 3000)
+    for name in PAPERS:
+        assert schedule(load_config(name), {"train.steps": 77}) == schedule(load_config(name))
+
+
+def test_a_resumed_run_keeps_a_schedule_that_refers_to_the_steps():
+    config = load_config("advae")
+    config.train.warmup_steps = config.train.get_ref("steps") // 10
+    first, longer = (to_settings(with_overrides(config, {"train.steps": n})) for n in (100, 900))
+    assert (first.train.warmup_steps, longer.train.warmup_steps) == (10, 90)
+    assert as_decided(longer, first).train == dataclasses.replace(first.train, steps=900)
 
 
 # As commit a0bbdef had them: all of `paper`, and where each of the others differs from it.

@@ -1,4 +1,4 @@
-"""Schedules count absolute steps, so asking for more steps changes none already taken."""
+"""Schedules count absolute steps, which a run fixes at its start and keeps when it is resumed."""
 
 from dataclasses import dataclass, replace
 
@@ -26,6 +26,18 @@ def learning_rate(settings: TrainSettings, step: Step) -> Scalar:
         return rate
     decayed = _ramp(step, settings.decay_start, settings.decay_steps)
     return rate * (1 - (1 - settings.decay_to) * decayed)
+
+
+def rate_from(settings: TrainSettings, step: int) -> str:
+    """What a resumed run tells its user, who may expect more steps to stretch the decay."""
+    first, last = (float(learning_rate(settings, jnp.int32(n))) for n in (step, settings.steps - 1))
+    said = f"It keeps its schedule: the learning rate is {first:.3g} now, and {last:.3g} at the end"
+    if settings.decay_steps and settings.steps > settings.decay_start + settings.decay_steps:
+        return (
+            f"{said}, of a peak of {settings.learning_rate:.3g}. For a new schedule, fine-tune it "
+            "in another workdir, with train.init_from."
+        )
+    return f"{said}."
 
 
 @dataclass(frozen=True)

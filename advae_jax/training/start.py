@@ -31,7 +31,7 @@ from advae_jax.training.compiling import CompiledSteps
 from advae_jax.training.loop import Loop, batch_lengths
 from advae_jax.training.optimizers import make_optimizer
 from advae_jax.training.prior import fit_prior
-from advae_jax.training.schedules import BetaSchedule
+from advae_jax.training.schedules import BetaSchedule, rate_from
 
 log = logging.getLogger(__name__)
 
@@ -94,7 +94,9 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
             log.info(f"Already trained to step {reached.step}.")
         else:
             if reached.step:
-                log.info(f"Resuming from step {reached.step}.")
+                log.info(
+                    f"Resuming from step {reached.step}. {rate_from(settings.train, reached.step)}"
+                )
             steps.prepare(lengths)
             valid = network.batch(_some_of(corpus.splits["valid"], MOST_VALIDATED, seed=0))
             batches = Batches(sentences(), settings.train.batch_size, lengths, settings.seed)
