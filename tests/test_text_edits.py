@@ -194,9 +194,38 @@ It was opened by Shojai in Tehran's museum. | voice=active | Shojai opened it in
 It was signed by two of them. | voice=active | Two of them signed it.
 A man walks a dog. | verb=feeds; tense=past | A man fed a dog.
 """  # noqa: E501
+FORMS = """
+The noise woke the baby. | voice=passive | The baby was woken by the noise.
+She quit the job. | voice=passive | The job was quit by her.
+He skis the slope. | voice=passive | The slope is skied by him.
+He spells the word. | voice=passive | The word is spelled by him.
+She shows the film. | voice=passive | The film is shown by her.
+The engineer programs the robot. | tense=past | The engineer programmed the robot.
+He overshoots the mark. | tense=past | He overshot the mark.
+He routed the call. | tense=future | He will route the call.
+He texts her. | tense=past | He texted her.
+He lied about his age. | tense=present | He lies about his age.
+A spacecraft lands. | number=plural | Spacecraft land.
+The goldfish swims. | number=plural | The goldfish swim.
+Leaves fall. | number=singular | A leaf falls.
+SUVs block the road. | number=singular | An SUV blocks the road.
+MRI scans cost a lot. | number=singular | An MRI scan costs a lot.
+U.S. citizens vote. | number=singular | A U.S. citizen votes.
+Honest men pay. | number=singular | An honest man pays.
+11-year-old girls sing. | number=singular | An 11-year-old girl sings.
+100-metre races are short. | number=singular | A 100-metre race is short.
+a man holds a box | dobj=an fbi badge; typed=False | a man holds an fbi badge
+A man holds a box. | dobj=an historic map; typed=False | A man holds an historic map.
+She double-checks it. | subj=The twins | The twins double-check it.
+He test-drives cars. | tense=past | He test-drove cars.
+A well-known poet signed a hand-made book. | tense=future | A well-known poet will sign a hand-made book.
+John´s dog chases cats. | tense=past | John´s dog chased cats.
+The cafe\u0301 sells cakes. | negated=True | The cafe\u0301 does not sell cakes.
+The ba\u200bker sold a cake. | tense=future | The ba\u200bker will sell a cake.
+"""  # noqa: E501
 
 
-@pytest.mark.parametrize(("asked", "expected"), [*cases(PHRASES), *cases(GRAMMAR)])
+@pytest.mark.parametrize(("asked", "expected"), [*cases(PHRASES), *cases(GRAMMAR), *cases(FORMS)])
 def test_edits(editor, asked, expected):
     (outcome,) = editor.edit([asked])
     assert (outcome.text, outcome.warnings) == (expected, ())
@@ -237,6 +266,27 @@ The shop is closed by six. | voice=active | needs a doer
 It had been eating grass. | voice=passive | been being
 We will paint the shed and go home. | voice=passive | another verb shares
 What does she like? | dobj=tea | before the verb
+They re-read it. | negated=True | misleads the parser: “re-read”
+They re-read it. | voice=passive | misleads the parser
+She washes and re-uses bags. | tense=past | misleads the parser
+She double-checks it. | tense=future | “double-checks”
+She buys/sells cars. | tense=past | would split “buys/sells”
+She doesn´t sing. | tense=future | misleads the parser: “doesn´t”
+Theyʼve sold the house. | subj=A girl | misleads the parser
+She does n\u200bot sing. | negated=False | misleads the parser
+The baker deliv\u00adered a cake. | tense=future | misleads the parser
+She \ufb01nds a coin. | tense=past | misleads the parser
+The cook saute\u0301ed the leeks. | tense=future | isn't in the dictionary
+The cook sautéed the leeks. | tense=future | isn't in the dictionary
+She doesn&#39;t sing. | tense=past | misleads the parser
+She cc'd me. | negated=True | isn't in the dictionary
+He lies about his taxes. | tense=past | “lay” or “lied”
+They lay bricks. | tense=future | one verb's present or another's past
+The bases are loaded. | number=singular | no singular
+Uber drivers wait. | number=singular | “a” or “an”
+$8 meals are rare. | number=singular | what the number
+There is a free cola with every pizza. | subj=two mints | where the subject ends
+She is only trying to help. | negated=True | “Not only”
 """
 
 
@@ -252,6 +302,29 @@ def test_the_shared_cases(editor, shared):
     rows = [json.loads(line) for line in lines]
     outcomes = editor.edit([request(row["sentence"], **row["edit"]) for row in rows])
     assert [outcome.text for outcome in outcomes] == [row["right"] for row in rows]
+
+
+def test_the_shared_odd_cases_are_right_or_declined(editor, shared):
+    for line in (shared / "inputs" / "odd_edits.jsonl").read_text("utf-8").splitlines():
+        row = json.loads(line)
+        (outcome,) = editor.edit([request(row["sentence"], **row["edit"])])
+        assert outcome.text == row["sentence" if outcome.warnings else "right"]
+
+
+@pytest.mark.parametrize(
+    ("role", "other"),
+    [
+        ("verb", "They re-read it."),
+        ("verb", "She double-checks it."),
+        ("verb", "Did he lie?"),
+        ("subj", "It´s raining."),
+        ("dobj", "We re-use bags."),
+    ],
+)
+def test_a_phrase_that_may_have_been_misread_is_not_swapped_in(editor, role, other):
+    (phrase,) = editor.taken([other], role)
+    (outcome,) = editor.edit([Request("A man holds a box.", {role: phrase})])
+    assert (outcome.text, len(outcome.warnings)) == ("A man holds a box.", 1)
 
 
 def test_an_outcome_says_what_happened(editor):

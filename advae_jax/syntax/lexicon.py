@@ -21,6 +21,8 @@ FUNCTION_WORDS = word_set(
 _PLURALS = {"person": "people", "ox": "oxen", "fish": "fish"}
 _FORMS = {(noun, "NNS"): plural for noun, plural in _PLURALS.items()} | {("bear", "VBN"): "borne"}
 _LEMMAS = {("people", "NOUN"): ("person",), ("oxen", "NOUN"): ("ox",), ("born", "VERB"): ("bear",)}
+_LEMMAS |= {("routed", "VERB"): ("route",), ("routing", "VERB"): ("route",)}
+_LEMMAS |= {("boded", "VERB"): ("bode",), ("gels", "VERB"): ("gel",), ("gelled", "VERB"): ("gel",)}
 
 
 @lru_cache(50_000)

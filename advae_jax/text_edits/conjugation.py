@@ -8,6 +8,7 @@ from advae_jax.syntax.repairs import is_finite
 from advae_jax.syntax.verbs import BASE, FINITE, MODAL, PRESENT, Chain, Verb
 from advae_jax.syntax.words import SUBJECTS, Word
 from advae_jax.text_edits import chains
+from advae_jax.text_edits.forms import spelled
 from advae_jax.text_edits.groups import Setting, regrouped
 from advae_jax.text_edits.new_phrases import verb_group_in
 from advae_jax.text_edits.requests import Declined, Request
@@ -59,7 +60,7 @@ def _new_verb_in_question(clause: Clause, request: Request, setting: Setting) ->
     text, (start, end) = phrase.text, clause.spans["verb"]
     splices = [splice for splice in regrouped(old, setting, chain, negated) if splice.end < start]
     if not phrase.typed or chain[-1] != old.chain[-1]:
-        main = verbs.spelled(Verb(new.chain[-1].lemma, chain[-1].form), setting.agreement)
+        main = spelled(Verb(new.chain[-1].lemma, chain[-1].form), setting.agreement)
         text, start = main + text[new.words[-1].end :], clause.verb.start
     return [*splices, Splice(start, end, text, "verb", True)], chain, negated
 
@@ -219,6 +220,8 @@ def following_polarity(clause: Clause, negated: bool, kept: list[Word]) -> list[
             at_all &= clause.words[word.index - 1].lower == "at"
             if word.lower in _ONLY_NEGATED or at_all:
                 raise Declined(f"“{'at ' * at_all}{word.text}” needs the negation.")
+    elif any(word.lower == "only" for word in clause.words[clause.group.words[0].index + 1 :][:1]):
+        raise Declined("“Not only” wouldn't negate the sentence.")
     else:
         object_start = clause.spans.get("dobj", (None,))[0]
         table, words = _ANY, [word for word in own if word.start == object_start]

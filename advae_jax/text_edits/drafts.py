@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from advae_jax.syntax.clauses import Clause
+from advae_jax.syntax.lexicon import word_set
 from advae_jax.syntax.nouns import PLURAL, SINGULAR, agreement
 from advae_jax.syntax.roles import ROLE_NAMES
 from advae_jax.syntax.words import Phrase, Word
 from advae_jax.text_edits import chains, subjects, voice
 from advae_jax.text_edits.conjugation import conjugated, following_polarity
 from advae_jax.text_edits.groups import Setting
-from advae_jax.text_edits.guards import is_doubtful
+from advae_jax.text_edits.guards import check_splices, has_loose_end, is_doubtful
 from advae_jax.text_edits.pronouns import in_case
 from advae_jax.text_edits.requests import Declined, NewPhrase, Request
 from advae_jax.text_edits.splices import Splice, as_inner, final_mark_kept, is_cased, removal
@@ -21,6 +22,7 @@ _TAG_QUESTION = re.compile(
     r"(?i), ?(is|are|was|were|do|does|did|has|have|had|will|wo|would|can|ca|could|should)"
     r"( ?n['’]t)? (i|you|he|she|it|we|they|there) ?\?"
 )
+_TWO_VERBS = word_set("lay wound ground bound bore")
 
 
 class Draft(NamedTuple):
@@ -30,6 +32,9 @@ class Draft(NamedTuple):
 
 
 def _refuse_the_impossible(clause: Clause, request: Request) -> None:
+    for phrase in request.phrases.values():
+        if phrase.doubt:
+            raise Declined(phrase.doubt)
     for role in ("subj", "verb"):
         if role in request.phrases and not request.phrases[role].text:
             raise Declined(f"A sentence needs its {ROLE_NAMES[role]}, so it can't be removed.")
@@ -41,10 +46,16 @@ def _refuse_the_impossible(clause: Clause, request: Request) -> None:
     moves_subject = changes_subject or request.voice
     if subject and moves_subject and is_doubtful(subject, clause.verb, clause.words):
         raise Declined("It isn't clear which words are the subject.")
+    if subject and "subj" in request.phrases and has_loose_end(subject, clause):
+        raise Declined("It isn't clear where the subject ends.")
     is_command = not subject and clause.group.words[0].tag in ("VB", "VBP")
     changes_verb = needs_tense or request.negated is not None
     if changes_verb and not (clause.is_finite or is_command):
         raise Declined(f"“{clause.verb.text}” isn't a verb with a subject and a tense here.")
+    is_lone = clause.group.words == [clause.verb] and "verb" not in request.phrases
+    is_either = is_lone and clause.verb.lower in _TWO_VERBS and clause.agreement != SINGULAR
+    if subject and is_either and (changes_subject or changes_verb):
+        raise Declined(f"“{clause.verb.text}” may be one verb's present or another's past.")
     has_tag = _TAG_QUESTION.search(clause.text, 0, clause.words[-1].end)
     if has_tag and (changes_subject or changes_verb):
         raise Declined("The short question at the end of the sentence would no longer fit.")
@@ -147,4 +158,5 @@ def draft(clause: Clause, request: Request, parses: Mapping[str, Phrase]) -> Dra
     splices = [splice for splice in verb_splices if splice not in inside] + splices
     if request.negated is not None and not (negated and clause.group.negation):
         splices += following_polarity(clause, negated, _untouched(clause, splices))
+    check_splices(clause.text, splices)
     return Draft(splices, negated, pronoun)

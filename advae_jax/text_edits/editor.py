@@ -7,7 +7,14 @@ from advae_jax.syntax.reading import KEPT_CHARACTERS, ClauseReader
 from advae_jax.syntax.roles import ROLE_NAMES
 from advae_jax.syntax.words import Phrase, Span, parts
 from advae_jax.text_edits.drafts import draft
-from advae_jax.text_edits.guards import Intended, faults
+from advae_jax.text_edits.guards import (
+    Intended,
+    faults,
+    misleading,
+    plain,
+    plain_request,
+    reads_alike,
+)
 from advae_jax.text_edits.new_phrases import taken_from, wanted
 from advae_jax.text_edits.requests import Declined, NewPhrase, Outcome, Request
 from advae_jax.text_edits.splices import Change, Splice, spliced
@@ -68,6 +75,13 @@ def _new_subjects(requests: Sequence[Request]) -> Iterator[str]:
                 yield (phrase if role == "subj" else without_by(phrase)).text
 
 
+def _doubted(text: str, phrase: NewPhrase | None, plainly: NewPhrase | None) -> NewPhrase | None:
+    """The phrase, with a doubt if the plain form of its text has another in that role."""
+    if reads_alike(*(one.text if one else "" for one in (phrase, plainly))):
+        return phrase
+    return (phrase or NewPhrase("", typed=False))._replace(doubt=misleading(text))
+
+
 class Editor:
     """Edits the main clause of each string's first sentence. Needs the parser."""
 
@@ -80,8 +94,11 @@ class Editor:
 
     def taken(self, texts: Sequence[str], role: str) -> list[NewPhrase | None]:
         """Each text's phrase in that role, ready to move into another sentence."""
-        clauses = self._reader.clauses(texts)
-        return [taken_from(clause, role) if clause else None for clause in clauses]
+        found, plainly = (
+            [taken_from(clause, role) for clause in self._reader.clauses(each)]
+            for each in (texts, list(map(plain, texts)))
+        )
+        return list(map(_doubted, texts, found, plainly))
 
     def edit(self, requests: Sequence[Request], check: bool = True) -> list[Outcome]:
         """`check=False` skips parsing the results, to rank many drafts cheaply."""
@@ -90,6 +107,21 @@ class Editor:
         return [outcome for batch in batches for outcome in self._edit(batch, check)]
 
     def _edit(self, requests: Sequence[Request], check: bool) -> list[Outcome]:
+        """An edit stands only if the plain form of its text comes out the same."""
+        requests, outcomes = self._as_typed(requests, check)
+        twins = {row: twin for row, r in enumerate(requests) if (twin := plain_request(r)) != r}
+        _, plainly = self._as_typed(list(twins.values()), check=False)
+        for row, other in zip(twins, plainly, strict=True):
+            text, phrases, *_ = requests[row]
+            if not reads_alike(outcomes[row].text, other.text):
+                warning = misleading(text, *(phrase.text for phrase in phrases.values()))
+                outcomes[row] = Outcome(text, warnings=(warning,))
+        return outcomes
+
+    def _as_typed(
+        self, requests: Sequence[Request], check: bool
+    ) -> tuple[list[Request], list[Outcome]]:
+        """The requests less what changes nothing, and their outcomes."""
         clauses = list(self._reader.clauses([request.text for request in requests]))
         reader = self._reader.words
         requests = list(map(wanted, requests, clauses))
@@ -101,4 +133,4 @@ class Editor:
             if role:
                 warning = f"The result wouldn't read as meant: its {ROLE_NAMES[role]} is unclear."
                 outcomes[index] = Outcome(requests[index].text, warnings=(warning,))
-        return outcomes
+        return requests, outcomes

@@ -8,6 +8,7 @@ from advae_jax.syntax.lexicon import word_set
 from advae_jax.syntax.verbs import Chain
 from advae_jax.syntax.words import Span, Word
 from advae_jax.text_edits import chains
+from advae_jax.text_edits.forms import check_known, spelled
 from advae_jax.text_edits.pronouns import PERSONAL
 from advae_jax.text_edits.splices import Splice, is_tokenised, like, removal
 
@@ -99,7 +100,9 @@ def regrouped(group: Group, setting: Setting, chain: Chain, negated: bool) -> li
         for verb, word in zip(group.chain, old_words, strict=True)
         if verb.form != verbs.PRESENT and verb.lemma != "be"
     }
-    words = [kept.get(verb) or verbs.spelled(verb, setting.agreement) for verb in chain]
+    if chain[-1] != group.chain[-1]:
+        check_known(chain[-1].lemma)  # or else its lemma and its form were guesses
+    words = [kept.get(verb) or spelled(verb, setting.agreement) for verb in chain]
     is_same = (words[0], len(words), negated) == (old_words[0], len(old_words), bool(old_not))
     if is_same and not (setting.host and first.lower in chains.CLITICS):
         words[0] = text[slice(*places[0])]

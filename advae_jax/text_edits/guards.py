@@ -1,14 +1,80 @@
-"""Reasons to decline an edit: a doubtful parse, or a result that doesn't parse back as meant."""
+"""Reasons to decline an edit: it hangs on how a word is typed, it splits a word, the subject is
+doubtful, or the result doesn't parse back as meant.
+"""
 
+import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from advae_jax.syntax.clauses import Clause, main_clause
-from advae_jax.syntax.lexicon import lemmas
+from advae_jax.syntax.lexicon import lemmas, verb_tags
 from advae_jax.syntax.reading import stand_in
 from advae_jax.syntax.repairs import COMPLEMENTS, is_free, reports
 from advae_jax.syntax.words import SUBJECTS, Phrase, Reader, Reading, Span, Word
 from advae_jax.text_edits.chains import LINKING
+from advae_jax.text_edits.requests import Declined, Request
+from advae_jax.text_edits.splices import Splice
+
+# Whatever stands in an apostrophe's place: a look-alike, a slip, or another encoding's.
+_APOSTROPHE = re.compile(
+    r"""(?i)([´`ʹʻʼˈ‘‛′ꞌ＇"”;\x92\ufffd]|''|â€™|&#?\w+;)(?=(t|s|m|d|re|ve|ll)\b)"""
+)
+_HYPHENS = "-‐‑–"
+_COMPOUND = re.compile(rf"\b\w+(?:[{_HYPHENS}/]\w+)+")
+# After a determiner it is no verb: "a check-up".
+_HYPHENATED = re.compile(rf"(?i)\b((?:an?|the|my|y?our|his|its|their) )?(?:\w+[{_HYPHENS}])+(\w+)")
+
+
+def plain(text: str) -> str:
+    """As the parser and the dictionary read best: with plain apostrophes and letters, composed
+    accents, nothing invisible, and "use" for a verb like "re-use".
+    """
+    if not text.isascii():
+        seen = "".join(c for c in text if unicodedata.category(c) != "Cf")
+        composed = unicodedata.normalize("NFC", seen).replace("ńt", "n't")  # an accent slipped
+        text = "".join(unicodedata.normalize("NFKC", c) if c.isalpha() else c for c in composed)
+    return _HYPHENATED.sub(
+        lambda match: match[2] if not match[1] and verb_tags(match[2].lower()) else match[0],
+        _APOSTROPHE.sub("'", text),
+    )
+
+
+def plain_request(request: Request) -> Request:
+    phrases = {role: new._replace(text=plain(new.text)) for role, new in request.phrases.items()}
+    return request._replace(text=plain(request.text), phrases=phrases)
+
+
+def reads_alike(one: str, other: str) -> bool:
+    """Whether they have the same plain form, whatever its capitals and the article before it."""
+
+    def bare(text: str) -> str:
+        last_parts = _HYPHENATED.sub(r"\1\2", plain(text).lower().replace("’", "'"))
+        return re.sub(r"\ban\b", "a", last_parts)
+
+    return bare(one) == bare(other)
+
+
+def misleading(*texts: str) -> str:
+    """The warning for texts that are read otherwise than their plain forms."""
+    odd = [word for text in texts for word in text.split() if plain(word) != word]
+    words = ", ".join(f"“{word}”" for word in odd[:3])
+    return f"A hyphen or an unusual character misleads the parser: {words}. Try a plainer spelling."
+
+
+def check_whole_words(text: str, span: Span) -> None:
+    """The parser takes "re-use" for three words, and may give them different roles."""
+    for compound in _COMPOUND.finditer(text):
+        if any(compound.start() < end < compound.end() for end in span):
+            raise Declined(f"The edit would split “{compound[0]}”.")
+
+
+def check_splices(text: str, splices: Sequence[Splice]) -> None:
+    """No splice may begin or end inside a word, but a verb's last part may get another ending."""
+    for start, end, new, role, asked in splices:
+        is_last_part = 0 < start < end and text[start - 1] in _HYPHENS
+        is_ending = is_last_part and role == "verb" and new.isalpha() and not asked
+        check_whole_words(text, (end if is_ending else start, end))
 
 
 def is_doubtful(subject: Phrase, verb: Word, sentence: list[Word]) -> bool:
@@ -29,6 +95,18 @@ def is_doubtful(subject: Phrase, verb: Word, sentence: list[Word]) -> bool:
     has_rest = verb.child("expl", *COMPLEMENTS, "advmod", "prep", "ccomp", "dep")
     took_all = is_late and verb.dep == "ROOT" and not has_rest
     return runs_on or lost_start or lost_end or asked_for or took_clause or took_all
+
+
+def has_loose_end(subject: Phrase, clause: Clause) -> bool:
+    """Whether replacing it may lose words that aren't its own, or leave some of its own behind.
+
+    The parser can't tell whose "with every pizza" is in "There is a cola with every pizza".
+    """
+    first, last = subject.words[0].index, subject.words[-1].index
+    if first > clause.verb.index:
+        return any(word.dep == "prep" and word.lower != "of" for word in subject.words)
+    before_verb = clause.words[last + 1 : clause.group.words[0].index]
+    return any(word.tag.startswith(("NN", "IN")) for word in before_verb)
 
 
 class Intended(NamedTuple):

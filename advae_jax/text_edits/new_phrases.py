@@ -7,12 +7,13 @@ from advae_jax.syntax.clauses import NEGATIONS, Clause, Group
 from advae_jax.syntax.lexicon import lemmas, verb_tags
 from advae_jax.syntax.words import Word
 from advae_jax.text_edits import chains
-from advae_jax.text_edits.forms import article
+from advae_jax.text_edits.forms import article, spelled
+from advae_jax.text_edits.guards import check_whole_words
 from advae_jax.text_edits.pronouns import in_case
 from advae_jax.text_edits.requests import Declined, NewPhrase, Request
 from advae_jax.text_edits.splices import as_inner, new_as_inner, without_final_mark
 
-_ARTICLE = re.compile(r"\ban? (?!and |or )(?=([a-z]+)\b)")
+_ARTICLE = re.compile(r"(?<!\S)(an?) (?!(?:and|or|is|are|in|of|on|at|as) )(?=([a-z]\S+))")
 _LOOSE_CLITIC = re.compile(r" (?=(n't|'s|'re|'m|'ve|'ll|'d|,)(?!\w))")
 _SMALL_I = re.compile(r"\bi\b(?!\.)")
 _VERB_PIECES = re.compile(r"\bcan(?=not)|\w+(?=n['’]t\b)|n['’]t\b|['’]\w+|\w[\w-]*", re.IGNORECASE)
@@ -26,16 +27,21 @@ def _verb_taken(clause: Clause) -> str:
         start = verbs.in_full(group.words)[0] if first.lower in chains.CLITICS else first.lower
         return start + clause.text[first.end : words[-1].end]
     chain = group.chain if group.negation else chains.without_do(group.chain)
-    spelled = [verbs.spelled(verb, clause.agreement) for verb in chain]
-    spelled[1:1] = ["not"] * bool(group.negation)
-    return " ".join(spelled) + clause.text[clause.verb.end : words[-1].end]
+    forms = [spelled(verb, clause.agreement) for verb in chain]
+    forms[1:1] = ["not"] * bool(group.negation)
+    return " ".join(forms) + clause.text[clause.verb.end : words[-1].end]
 
 
-def taken_from(clause: Clause, role: str) -> NewPhrase | None:
-    if role == "verb":
-        return NewPhrase(_verb_taken(clause), False, clause.agreement)
-    if role not in clause.phrases:
+def taken_from(clause: Clause | None, role: str) -> NewPhrase | None:
+    if not clause or role not in clause.spans:
         return None
+    written = clause.text[slice(*clause.spans[role])]
+    try:
+        check_whole_words(clause.text, clause.spans[role])
+        if role == "verb":
+            return NewPhrase(_verb_taken(clause), False, clause.agreement)
+    except Declined as reason:
+        return NewPhrase(written, False, doubt=str(reason))
     # Writers say "there's two", so that verb is no evidence.
     shown = clause.agreement if role == "subj" and not clause.there else None
     return NewPhrase(as_inner(clause.phrases[role]), False, shown)
@@ -49,7 +55,7 @@ def _tidied(role: str, phrase: NewPhrase, cased: bool) -> NewPhrase:
     elif text[1:].islower():
         text = text.lower()
     if not phrase.typed:
-        text = _ARTICLE.sub(lambda match: article(match[1]) + " ", text)
+        text = _ARTICLE.sub(lambda match: f"{article(match[2]) or match[1]} ", text)
         text = _LOOSE_CLITIC.sub("", _SMALL_I.sub("I", text)) if cased else text
     return phrase._replace(text=text)
 
@@ -60,7 +66,8 @@ def wanted(request: Request, clause: Clause | None) -> Request:
     for role, phrase in request.phrases.items():
         old = request.text[slice(*spans.get(role, (0, 0)))]
         new = _tidied(role, phrase, cased=not request.text.islower())
-        is_own = clause and not phrase.typed and phrase == taken_from(clause, role)
+        own = None if phrase.typed else taken_from(clause, role)
+        is_own = own and (own.text, own.agreement) == (phrase.text, phrase.agreement)
         if old not in (phrase.text, new.text) and not is_own:
             phrases[role] = new
     if clause and clause.there and "dobj" in phrases and "subj" not in phrases:

@@ -1,10 +1,10 @@
 """A noun phrase in the other number."""
 
 from advae_jax.syntax import nouns
-from advae_jax.syntax.lexicon import forms, lemma_of, lemmas, word_set
-from advae_jax.syntax.nouns import PLURAL, SAME_IN_BOTH, SINGULAR
+from advae_jax.syntax.lexicon import lemmas, word_set
+from advae_jax.syntax.nouns import PLURAL, SINGULAR
 from advae_jax.syntax.words import Phrase, Word
-from advae_jax.text_edits.forms import article
+from advae_jax.text_edits.forms import article, noun_in
 from advae_jax.text_edits.requests import Declined
 from advae_jax.text_edits.splices import Splice, like, removal, rewritten
 
@@ -32,6 +32,8 @@ def _determiners(phrase: Phrase, number: str, noun: str) -> list[Splice]:
     counts = [w for w in own if w.dep in ("nummod", "predet") or w.lower in _AMOUNTS]
     counts = [word for word in counts if word.lower != "such"]
     gone = [word for count in counts for word in count.subtree() if word in before]
+    if any(word.tag == "$" or word.text == "+" for word in gone):  # "$8 meals" are not eight
+        raise Declined(f"It isn't clear what the number in “{phrase.text}” counts.")
     gone += [w for w in own if w.lower in ("a", "an") and w not in gone]
     kept = [word for word in before if word not in gone]
     splices = [removal(source, (word.start, word.end), "subj") for word in gone]
@@ -41,7 +43,9 @@ def _determiners(phrase: Phrase, number: str, noun: str) -> list[Splice]:
         first = next((word for word in kept if word.lower != "such"), head)  # "such a case"
         if first.lower == "other":
             return [*splices, Splice(first.start, first.end, "another", "subj")]
-        a = article(noun if first is head else first.text)
+        after = noun if first is head else source[first.start : head.end]
+        if not (a := article(after)):
+            raise Declined(f"It isn't clear whether “a” or “an” stands before “{after}”.")
         splices.append(Splice(first.start, first.start, f"{a} ", "subj"))
     return splices
 
@@ -80,10 +84,10 @@ def in_number(phrase: Phrase, number: str, inner_verbs: list[Splice]) -> str:
         or head.child("appos")
     ):
         raise Declined(f"“{phrase.text}” has no {number} that can be worked out.")
-    noun = forms(word, "NNS")[0] if number == PLURAL else lemma_of(word, "NNS")
-    if noun == word and word not in SAME_IN_BOTH:
-        raise Declined(f"“{head.text}” has no {number}.")
-    if head.index > 0 or head.tag.startswith("NNP"):  # "CEO" and "CEOs" keep their capitals
+    if not (noun := noun_in(number, word)):
+        raise Declined(f"“{head.text}” has no {number} that can be worked out.")
+    # "CEO" and "CEOs" keep their capitals.
+    if head.index > 0 or head.tag.startswith("NNP") or head.text[1:] != word[1:]:
         regular = {word + "s": head.text + "s", word.removesuffix("s"): head.text[:-1]}
         noun = regular[noun] if noun in regular and noun != word else like(noun, head.text)
     splices = [*_determiners(phrase, number, noun), Splice(head.start, head.end, noun, "subj")]

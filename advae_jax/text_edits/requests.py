@@ -19,6 +19,7 @@ class NewPhrase(NamedTuple):
     text: str  # "" removes the phrase
     typed: bool = True
     agreement: str | None = None  # of the verb in the sentence that it came from
+    doubt: str | None = None  # why it may have been misread there; an edit with it is declined
 
 
 class Request(NamedTuple):

@@ -127,9 +127,9 @@ def _merged(text: str, splices: Iterable[Splice]) -> list[Splice]:
 
 
 def _with_capital(text: str, splices: list[Splice]) -> list[Splice]:
-    """If the first word had a capital, so has the word that takes its place."""
+    """If the first word had a capital or was a number, a capital goes to what takes its place."""
     first = _FIRST_WORD.search(text)
-    if not first or first[0].islower() or text.islower():
+    if not first or first[0].islower() or is_tokenised(text):
         return splices
     splices = list(splices)
     for index, splice in enumerate(splices):

@@ -12,6 +12,7 @@ from advae_jax.syntax.reading import as_subject
 from advae_jax.syntax.words import SUBJECTS, Phrase, Reader, Word
 from advae_jax.text_edits import chains, pronouns
 from advae_jax.text_edits.conjugation import owner
+from advae_jax.text_edits.forms import is_same_in_both
 from advae_jax.text_edits.groups import Setting, regrouped
 from advae_jax.text_edits.number import in_number
 from advae_jax.text_edits.requests import Declined, NewPhrase
@@ -101,7 +102,7 @@ def _points_ahead(clause: Clause) -> bool:
 
 def renumbered(clause: Clause, subject: Subject, number: str) -> Subject:
     phrase, word = subject.phrase, subject.text.lower()
-    own = subject.agreement if phrase.head.lower in nouns.SAME_IN_BOTH else nouns.agreement(phrase)
+    own = subject.agreement if is_same_in_both(phrase.head.lower) else nouns.agreement(phrase)
     if own != subject.agreement:
         raise Declined(f"It isn't clear whether “{subject.text}” is singular or plural.")
     if word == "you" or (own == PLURAL) == (number == PLURAL):
@@ -132,6 +133,8 @@ def renumbered_complement(clause: Clause, number: str, people_only: bool) -> lis
         differs = (nouns.agreement(phrase) == PLURAL) != (number == PLURAL)
         return [Splice(*phrase.span, _renumbered_noun(phrase, number), "dobj")] if differs else []
     except Declined:
+        if number == SINGULAR and phrase.head.tag == "NNS" and not phrase.head.child("conj"):
+            raise
         return []  # "They are good value"
 
 
