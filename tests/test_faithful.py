@@ -3,6 +3,7 @@
 import dataclasses
 import pickle
 import re
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -13,6 +14,8 @@ from hypothesis import strategies as st
 import advae_jax
 from advae_jax import UserError
 from advae_jax.data.tokenizer import tokenize
+from advae_jax.editing import candidates
+from advae_jax.editing import text as text_edits
 from advae_jax.syntax.roles import ROLES
 
 WORDS = "A man|The DOG|is|isn't|holding|a box|in|U.S.|Mr. Ş|\"|“hi”|(|)|,|.|?!|…|🙂|İ|ß"
@@ -152,6 +155,73 @@ def test_a_faithful_resample_takes_a_sentence_of_any_length(snli):
     )
     assert re.fullmatch(f"Last week, .+ (was|were) holding a box{LONG}", edit.text)
     assert edit.changed
+
+
+class Scripted:
+    """A prior whose draws for a sentence are the codes of given sentences, in turn."""
+
+    def __init__(self, run, scripts):
+        self.run, self.asked = run, []
+        self.scripts = {sentence: cycle(drawn) for sentence, drawn in scripts.items()}
+
+    def redraw(self, sentences, z, wanted, rngs):
+        self.asked.append(([one.text for one in sentences], wanted.each))
+        drawn = [next(self.scripts[one.text]) for one in sentences for _ in range(wanted.each)]
+        return self.run.network.means(self.run.network.sentences(drawn))
+
+
+def resampled(run, role, scripts, **decoding):
+    """The edit of each sentence, and what the prior was asked for."""
+    prior, rngs = Scripted(run, scripts), [np.random.default_rng(0) for _ in scripts]
+    chosen = np.array([name == role for name in run.network.slot_names])
+    how = candidates.Redraw(prior, fill=False, most=None)
+    groups = text_edits.resamples(
+        run.network, run.editor, [*scripts], [role], chosen, rngs, how, True, decoding
+    )
+    return [edit for (edit,) in groups], prior.asked
+
+
+def test_a_drawn_phrase_leaves_out_what_stood_beside_the_old_one(snli):
+    old, new = "A man is buying water for a child.", "A man is buying a ball for a child."
+    assert [found["dobj"] for found in snli.phrases([old, new])] == ["water", "a ball for a child"]
+    (edit,), _ = resampled(snli, "dobj", {old: [new]})
+    assert edit.text == new
+
+
+def test_a_draw_that_would_say_something_twice_is_passed_over(snli):
+    old = "A man is walking in the park with a dog."
+    drawn = ["A man is walking with a dog.", "A man is walking on the beach with a dog."]
+    (edit,), _ = resampled(snli, "pobj", {old: drawn})
+    assert edit.text == drawn[1]
+
+
+def test_the_verb_agrees_with_a_drawn_subject_even_if_the_models_does_not(snli):
+    scripts = {"Two men never get a ball.": ["A skateboarder never get a ball."]}
+    (edit,), _ = resampled(snli, "subj", scripts)
+    assert edit.text == "A skateboarder never gets a ball."
+
+
+def test_only_a_sentence_whose_draw_was_of_no_use_gets_more(snli):
+    a, b, c = "A man is holding a box.", "A girl is holding a cat.", "A boy is holding a Qzxv."
+    scripts = {a: ["A man is holding a ball."], b: [b, "A girl is holding a dog."], c: [c]}
+    edits, asked = resampled(snli, "dobj", scripts)
+    assert asked == [([a, b, c], 1), ([b, c], candidates.DRAWS)]
+    assert [edit.text for edit in edits] == [scripts[a][0], scripts[b][1], c]
+    assert [len(edit.warnings) for edit in edits] == [0, 0, 1]
+
+
+def test_a_code_that_comes_back_unchanged_is_no_draw(snli):
+    same = "A man is holding a box."
+    (edit,), _ = resampled(snli, "dobj", {same: [same]}, temperature=5.0)
+    assert (edit.text, edit.warnings) == (same, ("The model drew no other phrase that fits.",))
+
+
+def test_a_faithful_resample_is_the_same_in_any_list(snli):
+    texts = ["A girl is walking home.", "The dog is green.", "Oh dear!", "Two men play chess."]
+    together = snli.resample(texts, "dobj", faithful=True)
+    assert [e.text for e in together] == [
+        snli.resample(t, "dobj", faithful=True).text for t in texts
+    ]
 
 
 def test_a_model_without_phrases_edits_alike():
