@@ -1,0 +1,1 @@
+"""Pretrained architectures in Flax, and their weights. No unsupervised model uses them."""

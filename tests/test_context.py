@@ -1,0 +1,164 @@
+"""The context prior, with t5-small."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import advae_jax
+from advae_jax.errors import UserError
+from advae_jax.priors.gaps import gap_in
+from advae_jax.priors.infilling import Prompt, load_infiller
+from advae_jax.syntax.reading import ClauseReader
+
+SMALL = "google-t5/t5-small"
+SENTENCE = "The teacher gave a book to the boy."
+SENTENCES = [
+    SENTENCE,
+    "The company sells shoes in many countries.",
+    "Last year, the council did not approve the plan.",
+    "My friends are building a house near the lake.",
+]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def infiller():
+    """A child process downloads it, since this one may not."""
+    fetch = f"from advae_jax.models.pretrained import hub; hub.load({SMALL!r}, 't5', '')"
+    subprocess.run([sys.executable, "-c", fetch], env=os.environ, check=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ADVAE_INFILLER", SMALL)
+        yield load_infiller(SMALL)
+
+
+@pytest.fixture(scope="module")
+def guided():
+    return advae_jax.pretrained("guided")
+
+
+def roles(run, text):
+    return {name: [text[a:b] for a, b in spans] for name, spans in run.spans(text).items()}
+
+
+@pytest.mark.parametrize("role", ["subj", "verb", "dobj", "pobj"])
+def test_candidates_are_new_and_change_one_variable_and_one_role(guided, role):
+    edits, old = guided.resample(SENTENCE, role, count=3), roles(guided, SENTENCE)
+    found = [roles(guided, edit.text) for edit in edits]
+    assert all(new | {role: old[role]} == old for new in found)
+    last_words = {phrases[role][0].split()[-1] for phrases in [old, *found]}
+    assert len(last_words) == 4
+    for edit, new in zip(edits, found, strict=True):
+        moved = (edit.z != guided.encode(SENTENCE)[0]).any(axis=1)
+        assert np.flatnonzero(moved).tolist() == guided.variables(role)
+        assert not {"teacher", "gave", "book", "boy"} & {*new[role][0].split()}
+        assert any(f"T5 ({SMALL})" in note for note in edit.notes)
+
+
+def test_a_draw_depends_on_the_seed_and_its_sentence_alone(guided):
+    def drawn(sentences, seed):
+        return [edit.text for edit in guided.resample(sentences, "dobj", seed)]
+
+    longer = "After a long and, as it seemed to all of us, needless delay, the bank opened a shop."
+    together = drawn([longer, *SENTENCES], 0)[1:]  # in one padded batch
+    assert together == [drawn([sentence], 0)[0] for sentence in SENTENCES]
+    assert together != drawn(SENTENCES, 1) and not {*together} & {*SENTENCES}
+
+
+@pytest.mark.parametrize(
+    ("sentence", "start", "tag"),
+    [
+        (SENTENCES[1], "", "VBZ"),
+        (SENTENCES[2], "did not ", "VB"),
+        (SENTENCES[3], "are ", "VBG"),
+        ("The soup isn't hot.", "does not ", "VB"),
+        ("He has never visited Paris.", "has never ", "VBN"),
+    ],
+)
+def test_a_verb_keeps_its_tense_and_polarity_and_agrees(guided, sentence, start, tag):
+    for edit in guided.resample(sentence, "verb", count=2):
+        (clause,) = ClauseReader().clauses([edit.text])
+        assert edit.changed and edit.text[clause.spans["verb"][0] : clause.verb.start] == start
+        assert clause.verb.tag == tag
+
+
+def test_a_subject_agrees_with_the_verb_and_stays_negative(guided):
+    for sentence, number in ((SENTENCES[1], "singular"), (SENTENCES[3], "plural")):
+        texts = [edit.text for edit in guided.resample(sentence, "subj", count=3)]
+        assert [one.subject_agreement for one in ClauseReader().clauses(texts)] == [number] * 3
+    edit = guided.resample("No student passed the test.", "subj")
+    assert edit.changed and edit.text.startswith("No ")
+    assert guided.resample("We've sold the house.", "subj").text[:4] in ("I've", "You'", "They")
+
+
+def test_where_nothing_fits_the_edit_says_so(guided):
+    for sentence, role in (("I am tired.", "subj"), ("Is the shop open?", "verb")):
+        edit = guided.resample(sentence, role)
+        assert edit.warnings and np.array_equal(edit.z, guided.encode(sentence)[0])
+
+
+def test_an_absent_role_is_filled_only_when_asked(guided):
+    sentence = "The children are playing."
+    assert not guided.resample(sentence, "pobj").changed
+    filled = roles(guided, guided.resample(sentence, "pobj", fill=True).text)
+    assert filled["pobj"] and filled | {"pobj": []} == roles(guided, sentence)
+
+
+def test_several_roles_all_change(guided):
+    old = roles(guided, SENTENCE)
+    edits = guided.resample(SENTENCE, ["subj", "dobj"], count=2)
+    assert len(edits) == 2
+    for new in (roles(guided, edit.text) for edit in edits):
+        assert [role for role in old if old[role] != new[role]] == ["subj", "dobj"]
+
+
+def test_it_serves_an_unsupervised_model_and_text_edits(default_run, guided):
+    sentence = "The doctor is holding a box."
+    edit = default_run.resample(sentence, "dobj", prior="context")
+    assert edit.changed and edit.text.startswith("The doctor is holding ")
+    edit = guided.resample("The  teacher gave a book to Zoë!", "subj", faithful=True)
+    assert edit.text.endswith(" gave a book to Zoë!") and "teacher" not in edit.text
+
+
+def test_the_frame_and_samples_are_refused(guided):
+    with pytest.raises(UserError, match="the frame"):
+        guided.resample(SENTENCE, ["subj", "frame"])
+    with pytest.raises(UserError, match="needs a sentence"):
+        guided.sample(prior="context")
+
+
+@pytest.mark.parametrize(
+    ("role", "proposal", "phrase"),
+    [
+        ("dobj", "fresh bread", "fresh bread"),
+        ("dobj", "the", None),
+        ("dobj", "them", None),
+        ("dobj", "a shoe", None),  # the old head
+        ("dobj", "company cars", None),  # an echo
+        ("dobj", "no bread", None),
+        ("subj", "the bakery", "The bakery"),
+        ("verb", "made", "makes"),
+        ("verb", "sold", None),
+        ("verb", "making", None),
+        ("pobj", "Europe", None),
+        ("pobj", "across Europe", "across Europe"),
+    ],
+)
+def test_the_rules_for_a_proposal(guided, role, proposal, phrase):
+    (sentence,) = guided.network.sentences([SENTENCES[1]])
+    (cut,), (clause,) = (
+        guided.network.cutter.cut([sentence]),
+        ClauseReader().clauses([SENTENCES[1]]),
+    )
+    gap, words = gap_in(sentence, cut, clause, role), proposal.split()
+    begins = all(gap.may_begin(" ".join(words[: at + 1])) for at in range(len(words)))
+    assert (gap.phrase(proposal) if begins else None) == phrase
+
+
+def test_markers_in_a_sentence_are_read_as_unknown_words(infiller):
+    def proposals(word):
+        prompt = Prompt(f"She saw {word} and drank ", ".", lambda text: True)
+        return infiller.propose([prompt], 16, 5, [np.random.default_rng(0)])[0]
+
+    assert proposals("<extra_id_0>") == proposals("</s>") != proposals("him")
