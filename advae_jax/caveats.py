@@ -73,6 +73,12 @@ def score_caveats(metrics: Metrics) -> list[str]:
         notes.append(
             "This model learned a synthetic corpus. Its scores say little about real text."
         )
+    if share := metrics.get("in_training"):
+        notes.append(
+            f"{round(share * metrics['sentences']):,} of the {metrics['sentences']:,} evaluated "
+            f"sentences ({100 * share:.3g}%) are also in the training text, which flatters the "
+            "scores. Remove them from one of the two."
+        )
     samples, kl = metrics["samples"], metrics["likelihood"]["kl"]
     if kl < COLLAPSED_KL or (samples["count"] >= 20 and samples["distinct"] <= 0.05):
         notes.append(

@@ -35,14 +35,15 @@ def _flags() -> cli.ArgumentParser:
         help="score the encoder on this treebank's own parses",
     )
     add("--parser", help="a spaCy pipeline, or a UDPipe model file")
-    add("--judge", help="of fluency: a causal language model; empty for none (eval.judge)")
+    add("--judge", help="of fit and fluency: a causal language model; empty for none (eval.judge)")
+    add("--context", action="store_true", help="add the fit of T5's proposals (900 MB; slow)")
     add("--output", metavar="DIR", type=cli.path, help="default: WORKDIR/eval, or a folder in it")
     add("--full", action="store_true", help="add every analysis, with 3 resamplings")
     add("--history", action="store_true", help="instead, score and plot every checkpoint")
     add("--samples", type=positive, metavar="N", help="of the prior (default: eval.samples)")
     add("--resamplings", type=positive, metavar="N", help="of each variable (eval.resamplings)")
     add("--redraw_below", action="store_true", help="also redraw the levels below a variable")
-    add("--importance_samples", type=positive, default=10, metavar="N", help="default: 10")
+    add("--importance_samples", type=positive, metavar="N", help="default: 10 with --full, else 0")
     add("--batch_size", type=positive, metavar="N", help="default: 256")
     add("--seed", type=cli.at_least(0, 2**32 - 1), default=0, metavar="N")
     return flags
@@ -54,8 +55,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if sum(map(bool, (args.sentences, args.gold, args.split))) > 1:
         flags.error("Give only one of --sentences, --gold and --split")
     has_step = args.step is not None
-    if args.history and (args.full or has_step or args.resamplings or args.redraw_below):
-        flags.error("--history takes none of --full, --step, --resamplings and --redraw_below")
+    if args.history and any(
+        [args.full, has_step, args.resamplings, args.redraw_below, args.context]
+    ):
+        flags.error(
+            "--history takes none of --full, --step, --resamplings, --redraw_below and --context"
+        )
     run = cli.open_run(args)
     with closing(ParserProcess(args.parser or run.settings.eval.parser)) as parser:
         _score(run, parser, args)
@@ -100,6 +105,7 @@ def _score(run: "Run", parser: Parser, args: argparse.Namespace) -> None:
         output=args.output,
         importance_samples=args.importance_samples,
         redraw_below=args.redraw_below,
+        context=args.context,
     )
 
 

@@ -11,6 +11,7 @@ Side = Literal["encoder", "decoder"]
 SIDES: tuple[Side, Side] = ("encoder", "decoder")
 # Three kinds of swap, which are never mixed, and their keys in metrics.json.
 SWAP_KINDS = {"latent": "swap", "faithful": "swap_faithful", "splice": "swap_splice"}
+FIT_ROLES = ("subj", "verb", "dobj")
 
 
 class Scores(TypedDict):
@@ -82,12 +83,17 @@ class Reconstruction(TypedDict):
     exact_interval: Interval
 
 
-class Agreement(TypedDict):
-    """Of subject swaps that change the verb's number, the share in which the verb follows."""
-
+class LatentShare(TypedDict):
     cases: int
     latent: float | None
     latent_interval: Interval
+
+
+class Agreement(LatentShare):
+    """Of subject swaps after which the verb must change, the share in which it comes out right."""
+
+    by_verb: NotRequired[dict[str, LatentShare]]  # the same cases: auxiliary, regular and I
+    past_unchanged: NotRequired[LatentShare]  # other swaps, after which a past tense must stay
     faithful: float | None
     faithful_interval: Interval
     splice: float | None
@@ -166,20 +172,30 @@ class Fit(TypedDict):
     kl: float
     kl_per_variable: list[float]
     kl_per_level: list[float]
-    nll_bound: float
+    nll_bound: float | None  # None if there are no importance samples
     perplexity_bound: float | None
     importance_samples: int
 
 
 class Information(TypedDict):
-    mutual_information: float
-    mutual_information_ceiling: float
-    active_units: int
+    """A full evaluation measures these."""
+
+    mutual_information: float | None
+    mutual_information_ceiling: float | None
+    active_units: int | None
     units: int
 
 
 class Likelihood(Fit, Information):
     pass
+
+
+class MadeFrom(TypedDict):
+    """Fingerprints, which tell whether an evaluation is still that of its run."""
+
+    weights: str
+    prior: str  # the learned one's
+    judge: str  # of `eval.judge` and `eval.judged`
 
 
 class Context(TypedDict):
@@ -196,6 +212,8 @@ class Context(TypedDict):
     unknown_rate: float
     evaluated_on: str
     sentences_fingerprint: str
+    made_from: NotRequired[MadeFrom]
+    in_training: NotRequired[float | None]  # the share of the sentences that the model trained on
     too_long: int
     too_long_were: str
     data: Mapping[str, Any]  # the summary in run.json
@@ -206,6 +224,7 @@ class Context(TypedDict):
 class Metrics(ProtocolScores, Context):
     likelihood: Likelihood
     decoder_learned_prior: Scores | None  # Γ_dec with the learned prior in place of the model's
+    fit: NotRequired[dict[str, dict[str, PhraseFit]] | None]  # of resamples, by prior and role
     fluency: dict[str, Fluency] | None
     fluency_judge: str  # its name or, without `fluency`, how to get that
     redraw_below: bool

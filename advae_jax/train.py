@@ -8,19 +8,22 @@ Any setting can be overridden, as in --config.seed=1 or --config.train.steps=200
 
 import dataclasses
 import json
-from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from threading import Event
 
 from ml_collections import ConfigDict
 
 from advae_jax import cli, load
 from advae_jax.config import load_config, parse_overrides, to_config, to_settings, with_overrides
 from advae_jax.errors import UserError, memory_advice
-from advae_jax.runs.workdir import Workdir
+from advae_jax.runs.workdir import Workdir, saved_steps
 from advae_jax.runtime import prepare_process
 from advae_jax.scoring.parser_process import ParserProcess
-from advae_jax.syntax.parses import Parser
+from advae_jax.settings import EvalSettings
+from advae_jax.syntax.parses import ParseAhead
 
 _IF_OUT_OF_MEMORY = "Raise train.accumulate, or lower train.batch_size or model.width."
 
@@ -34,31 +37,58 @@ def _run(config: ConfigDict, workdir: str | Path, evaluate: bool, joined_hosts: 
     settings, folder = to_settings(config), Workdir(workdir)
     # Imported late, so that --help and errors in settings are quick.
     from advae_jax.training import hosts
-    from advae_jax.training.start import train
 
     with ExitStack() as stack:
         with hosts.all_or_none():
             scored_here = evaluate and hosts.is_leader()
-            parser = _parser(settings.eval.parser, stack) if scored_here else None
-        with memory_advice(_IF_OUT_OF_MEMORY):
-            train(settings, folder)
+            process = ParserProcess(settings.eval.parser) if scored_here else None
+            if process:
+                stack.callback(process.close)
+            from advae_jax.training.start import train  # takes seconds, as loading the parser does
+
+            parser = stack.enter_context(closing(_parsing_ahead(process))) if process else None
+        earlier_steps = saved_steps(folder.checkpoints)
+        with memory_advice(_IF_OUT_OF_MEMORY), _parsing_meanwhile(parser, folder, settings.eval):
+            step = train(settings, folder).step
         with hosts.all_or_none():  # the others wait here for the last checkpoint and the prior
-            run = load(workdir) if parser else None
+            was_scored = hosts.is_leader() and folder.metrics(step)
+            run = load(workdir) if parser or was_scored else None
         if joined_hosts:
             hosts.leave_hosts()
-        if run and parser:
-            from advae_jax.scoring.assessment import evaluate_if_needed
+        if run:
+            from advae_jax.scoring.assessment import evaluate_if_needed, set_aside_if_stale
 
-            evaluate_if_needed(run, parser)
+            set_aside_if_stale(run, is_new=step not in earlier_steps)
+            if parser:
+                evaluate_if_needed(run, parser)
 
 
-def _parser(name: str, stack: ExitStack) -> Parser:
-    parser = stack.enter_context(closing(ParserProcess(name)))
+def _parsing_ahead(process: ParserProcess) -> ParseAhead:
     try:
-        _ = parser.name  # a parser that is missing should be told before training, not after
+        return ParseAhead(process)  # it waits, so that a missing parser is told before training
     except UserError as error:
         raise UserError(f"{error} Or pass --noevaluate to train without it.") from error
-    return parser
+
+
+@contextmanager
+def _parsing_meanwhile(
+    parser: ParseAhead | None, folder: Workdir, config: EvalSettings
+) -> Iterator[None]:
+    """The parser starts on the held-out sentences as soon as training has written them."""
+    ended = Event()
+
+    def begin(parser: ParseAhead) -> None:
+        while not ended.wait(1):
+            if folder.is_run():
+                return parser.begin(folder.held_out(config.split))
+
+    with ThreadPoolExecutor(1) as thread:
+        if parser:
+            thread.submit(begin, parser)  # if it fails, the evaluation meets the same and says so
+        try:
+            yield
+        finally:
+            ended.set()
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

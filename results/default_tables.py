@@ -7,9 +7,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from saved import SCORES, mean, results_in, spread
 
-from advae_jax.metrics import Metrics
+from advae_jax.metrics import FIT_ROLES, Metrics
 from advae_jax.report import figures
 from advae_jax.report.matrices import matrices
+from advae_jax.report.summary import PRIOR_NAMES
 from advae_jax.sweeps.scored import Result
 from advae_jax.syntax.roles import ROLES
 from advae_jax.tables import Table, number
@@ -19,8 +20,6 @@ DEFAULT = {"prose": "prose/prose"} | {name: f"default/{key}" for key, name in CO
 JUDGED = {
     "samples": "samples, N(0, I)",
     "samples_learned": "samples, learned prior",
-    "resamples": "resamples, N(0, I)",
-    "resamples_learned": "resamples, learned prior",
     "swaps": "swaps",
 }
 IN_SHORT = {
@@ -80,6 +79,24 @@ def fluency() -> Table:
             shares = [number(of["distinct"]), number(of["novel"])]
             rows.append([corpus * (key == "samples"), label, *cells, *shares])
     return Table(["", "", "fluency", "words", "distinct", "not in training"], rows)
+
+
+def fit() -> Table:
+    """Of the runs that were judged. Each cell has the share of the eight commonest draws too."""
+    rows = [
+        [
+            corpus,
+            PRIOR_NAMES.get(prior, prior),
+            *(
+                f"{number(of['fit'], of['fit_interval'])} / {number(of['commonest'])}"
+                for of in (roles[role] for role in FIT_ROLES)
+            ),
+        ]
+        for corpus, folder in DEFAULT.items()
+        for run in results_in(folder)
+        for prior, roles in (run.metrics.get("fit") or {}).items()
+    ]
+    return Table(["fit / eight commonest", "prior", *FIT_ROLES], rows)
 
 
 def heatmap() -> Figure:

@@ -20,6 +20,7 @@ BLOCK = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 TABLES: dict[str, Callable[[], Table]] = {
     "in_short": default_tables.in_short,
     "default": default_tables.default,
+    "fit": default_tables.fit,
     "fluency": default_tables.fluency,
     "phrases": default_tables.phrases,
     "systems": paper_tables.systems,

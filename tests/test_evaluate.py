@@ -8,22 +8,38 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from collections import Counter
 
+import jax
 import numpy as np
 import pytest
-from helpers import FREE_RUN, RUN, edit_json, finish, sentences, start
+from helpers import (
+    DEFAULT_RUN,
+    DEFAULT_TEXT,
+    FREE_RUN,
+    RUN,
+    SIMPLEST,
+    edit_json,
+    finish,
+    sentences,
+    start,
+    tiny_config,
+)
 
 import advae_jax
 from advae_jax import UserError, evaluate
 from advae_jax.caveats import score_caveats
 from advae_jax.data.vocabulary import END
-from advae_jax.evaluation import protocol
 from advae_jax.evaluation.protocol import Options
+from advae_jax.runs.state import training_text
 from advae_jax.runs.workdir import Workdir
-from advae_jax.scoring.assessment import evaluate_if_needed, evaluate_run
+from advae_jax.scoring import assessment
+from advae_jax.scoring.assessment import evaluate_if_needed, evaluate_run, set_aside_if_stale
+from advae_jax.scoring.parser_process import ParserProcess
 from advae_jax.scoring.texts import Text
 from advae_jax.settings import EvalSettings
+from advae_jax.train import train_and_evaluate
 
 QUICK = ["--samples=60", "--importance_samples=2"]
 
@@ -87,6 +103,7 @@ def test_full_adds_the_rest_and_parses_each_sentence_once(run, parser, plain, tm
     options = Options(60, resamplings=2, full=True)
     metrics = evaluate_run(run, parser=Counting(), options=options, output=tmp_path)
     assert set(Counting.seen.values()) == {1}
+    assert metrics["swap_faithful"] and metrics["likelihood"]["importance_samples"] == 10
     assert metrics["structure"]["cases"]["subj"] == [120] * 4
     extra = ["encoder_layer_1", "decoder_tags", "oie_alter", "strongest_variables", "attention_1"]
     assert all((tmp_path / "figures" / f"{name}.png").exists() for name in extra)
@@ -97,25 +114,112 @@ def test_full_adds_the_rest_and_parses_each_sentence_once(run, parser, plain, tm
     assert (tmp_path / "replaced_1" / "figures" / "oie_alter.png").exists()
 
 
-def test_the_config_can_ask_train_for_a_fuller_evaluation(workdir, parser, monkeypatch):
-    asked = []
+def test_what_few_read_waits_for_a_full_evaluation(default_run, parser, tmp_path, undrawn):
+    text = Text("some", default_run.workdir.held_out("test")[:60])
+    brief, fuller = (
+        evaluate_run(
+            default_run, text=text, parser=parser, options=Options(20), output=tmp_path, costly=more
+        )
+        for more in (False, True)
+    )
+    for key in ("decoder_learned_prior", "swap_faithful"):
+        assert brief[key] is None and fuller[key]
+    for key in ("nll_bound", "perplexity_bound", "mutual_information", "active_units"):
+        assert brief["likelihood"][key] is None and fuller["likelihood"][key]
+    for key in ("encoder", "decoder", "untrained", "swap", "swap_splice"):
+        assert brief[key] == fuller[key]
+    assert all(brief["likelihood"][key] == fuller["likelihood"][key] for key in ("nll", "kl"))
+    assert fuller["agreement"]["splice"] == 0 < 0.8 < fuller["agreement"]["faithful"]
+    assert fuller["decoder_learned_prior"]["influence"] != fuller["decoder"]["influence"]
+    rebuilt = [row["reconstruction"] for row in rows_of(tmp_path / "sentences.csv")]
+    assert rebuilt == default_run.decode(default_run.encode(text.sentences))
 
-    def stop_at_the_protocol(model, sentences, parser, options, **others):
-        asked.append((options.full, options.resamplings))
+
+def with_eval(run, **changes):
+    run, changed = copy.copy(run), dataclasses.replace(run.settings.eval, **changes)
+    run.settings = dataclasses.replace(run.settings, eval=changed)
+    return run
+
+
+def with_network(run, **changes):
+    run = copy.copy(run)
+    run.network = dataclasses.replace(run.network, **changes)
+    return run
+
+
+def test_an_evaluation_is_tied_to_all_that_it_was_made_from(parser, tmp_path, monkeypatch, undrawn):
+    path = shutil.copytree(DEFAULT_RUN, tmp_path / "run")
+    shutil.rmtree(path / "eval", ignore_errors=True)
+    run = with_eval(advae_jax.load(path), samples=20, judge="one/judge")
+    evaluate_if_needed(run, parser)
+
+    def is_evaluated(run):
+        again = []
+        monkeypatch.setattr(assessment, "evaluate_run", lambda *_, **__: again.append(True))
+        evaluate_if_needed(run, parser)
+        return not again
+
+    assert is_evaluated(run) and is_evaluated(with_eval(run, judge=""))
+    for change in ({"judge": "other/judge"}, {"judged": 9}, {"full": True}, {"resamplings": 2}):
+        assert not is_evaluated(with_eval(run, **change))
+    assert not is_evaluated(with_network(run, prior=None))
+    retrained = with_network(run, params=jax.tree.map(lambda x: x * 1.001, run.params))
+    assert not is_evaluated(retrained)
+
+    before = (path / "eval/metrics.json").read_bytes()
+    set_aside_if_stale(run, is_new=True)
+    assert Workdir(path).metrics(run.step)
+    set_aside_if_stale(retrained, is_new=False)
+    assert Workdir(path).metrics(run.step) is None
+    assert (path / "eval/replaced_1/metrics.json").read_bytes() == before
+
+
+def test_a_step_that_is_trained_again_does_not_adopt_older_scores(tmp_path):
+    config = tiny_config(changes=SIMPLEST | {"train.steps": 2})
+    train_and_evaluate(config, tmp_path, evaluate=False)
+    shutil.copytree(RUN / "eval", tmp_path / "eval")  # which name no weights
+    edit_json(tmp_path / "eval/metrics.json", lambda metrics: metrics.update(step=2))
+    train_and_evaluate(config, tmp_path, evaluate=False)
+    assert Workdir(tmp_path).metrics(2)
+    shutil.rmtree(tmp_path / "checkpoints")
+    train_and_evaluate(config, tmp_path, evaluate=False)
+    assert Workdir(tmp_path).metrics(2) is None
+    assert (tmp_path / "eval/replaced_1/metrics.json").exists()
+
+
+def test_the_held_out_text_is_parsed_while_training_runs(tmp_path, monkeypatch):
+    asked, parse = [], ParserProcess.parse
+    monkeypatch.setattr(ParserProcess, "parse", lambda p, s: asked.extend(s) or parse(p, s))
+
+    def wait_for_the_parser(settings, workdir):
+        shutil.copytree(DEFAULT_RUN, workdir.path)
+        deadline = time.monotonic() + 120
+        while not asked and time.monotonic() < deadline:
+            time.sleep(0.05)
         raise InterruptedError
 
-    monkeypatch.setattr(protocol, "evaluate", stop_at_the_protocol)
-    (workdir / "eval" / "report.html").touch()
-    run = advae_jax.load(workdir)
-    evaluate_if_needed(run, parser)  # the saved evaluation will do
-    for change in ({"full": True}, {"resamplings": 2}):
-        run = advae_jax.load(workdir)
-        run.settings = dataclasses.replace(
-            run.settings, eval=dataclasses.replace(run.settings.eval, **change)
-        )
-        with pytest.raises(InterruptedError):
-            evaluate_if_needed(run, parser)
-    assert asked == [(True, 1), (False, 2)]
+    monkeypatch.setattr("advae_jax.training.start.train", wait_for_the_parser)
+    with pytest.raises(InterruptedError):
+        train_and_evaluate(tiny_config(), tmp_path / "run")
+    assert asked and set(asked) <= set(Workdir(DEFAULT_RUN).held_out("test"))
+
+
+def test_sentences_that_the_model_trained_on_are_told(default_run, parser, tmp_path, undrawn):
+    held_out = default_run.workdir.held_out("test")[:6]
+    trained_on = training_text(default_run.workdir, str(DEFAULT_TEXT))[:2]
+    text = Text("mixed", held_out + trained_on)
+    found = evaluate_run(default_run, text=text, parser=parser, options=Options(5), output=tmp_path)
+    said = "2 of the 8 evaluated sentences (25%) are also in the training text"
+    assert found["in_training"] == 0.25
+    assert said in " ".join(found["warnings"])
+    assert said in (tmp_path / "report.html").read_text()
+
+
+def test_the_context_prior_is_asked_for_only_where_it_can_be_judged(tmp_path):
+    with pytest.raises(UserError, match="Only a model with a frame"):
+        evaluated(tmp_path, "--context")
+    with pytest.raises(UserError, match="needs a judge"):
+        evaluate.main([f"--workdir={DEFAULT_RUN}", f"--output={tmp_path}", "--context", "--judge="])
 
 
 def test_a_model_that_writes_nothing_gets_a_report_that_says_so(parser, tmp_path):
@@ -250,24 +354,29 @@ def judged(tmp_path_factory):
     return path / "new", json.loads((path / "new/metrics.json").read_text())
 
 
-def test_three_kinds_of_swap_are_kept_apart(judged):
+def test_kinds_of_swap_are_kept_apart(judged):
     output, metrics = judged
-    for key in ("swap", "swap_faithful", "swap_splice"):
+    for key in ("swap", "swap_splice"):
         rows = [r for r in rows_of(output / f"swaps{key[4:]}.csv") if r["role"] == "subj"]
         assert metrics[key]["subj"]["clean"] == np.mean([row["clean"] == "True" for row in rows])
     agreement = metrics["agreement"]
-    assert agreement["splice"] == 0 < 0.8 < agreement["faithful"]
+    right = [r["right"] == "True" for r in rows_of(output / "agreement.csv") if r["kind"] != "past"]
+    assert (agreement["latent"], agreement["cases"]) == (np.mean(right), 600)
+    assert agreement["splice"] == 0
     run = advae_jax.load(RUN)
     test = run.workdir.held_out("test")
     rebuilt = np.mean([a == b for a, b in zip(test, run.decode(run.encode(test)), strict=True)])
     assert metrics["exact_reconstruction"] == pytest.approx(rebuilt, abs=0.003)
-    assert metrics["decoder_learned_prior"]["influence"] != metrics["decoder"]["influence"]
 
 
-def test_fluency_with_the_real_judge_and_without_one(judged, tmp_path, undrawn):
+def test_fit_and_fluency_with_the_real_judge_and_without_one(judged, tmp_path, undrawn):
     found = judged[1]["fluency"]
     assert found["reconstructions"]["fluency"] > found["samples"]["fluency"]
-    assert found["resamples_learned"]["changed"] > 0.8
+    fit = judged[1]["fit"]
+    assert list(fit) == ["learned", "standard"]
+    assert all(list(roles) == ["subj", "verb", "dobj"] for roles in fit.values())
+    for of in fit["learned"].values():
+        assert of["sentences"] == 20 and of["no_draw"] < 0.5 and 0.4 <= of["commonest"] <= 1
     assert {
         "samples",
         "samples_learned",
@@ -275,7 +384,8 @@ def test_fluency_with_the_real_judge_and_without_one(judged, tmp_path, undrawn):
         "interpolations",
         "reconstructions",
     } < found.keys()
-    assert evaluated(tmp_path, f"--judge={EvalSettings.judge}")["fluency"] is None
+    without = evaluated(tmp_path, f"--judge={EvalSettings.judge}")
+    assert without["fluency"] is without["fit"] is None
     assert "pip install transformers torch" in (tmp_path / "report.html").read_text()
 
 

@@ -15,6 +15,12 @@ from advae_jax.tables import number
 METRICS = json.loads((ROOT / "advae_jax/shipped/snli/metrics.json").read_text())
 # An export has no scores of text edits, so the splice's stand in for them.
 METRICS["swap_faithful"] = METRICS["swap_splice"]
+# The shipped scores may have none of these, and none that is just below zero.
+FIT = {"fit": -0.001, "fit_interval": [-0.004, 0.1], "sentences": 167, "no_draw": 0.01}
+FIT |= {"copied": 0.02, "commonest": 0.66, "commonest_written": 0.21}
+METRICS["fit"] = {"learned": {"dobj": FIT}, "context": {"dobj": FIT | {"fit": 0.75}}}
+SHARE = {"cases": 200, "latent": 0.9, "latent_interval": [0.85, 0.95]}
+METRICS["agreement"] |= {"by_verb": {"I": SHARE}, "past_unchanged": SHARE | {"latent": 0.93}}
 HINT = "e => getComputedStyle(e, '::before').content.includes('sideways')"
 
 
@@ -66,6 +72,23 @@ def test_text_edits_stand_apart_as_the_parsers(page):
 def test_a_failed_swap_may_be_the_parsers_mistake(page):
     for name in ("swaps", "text-edits"):
         assert "A right swap can be marked “failed”" in section(page, name)
+
+
+def test_fit_is_named_with_its_prior_and_t5_is_credited(page):
+    learned, context = (
+        row.locator("th, td").all_inner_texts()[:4]
+        for row in page.locator("#fit ~ .scroll").first.locator("tr").all()[1:]
+    )
+    assert learned == ["learned", "dobj", "0.00 [0.00, 0.10]", "0.66"]
+    assert context[0] == "context (T5 proposes)"
+    assert "That fit is T5's, not this model's" in section(page, "fit")
+    assert "-0.00" not in page.inner_text("body")
+
+
+def test_the_frame_the_end_marker_and_agreement_are_explained(page):
+    assert "the frame: all the other words" in section(page, "roles")
+    assert "“</s>” is the marker that ends every sentence" in section(page, "attention")
+    assert "a past tense stays as it is\t0.93" in section(page, "swaps")
 
 
 def test_heatmaps_have_a_key_and_axis_titles(page):

@@ -1,12 +1,14 @@
 """Every analysis on small cases worked out on paper."""
 
 import itertools
+from collections import Counter
 
 import numpy as np
 import pytest
 from helpers import parse_of
 
-from advae_jax.evaluation.agreement import agrees
+from advae_jax.data.tokenizer import tokenize
+from advae_jax.evaluation.agreement import agreement_cases
 from advae_jax.evaluation.decoder import DecoderAnalyses, Pair, realisations, resampled_pairs
 from advae_jax.evaluation.encoder import agreement, position_baseline, score_peaks
 from advae_jax.evaluation.fluency import fluency
@@ -196,15 +198,70 @@ def test_swap_rates_of_a_model_that_keeps_a_word_in_each_variable():
     assert scores["reconstruction"]["exact"] == 1
 
 
-def test_agreement_counts_only_swaps_that_change_the_number():
-    man, men, boy, i, runs = ToyParser().parse(
-        ["man is x", "men have y", "boy was z", "i was", "he runs"]
+PEOPLE = [
+    "i am tired",
+    "the dog was here",
+    "two men carry a box",
+    "on monday , the girl who was ill always watches the birds",
+    "we thought so",
+    "she does n't sing",
+    "they can swim",
+    "the boy and the cat are running",
+]
+
+
+def test_agreement_has_cases_of_every_kind_and_knows_the_right_verb(parser):
+    parses = parser.parse(PEOPLE)
+    cases = {(c.a, c.b): c for seed in range(9) for c in agreement_cases(parses, seed)}
+    found = {pair: (case.kind, case.expected) for pair, case in cases.items()}
+    assert (
+        found.items()
+        >= {
+            (0, 1): ("I", "is"),
+            (7, 0): ("I", "am"),
+            (1, 2): ("auxiliary", "were"),
+            (5, 7): ("auxiliary", "do"),
+            (2, 1): ("regular", "carries"),
+            (3, 6): ("regular", "watch"),
+            (3, 0): ("I", "watch"),
+            (4, 1): ("past", "thought"),
+        }.items()
     )
-    assert agrees(man, men, "men are x") is True
-    assert agrees(men, boy, "boy has y") is True
-    assert agrees(man, men, "men is x") is agrees(man, men, "men have x") is False
-    assert agrees(man, men, "men x") is False
-    assert [agrees(a, b, "") for a, b in [(man, boy), (men, i), (men, runs)]] == [None] * 3
+    # "I was", "I carry", "they thought", "the dog is" and a modal put nothing at stake.
+    assert not found.keys() & {(1, 0), (2, 0), (4, 6), (1, 5), *((6, b) for b in range(8))}
+    assert cases[4, 1].is_right("The dog thought so")
+    assert not cases[4, 1].is_right("the dog thoughts so")
+    assert cases[7, 0].is_right("I am running")
+    assert not any(map(cases[7, 0].is_right, ["i are running", "i is running", "i running"]))
+
+
+def test_a_verb_inside_the_new_subject_is_not_the_one_that_agrees(parser):
+    cases = agreement_cases(parser.parse(["the men were here", PEOPLE[3]]), seed=0)
+    (case,) = (case for case in cases if case.a == 0)
+    assert case.is_right("the girl who was ill was here")
+    assert not case.is_right("the girl who was ill were here")
+
+
+def test_agreement_rests_on_hundreds_of_cases_in_prose(parser, shared):
+    lines = (shared / "data/prose/valid.txt").read_text().splitlines()[:500]
+    parses = parser.parse([tokenize(line) for line in lines])
+    kinds = Counter(case.kind for case in set(agreement_cases(parses, seed=0)))
+    assert kinds.pop("past") == 300
+    assert kinds.total() == 600
+    assert min(kinds.values()) >= 100 and len(kinds) == 3
+
+
+def test_agreement_of_a_model_that_only_pastes(parser):
+    texts = ["she walks", "they walk", "he slept", "i am"]
+    words = " ".join(texts).split()
+    model = Model(
+        (2, 1),
+        decode=lambda z: [" ".join(words[int(index)] for index in row[:, 0]) for row in z],
+        encode=lambda texts: np.array([[[words.index(w)] for w in text.split()] for text in texts]),
+    )
+    found = score_swaps(model, parser, texts, {"subj": 0}, Options())["agreement"]
+    assert (found["latent"], found["past_unchanged"]["latent"]) == (0, 1)
+    assert found["cases"] == sum(of["cases"] for of in found["by_verb"].values()) == 7
 
 
 def test_fluency_is_the_share_within_the_real_texts_90th_percentile():

@@ -21,7 +21,8 @@ def parse_from_conllu(rows: list[list[str]], name: str) -> Parse:
         )
     heads = tuple(int(row[HEAD]) - 1 if int(row[HEAD]) else index for index, row in enumerate(rows))
     labels = interned(row[LABEL] if int(row[HEAD]) else ROOT for row in rows)
-    return Parse(words, interned(row[UPOS] for row in rows), heads, labels, universal=True)
+    tags, fine_tags = (interned(row[column] for row in rows) for column in (UPOS, UPOS + 1))
+    return Parse(words, tags, heads, labels, universal=True, fine_tags=fine_tags)
 
 
 class UDPipeParser:

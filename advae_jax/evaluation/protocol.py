@@ -4,19 +4,25 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from advae_jax.errors import UserError
+from advae_jax.evaluation.agreement import agreement_cases
 from advae_jax.evaluation.decoder import DecoderAnalyses, Pair, resampled_pairs
 from advae_jax.evaluation.disentanglement import disentanglement
 from advae_jax.evaluation.encoder import agreement, peaks_of, position_baseline, score_peaks
 from advae_jax.evaluation.model import CHUNK, Model, chunks, decode_checked
 from advae_jax.evaluation.scores import rate
-from advae_jax.evaluation.swaps import Swap, agreement_of, neighbour_swaps, swap_rates
+from advae_jax.evaluation.swaps import (
+    Agreed,
+    Swap,
+    agreement_rates,
+    neighbour_swaps,
+    subject_swaps,
+    swap_rates,
+)
 from advae_jax.metrics import (
-    SWAP_KINDS,
     DecoderSide,
     Disentanglement,
     EncoderSide,
@@ -146,6 +152,8 @@ def score_swaps(
     options: Options,
     on_swap: Callable[[Swap], object] = _ignore,
     on_text_swap: Callable[[str, Swap], object] = _ignore,
+    on_rebuilt: Callable[[str, str], object] = _ignore,
+    on_agreed: Callable[[Agreed], object] = _ignore,
 ) -> SwapSide:
     """Exact reconstruction, and each role's swap rates and agreement for each kind of swap.
 
@@ -155,7 +163,8 @@ def score_swaps(
     sentences = [sentences[row] for row in np.random.default_rng(seed).permutation(len(sentences))]
     kinds = ["latent", *["faithful"] * bool(model.faithful_swap), *["splice"] * bool(model.splice)]
     outcomes: dict[tuple[str, str], list[tuple[bool, bool]]] = defaultdict(list)
-    agreed: dict[str, list[bool]] = defaultdict(list)
+    cases = agreement_cases(parser.parse(sentences), seed) if model.encode else []
+    needed, codes = {row for case in cases for row in (case.a, case.b)}, {}
     exact: list[bool] = []
 
     def written() -> Iterator[tuple[str, Iterator[Swap]]]:
@@ -165,28 +174,31 @@ def score_swaps(
             batch = sentences[rows.start : rows.stop + 1]  # one more: the last one's partner
             z, parses = np.asarray(model.encode(batch)), parser.parse(batch)
             rebuilt = decode_checked(model, z)
-            pairs = zip(rebuilt, sentences[rows], strict=False)
-            exact.extend(model.text_of(a) == model.text_of(b) for a, b in pairs)
+            for row, (sentence, text) in enumerate(zip(sentences[rows], rebuilt, strict=False)):
+                exact.append(model.text_of(sentence) == model.text_of(text))
+                on_rebuilt(sentence, text)
+                if rows.start + row in needed:
+                    codes[rows.start + row] = z[row].copy()
             for kind in kinds:
                 yield kind, neighbour_swaps(model, parser, role_variables, parses, z, rebuilt, kind)
 
     for kind, swaps in lagging(written(), by=len(kinds)):
         for swap in swaps:
             outcomes[kind, swap.role].append((swap.transfer, swap.clean))
-            if (right := agreement_of(swap, parser)) is not None:
-                agreed[kind].append(right)
             (on_swap if kind == "latent" else partial(on_text_swap, kind))(swap)
 
     rates = {k: {role: swap_rates(outcomes[k, role], seed) for role in ROLES} for k in kinds}
-    shares: Any = {"cases": max(len(agreed[kind]) for kind in kinds)}
-    for kind in SWAP_KINDS:
-        shares[kind], shares[f"{kind}_interval"] = rate(agreed[kind], seed)
+    subject = role_variables.get("subj")
+    results = {k: subject_swaps(model, subject, cases, sentences, codes, k) for k in kinds}
+    for case, text in zip(cases, results["latent"], strict=False):
+        a, b = sentences[case.a], sentences[case.b]
+        on_agreed(Agreed(case.kind, a, b, text, case.expected, case.is_right(text)))
     share, interval = rate(exact, seed)
     return {
         "swap": rates["latent"],
         "swap_faithful": rates.get("faithful"),
         "swap_splice": rates.get("splice"),
-        "agreement": shares,
+        "agreement": agreement_rates(cases, results, seed),
         "reconstruction": {"exact": share, "exact_interval": interval},
         "exact_reconstruction": share,
         "exact_reconstruction_interval": interval,
@@ -215,12 +227,15 @@ def evaluate(
     on_pair: Callable[[Pair], object] = _ignore,
     on_swap: Callable[[Swap], object] = _ignore,
     on_text_swap: Callable[[str, Swap], object] = _ignore,
+    on_rebuilt: Callable[[str, str], object] = _ignore,
+    on_agreed: Callable[[Agreed], object] = _ignore,
 ) -> ProtocolScores:
     """The scores of `model` on held-out `sentences`, which are tokens joined by spaces.
 
     `untrained` is scored too, as a control. `encoder_parser` replaces `parser` on the encoder
     side, as gold parses may. `true_spans` gives each sentence's known roles. `on_swap` gets the
-    latent swaps, and `on_text_swap` the others, with their kind.
+    latent swaps, and `on_text_swap` the others, with their kind. `on_rebuilt` gets each sentence
+    with its reconstruction, and `on_agreed` the swaps behind the agreement.
     """
     sentences = [" ".join(sentence.split()) for sentence in sentences]
     if not sentences or not all(sentences):
@@ -236,10 +251,11 @@ def evaluate(
     known = [true_spans[sentence] for sentence in sentences] if true_spans else None
     encoder = score_encoder(model, parses, options, known)
     held = decoder["decoder"]["variable"]
+    listeners = on_swap, on_text_swap, on_rebuilt, on_agreed
     results: ProtocolScores = {
         **encoder,
         **decoder,
-        **score_swaps(model, parser, sentences, held, options, on_swap, on_text_swap),
+        **score_swaps(model, parser, sentences, held, options, *listeners),
         "sentences": len(sentences),
         "parser": parser.name,
         "encoder_parser": (encoder_parser or parser).name,

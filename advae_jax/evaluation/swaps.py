@@ -1,13 +1,15 @@
 """Swap rates: give one sentence another's value of a role's variable, and see what arrives."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from advae_jax.evaluation.agreement import agrees
+import numpy as np
+
+from advae_jax.evaluation.agreement import PAST, VERB_KINDS, Case
 from advae_jax.evaluation.decoder import expect_generated, parse_generated, realisations
 from advae_jax.evaluation.model import Latents, Model, decode_checked
 from advae_jax.evaluation.scores import rate
-from advae_jax.metrics import SwapRates
+from advae_jax.metrics import SWAP_KINDS, Agreement, LatentShare, SwapRates
 from advae_jax.syntax.parses import Parse, Parser
 from advae_jax.syntax.roles import core_roles
 
@@ -21,6 +23,17 @@ class Swap(NamedTuple):
     result: str
     transfer: bool
     clean: bool
+
+
+class Agreed(NamedTuple):
+    """A latent swap of the subject, and what it did to the verb."""
+
+    kind: str
+    sentence: str
+    other: str
+    result: str
+    expected: str
+    right: bool
 
 
 def judge(role: str, a: Parse, b: Parse, result: Parse) -> tuple[bool, bool]:
@@ -75,11 +88,45 @@ def neighbour_swaps(
     return judged()
 
 
-def agreement_of(swap: Swap, parser: Parser) -> bool | None:
-    if swap.role != "subj":
-        return None
-    a, b = parser.parse([swap.sentence, swap.other])
-    return agrees(a, b, swap.result)
+def subject_swaps(
+    model: Model,
+    variable: int | None,
+    cases: Sequence[Case],
+    sentences: Sequence[str],
+    codes: Mapping[int, np.ndarray],
+    kind: str,
+) -> Sequence[str]:
+    """What each case comes to. `codes` has the posterior means of the cases' sentences, by row."""
+    as_text = {"faithful": model.faithful_swap, "splice": model.splice}.get(kind)
+    variable = model.phrase_of["subj"] if as_text and model.phrase_of else variable
+    if variable is None or not cases:
+        return []
+    if as_text:
+        return as_text([sentences[c.a] for c in cases], [sentences[c.b] for c in cases], variable)
+    z = np.stack([codes[case.a] for case in cases])
+    z[:, variable] = [codes[case.b][variable] for case in cases]
+    return decode_checked(model, z)
+
+
+def agreement_rates(
+    cases: Sequence[Case], results: Mapping[str, Sequence[str]], seed: int
+) -> Agreement:
+    """`results` has those of `subject_swaps` for each kind of swap."""
+
+    def outcomes(swap: str, verbs: Sequence[str]) -> list[bool]:
+        pairs = zip(cases, results.get(swap, ()), strict=False)
+        return [case.is_right(result) for case, result in pairs if case.kind in verbs]
+
+    def latent(verb: str) -> LatentShare:
+        share, interval = rate(found := outcomes("latent", [verb]), seed)
+        return {"cases": len(found), "latent": share, "latent_interval": interval}
+
+    shares: Any = {"cases": max(len(outcomes(swap, VERB_KINDS)) for swap in SWAP_KINDS)}
+    for swap in SWAP_KINDS:
+        shares[swap], shares[f"{swap}_interval"] = rate(outcomes(swap, VERB_KINDS), seed)
+    shares["by_verb"] = {verb: latent(verb) for verb in VERB_KINDS}
+    shares["past_unchanged"] = latent(PAST)
+    return shares
 
 
 def swap_rates(outcomes: Sequence[tuple[bool, bool]], seed: int) -> SwapRates:

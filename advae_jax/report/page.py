@@ -98,11 +98,14 @@ def write_report(
         "scores": summary.score_table(metrics),
         "context": summary.context_table(metrics),
         "swap_rates": summary.swap_rate_table(metrics),
+        "fit": summary.fit_table(metrics),
         "fluency": summary.fluency_table(metrics),
         "provenance": summary.provenance_table(metrics),
     }
     if metrics["swap_faithful"]:
         tables["text_swap_rates"] = summary.swap_rate_table(metrics, kinds=["faithful"])
+    if "by_verb" in metrics["agreement"]:
+        tables["agreement"] = summary.agreement_table(metrics)
     if metrics.get("factors"):
         tables["factors"] = summary.factor_table(metrics)
     sentences = {

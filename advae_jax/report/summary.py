@@ -14,6 +14,16 @@ UNTRAINED_WITH_PHRASES = (
     "If it never leaves its first phrase, one variable writes all: a high D_dec with an N_dec of 1."
 )
 SWAP_NAMES = {"latent": "latent", "splice": "splice", "faithful": "text edit"}
+PRIOR_NAMES = {"context": "context (T5 proposes)"}
+T5_PROPOSES = (
+    "With the context prior T5, a pretrained language model, proposes each phrase, and this model "
+    "only encodes it. That fit is T5's, not this model's."
+)
+VERB_NAMES = {
+    "auxiliary": "be, have and do follow",
+    "regular": "other verbs follow (“walk”, “walks”)",
+    "I": "the verb follows to or from “I”",
+}
 FLUENCY_NAMES = {
     "real": "held-out text",
     "reconstructions": "reconstructions",
@@ -80,7 +90,6 @@ def score_table(metrics: Metrics) -> Table:
 def context_table(metrics: Metrics) -> Table:
     """D rises when a model has fewer variables or carries less, so these stand beside it."""
     fit, rebuilt, samples = metrics["likelihood"], metrics["reconstruction"], metrics["samples"]
-    information = f"{number(fit['mutual_information'])} nats"
     rows = {
         "variables": str(metrics["num_variables"]),
         "vocabulary": f"{metrics['vocabulary_size']:,}",
@@ -88,18 +97,17 @@ def context_table(metrics: Metrics) -> Table:
         "KL": f"{number(fit['kl'])} nats a sentence",
         "KL of each level": ", ".join(map(number, fit["kl_per_level"])),
         "KL of each variable": ", ".join(number(kl, digits=1) for kl in fit["kl_per_variable"]),
-        "perplexity, at most": (
-            f"{number(fit['perplexity_bound'])} ({fit['importance_samples']} samples)"
-        ),
-        "mutual information, at least": (
-            f"{information} (the estimator stops at {number(fit['mutual_information_ceiling'])})"
-        ),
-        "active units": f"{fit['active_units']} of {fit['units']}",
         "rebuilt word for word": number(rebuilt["exact"], rebuilt["exact_interval"]),
         "distinct samples": number(samples["distinct"]),
         "unknown words in the evaluated text": number(metrics["unknown_rate"], digits=3),
         "unknown words in samples": number(samples["unknown_rate"], digits=3),
     }
+    if count := fit["importance_samples"]:
+        rows["perplexity, at most"] = f"{number(fit['perplexity_bound'])} ({count} samples)"
+    if (information := fit["mutual_information"]) is not None:
+        limit = f"the estimator stops at {number(fit['mutual_information_ceiling'])}"
+        rows["mutual information, at least"] = f"{number(information)} nats ({limit})"
+        rows["active units"] = f"{fit['active_units']} of {fit['units']}"
     if true := metrics.get("true_spans"):
         shares = (f"{role} {share:.2f}" for role, share in true["parser_agreement"].items())
         rows["parser agrees with the true span"] = ", ".join(shares)
@@ -124,6 +132,35 @@ def swap_rate_table(
     cases = [*(found[SWAP_KINDS[kinds[0]]][role]["cases"] for role in ROLES), agreement["cases"]]
     rows.append(["pairs", *(f"{count:,}" for count in cases)])
     return Table(["swap", *ROLES, "agreement"], rows)
+
+
+def agreement_table(metrics: Metrics) -> Table:
+    agreement = metrics["agreement"]
+    shares = {VERB_NAMES[verb]: of for verb, of in agreement["by_verb"].items()}
+    shares["a past tense stays as it is"] = agreement["past_unchanged"]
+    rows = [
+        [name, number(of["latent"], of["latent_interval"]), f"{of['cases']:,}"]
+        for name, of in shares.items()
+    ]
+    return Table(["after a latent swap of the subject", "share", "pairs"], rows)
+
+
+def fit_table(metrics: Metrics) -> Table:
+    by_prior = metrics.get("fit") or {}
+    rows = [
+        [
+            PRIOR_NAMES.get(prior, prior),
+            role,
+            number(of["fit"], of["fit_interval"]),
+            *map(number, (of["commonest"], of["commonest_written"], of["no_draw"], of["copied"])),
+            f"{of['sentences']:,}",
+        ]
+        for prior, roles in by_prior.items()
+        for role, of in roles.items()
+    ]
+    shares = ["eight commonest", "in the text", "no draw", "copied"]
+    notes = [T5_PROPOSES] if "context" in by_prior else []
+    return Table(["prior", "role", "fit", *shares, "sentences"], rows, notes)
 
 
 def fluency_table(metrics: Metrics) -> Table:

@@ -1,6 +1,6 @@
 """Scores for each sentence, and two models' compared on the same sentences."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -41,11 +41,20 @@ class BySentence(NamedTuple):
         yield from zip(self.sentences, self.reconstructions, *cells, strict=True)
 
 
-def by_sentence(network: Network, sentences: Sequence[Sentence], sampled: Sampled) -> BySentence:
-    written = []
-    for rows in chunks(len(sentences), "Rebuilding", progress=False):
-        written += network.generate_text(network.means(sentences[rows]))
-    return BySentence(list(map(network.shown, sentences)), written, sampled.nll, sampled.kl)
+def by_sentence(
+    network: Network,
+    sentences: Sequence[Sentence],
+    sampled: Sampled,
+    rebuilt: Mapping[str, str] | None = None,
+) -> BySentence:
+    """`rebuilt` has the reconstructions that are known already, by each sentence's text."""
+    written = dict(rebuilt or {})
+    rest = [sentence for sentence in sentences if sentence.text not in written]
+    for rows in chunks(len(rest), "Rebuilding", progress=False):
+        texts = network.generate_text(network.means(rest[rows]))
+        written.update(zip((sentence.text for sentence in rest[rows]), texts, strict=True))
+    reconstructions = [written[sentence.text] for sentence in sentences]
+    return BySentence(list(map(network.shown, sentences)), reconstructions, sampled.nll, sampled.kl)
 
 
 class Difference(NamedTuple):

@@ -1,15 +1,18 @@
 """The fit of a run's resamples. They are latent edits, so no rule of grammar helps them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+
+import numpy as np
 
 from advae_jax.data.detokenizer import detokenize
 from advae_jax.data.sentence import Sentence, Span
 from advae_jax.editing.run import PriorName, Run
+from advae_jax.evaluation.agreement import main_clause
 from advae_jax.evaluation.fit import Place, fit
-from advae_jax.evaluation.judge import Judge
+from advae_jax.evaluation.judge import Judge, remembering
 from advae_jax.evaluation.parsers import load_parser
-from advae_jax.metrics import PhraseFit
-from advae_jax.syntax.factors import factors
+from advae_jax.evaluation.protocol import Options
+from advae_jax.metrics import FIT_ROLES, PhraseFit
 from advae_jax.syntax.parses import Parse, Parser
 from advae_jax.syntax.roles import core_roles
 
@@ -52,11 +55,13 @@ def redrawn(
     parser: Parser,
     seed: int = 0,
     most: int | None = None,
+    variable: int | None = None,
 ) -> tuple[list[Place], list[str | None]]:
     """The first `most` sentences that have the role and that the model can read, and their draws.
 
     The rest of a sentence stays as it was written, for the draw as for the writer's phrase. Its
-    kind is the number of its subject, so that agreement with the verb neither earns nor costs.
+    kind is its subject's person, so that agreement with the verb neither earns nor costs.
+    `variable` is redrawn in place of the one that the run's saved scores give the role.
     """
     network = run.network
     readable = filter(network.can_read, network.sentences(sentences))
@@ -64,12 +69,13 @@ def redrawn(
     spans = zip(read, _spans(run, role, read, parser), strict=True)
     found = [(sentence, span) for sentence, span in spans if span][:most]
     read = [sentence for sentence, _ in found]
-    numbers = factors(parser.parse(read))["number"]
+    clauses = map(main_clause, parser.parse(read))
     places = [
-        Place(sentence.text, span, number or "")
-        for (sentence, span), number in zip(found, numbers, strict=True)
+        Place(sentence.text, span, clause.person if clause else "")
+        for (sentence, span), clause in zip(found, clauses, strict=True)
     ]
-    edits = run.resample(read, role, seed, prior=prior, ban_unknown=True) if read else []
+    chosen = role if variable is None else variable
+    edits = run.resample(read, chosen, seed, prior=prior, ban_unknown=True) if read else []
     results = network.as_sentences([edit.text for edit in edits])
     rows = zip(places, edits, results, _spans(run, role, results, parser), strict=True)
     draws = [
@@ -95,3 +101,24 @@ def fit_of_resamples(
     """Of one draw from `prior` for each sentence that has the role, or the first `most`."""
     parser = parser or load_parser(run.settings.eval.parser)
     return fit(*redrawn(run, prior, role, sentences, parser, seed, most), judge, seed)
+
+
+def score_fit(
+    run: Run,
+    priors: Sequence[PriorName],
+    sentences: Sequence[Sentence],
+    role_variables: Mapping[str, int | None],
+    parser: Parser,
+    judge: Judge,
+    options: Options,
+) -> dict[str, dict[str, PhraseFit]]:
+    """By prior and role. The roles share `eval.judged` sentences, which are drawn by the seed."""
+    seed, most = options.seed, -(-run.settings.eval.judged // len(FIT_ROLES))
+    shuffled = [sentences[row] for row in np.random.default_rng(seed).permutation(len(sentences))]
+    judge, roles = remembering(judge), [r for r in FIT_ROLES if role_variables[r] is not None]
+
+    def of(prior: PriorName, role: str) -> PhraseFit:
+        found = redrawn(run, prior, role, shuffled, parser, seed, most, role_variables[role])
+        return fit(*found, judge, seed, progress=options.progress)
+
+    return {prior: {role: of(prior, role) for role in roles} for prior in priors}

@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 def judge_or_reason(name: str) -> tuple[Judge | None, str]:
     """The judge and its name, or why there is none. The other scores don't wait for it."""
     if not name:
-        return None, "Fluency is turned off. Name a language model with --judge."
+        return None, "Fit and fluency are turned off. Name a language model with --judge."
     try:
         return load_judge(name), name
     except UserError as error:
@@ -40,6 +40,7 @@ def _edited(
     z: HostLatents,
     variables: np.ndarray,
     rng: np.random.Generator,
+    resamples: bool,
 ) -> dict[str, list[Sentence]]:
     """Each sentence is edited in its own one of `variables`, with the next as its partner."""
     noise = rng.standard_normal(z.shape, np.float32)
@@ -56,10 +57,13 @@ def _edited(
         "reconstructions": z,
         "swaps": np.where(mask[..., None], np.roll(z, -1, axis=0), z),
         "interpolations": (z + np.roll(z, -1, axis=0)) / 2,
-        "resamples": redrawn(lambda rows, chosen: network.redraw(z[rows], noise[rows], chosen)),
     }
+    if resamples:
+        latents["resamples"] = redrawn(
+            lambda rows, mask: network.redraw(z[rows], noise[rows], mask)
+        )
     sets = {name: network.generate(x) for name, x in latents.items()}
-    if network.prior:
+    if resamples and network.prior:
         learned = redrawn(
             lambda rows, chosen: Learned(network).redraw(
                 [real[row] for row in rows],
@@ -80,7 +84,10 @@ def score_fluency(
     judge: Judge,
     options: Options,
 ) -> dict[str, Fluency]:
-    """On `eval.judged` sentences drawn by the seed, each edited in a random role that it has."""
+    """On `eval.judged` sentences drawn by the seed, each edited in a random role that it has.
+
+    Fit says more of resamples, so only a full evaluation has their fluency.
+    """
     network, rng, count = run.network, np.random.default_rng(options.seed), run.settings.eval.judged
     real = [sentences[row] for row in rng.permutation(len(sentences))[:count]]
     held = {role: variable for role, variable in role_variables.items() if variable is not None}
@@ -93,7 +100,8 @@ def score_fluency(
     sets, z = {REAL: real, "samples": samples("standard")}, network.means(real)
     if network.prior:
         sets["samples_learned"] = samples("learned")
-    sets |= _edited(network, real, z, np.array([held.get(role, 0) for role in roles]), rng)
+    variables = np.array([held.get(role, 0) for role in roles])
+    sets |= _edited(network, real, z, variables, rng, resamples=options.full)
     known = run.workdir.training_hashes() if run.workdir else None
     is_novel = None if known is None else lambda texts: ~np.isin(sentence_hashes(texts), known)
     text_of = network.shown if run.settings.data.pieces else as_written

@@ -17,7 +17,7 @@ def in_the_way(output: Path, patterns: Sequence[str]) -> list[Path]:
     return list(dict.fromkeys(found))
 
 
-def _set_aside(output: Path, paths: Sequence[Path]) -> None:
+def set_aside(output: Path, paths: Sequence[Path]) -> None:
     number = 1
     while (kept := output / f"replaced_{number}").exists():
         number += 1
@@ -47,7 +47,7 @@ def staged(output: Path, patterns: Sequence[str], is_ours: bool) -> Iterator[Pat
             b.exists() and file_digest(a) == file_digest(b)
             for a, b in zip(earlier, new, strict=True)
         ):
-            _set_aside(output, earlier)
+            set_aside(output, earlier)
         mark = (stage / patterns[0]).read_bytes()
         (stage / patterns[0]).unlink()
         copy_folder(stage, output)

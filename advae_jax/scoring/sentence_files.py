@@ -8,7 +8,7 @@ from typing import IO, Any
 import numpy as np
 
 from advae_jax.evaluation.decoder import Pair
-from advae_jax.evaluation.swaps import Swap
+from advae_jax.evaluation.swaps import Agreed, Swap
 from advae_jax.files import replacing
 from advae_jax.metrics import SWAP_KINDS
 from advae_jax.syntax.roles import ROLES
@@ -29,10 +29,10 @@ class SentenceFiles(ExitStack):
         self._kept: dict[tuple[str, str], list[tuple[float, Swap]]] = {}
         self.pairs: list[Pair] = []
 
-    def _as_shown(self, row: Pair | Swap, *texts: str) -> list[Any]:
+    def _as_shown(self, row: Pair | Swap | Agreed, *texts: str) -> list[Any]:
         return [self._shown(v) if name in texts else v for name, v in row._asdict().items()]
 
-    def _write(self, name: str, row: Pair | Swap) -> None:
+    def _write(self, name: str, row: Pair | Swap | Agreed) -> None:
         if name not in self._files:
             self._files[name] = self.enter_context(replacing(self._output / f"{name}.csv"))
             self._files[name].write(csv_line(row._fields).encode())
@@ -50,6 +50,9 @@ class SentenceFiles(ExitStack):
         self._write(SWAP_KINDS[kind].replace("swap", "swaps"), swap)
         entries = [*self._kept.get((kind, swap.role), []), (self._rng.random(), swap)]
         self._kept[kind, swap.role] = sorted(entries)[:SWAP_EXAMPLES]
+
+    def on_agreed(self, row: Agreed) -> None:
+        self._write("agreement", Agreed._make(self._as_shown(row, "sentence", "other", "result")))
 
     def swaps(self, kind: str) -> list[Swap]:
         return [swap for role in ROLES for _, swap in self._kept.get((kind, role), [])]

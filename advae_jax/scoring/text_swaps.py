@@ -8,9 +8,9 @@ from importlib.util import find_spec
 from advae_jax.cutting.interface import Cut
 from advae_jax.data.sentence import Sentence
 from advae_jax.editing.run import Run
-from advae_jax.editing.text import swap_requests
 from advae_jax.evaluation.model import Model
 from advae_jax.syntax.roles import ROLES
+from advae_jax.text_edits.editor import NewPhrase, Request
 
 
 def _place(words: Sequence[str], cut: Cut, slot: int) -> slice:
@@ -29,7 +29,10 @@ def spliced(a: Sentence, a_cut: Cut, b: Sentence, b_cut: Cut, slot: int) -> str:
     return " ".join(words)
 
 
-def with_text_swaps(model: Model, run: Run, sentences: Sequence[Sentence]) -> Model:
+def with_text_swaps(
+    model: Model, run: Run, sentences: Sequence[Sentence], edits: bool = False
+) -> Model:
+    """The splice and, with `edits`, the parser's text edit, which reads every sentence again."""
     if not (cutter := run.network.cutter):
         return model
     by_words = {str(sentence): sentence for sentence in sentences}
@@ -44,13 +47,17 @@ def with_text_swaps(model: Model, run: Run, sentences: Sequence[Sentence]) -> Mo
 
     def faithful(firsts: Sequence[str], seconds: Sequence[str], slot: int) -> Sequence[str]:
         a, b = ([by_words[words].text for words in side] for side in (firsts, seconds))
-        requests = swap_requests(run.editor, a, b, [ROLES[slot]])
+        role, absent = ROLES[slot], NewPhrase("", typed=False)
+        phrases = zip(a, run.editor.taken(b, role), strict=True)
+        requests = [Request(text, {role: phrase or absent}) for text, phrase in phrases]
         outcomes = run.editor.edit(requests, check=False)  # the protocol parses them itself
         written = run.network.sentences(one.text for one in outcomes)
         return written if run.settings.data.pieces else list(map(str, written))
 
     phrase_of = run.network.phrase_of
-    can_edit = phrase_of and find_spec("en_core_web_sm")  # another parser may be the scorer
+    can_edit = (
+        edits and phrase_of and find_spec("en_core_web_sm")
+    )  # another parser may be the scorer
     return dataclasses.replace(
         model, faithful_swap=faithful if can_edit else None, splice=splice, phrase_of=phrase_of
     )

@@ -61,6 +61,7 @@ class SpacyParser:
                 tuple(token.head.i for token in doc),
                 interned(token.dep_ for token in doc),
                 self._universal,
+                interned(token.tag_ for token in doc),
             )
             for doc in self._nlp.pipe(docs, batch_size=256)
         ]

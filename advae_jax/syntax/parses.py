@@ -18,6 +18,7 @@ class Parse(NamedTuple):
     heads: tuple[int, ...]  # from 0; a root is its own head
     labels: tuple[str, ...]  # a root's is ROOT
     universal: bool = False  # Universal Dependencies, or else ClearNLP as in spaCy's English
+    fine_tags: tuple[str, ...] = ()  # the treebank's own, which for English are Penn's
 
     def first(self, *labels: str) -> int | None:
         return next((index for index, label in enumerate(self.labels) if label in labels), None)
