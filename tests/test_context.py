@@ -93,7 +93,8 @@ def test_a_subject_agrees_with_the_verb_and_stays_negative(guided):
 
 
 def test_where_nothing_fits_the_edit_says_so(guided):
-    for sentence, role in (("I am tired.", "subj"), ("Is the shop open?", "verb")):
+    fixed = [("I am tired.", "subj"), ("It is said that he left.", "subj")]
+    for sentence, role in [*fixed, ("Is the shop open?", "verb")]:
         edit = guided.resample(sentence, role)
         assert edit.warnings and np.array_equal(edit.z, guided.encode(sentence)[0])
 

@@ -16,7 +16,7 @@ from advae_jax.cutting.interface import Cut
 from advae_jax.data.sentence import Sentence
 from advae_jax.errors import UserError
 from advae_jax.inference.network import HostLatents, Network
-from advae_jax.priors.gaps import Gap, gap_in, stems
+from advae_jax.priors.gaps import Gap, gap_in, stems, words_of
 from advae_jax.priors.infilling import NOISE, Proposal, load_infiller
 from advae_jax.priors.interface import Generators, Wanted
 from advae_jax.syntax.reading import ClauseReader
@@ -172,16 +172,22 @@ class Context:
     def _encoded(
         self, groups: Sequence[Sequence[Candidate]], z: HostLatents, wanted: Wanted
     ) -> list[HostLatents]:
-        """Each candidate's z. Those whose phrases the decoder wouldn't write back come last."""
+        """Each candidate's z. One whose phrase the decoder would get wrong is dropped, unless all
+        are so.
+        """
         flat, counts = [one for group in groups for one in group], list(map(len, groups))
         edited = np.repeat(z, counts, axis=0)
         if not flat:
             return [edited] * len(groups)
         edited[:, wanted.chosen] = self.network.means([new for new, _ in flat])[:, wanted.chosen]
         written = self.network.generate(edited, ban_unknown=wanted.ban_unknown)
-        is_lost = [
-            any(phrase.lower() not in sentence.text.lower() for phrase in phrases)
+        is_right = [
+            all(_has(sentence.text, phrase) for phrase in phrases)
             for (_, phrases), sentence in zip(flat, written, strict=True)
         ]
-        bounds = pairwise(accumulate(counts, initial=0))
-        return [edited[sorted(range(*own), key=is_lost.__getitem__)] for own in bounds]
+        rows = (range(*ends) for ends in pairwise(accumulate(counts, initial=0)))
+        return [edited[[row for row in own if is_right[row]] or [*own]] for own in rows]
+
+
+def _has(text: str, phrase: str) -> bool:
+    return f" {' '.join(words_of(phrase))} " in f" {' '.join(words_of(text))} "

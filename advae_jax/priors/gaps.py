@@ -18,7 +18,7 @@ from advae_jax.syntax.lexicon import FUNCTION_WORDS, lemma_of, lemmas, verb_tags
 from advae_jax.syntax.roles import ROLES
 from advae_jax.syntax.verbs import AUXILIARIES, BASE, FINITE, MODAL, Verb
 from advae_jax.syntax.words import Word
-from advae_jax.text_edits.chains import INTRANSITIVE, LINKING, without_do
+from advae_jax.text_edits.chains import INTRANSITIVE, LINKING, voice_of, without_do
 
 LONG_WORD = 5  # letters. Even a function word of this length is an echo if it is repeated.
 _PREPOSITIONS = word_set(
@@ -27,6 +27,7 @@ _PREPOSITIONS = word_set(
     over past since through throughout to toward towards under until upon via with within without"""
 )
 _PARTICLES = word_set("up down out off away back over on in")
+_CUT_SHORT = re.compile(r"\b([a-zA-Z]|[A-Z][a-z])$")  # "Ph" and "St" lack their full stops
 _BEFORE_CONTRACTIONS = word_set("i you he she it we they that")
 _NEGATIVES = word_set("no none nobody nothing neither nor not never")
 # A pronoun would be no new head word, and the others lead out of the phrase, into a clause.
@@ -39,7 +40,7 @@ _NO_HEADS = (FUNCTION_WORDS - word_set("people men women children")) | _PREPOSIT
 _NO_HEADS |= word_set("s mr mrs ms dr others ones own same very")
 
 
-def _words(text: str) -> list[str]:
+def words_of(text: str) -> list[str]:
     return re.findall(r"\w+", text.lower())
 
 
@@ -64,7 +65,7 @@ def _parsed_head(clause: Clause | None, role: str, span: Span) -> Word | None:
 def _head(clause: Clause | None, role: str, span: Span, text: str) -> str:
     """Without the parser's, the last word is the best guess."""
     head = _parsed_head(clause, role, span)
-    return "".join(_words(head.text if head else text)[-1:])
+    return "".join(words_of(head.text if head else text)[-1:])
 
 
 @dataclass(frozen=True)
@@ -93,17 +94,17 @@ class Gap:
         text = self.sentence.text[self.span[1] :]
         if self.old or not text[:1].isalnum():
             return text
-        is_common = text.split()[0].istitle() and not _words(self.before) and text[1:2].islower()
+        is_common = text.split()[0].istitle() and not words_of(self.before) and text[1:2].islower()
         return " " + (text[0].lower() + text[1:] if is_common else text)
 
     @cached_property
     def _old_words(self) -> list[str]:
-        return _words(self.old)
+        return words_of(self.old)
 
     @cached_property
     def _taken(self) -> frozenset[str]:
         """The old head, and the words that would echo the rest of the sentence."""
-        rest = _words(f"{self.before} {self.kept} {self.after}")
+        rest = words_of(f"{self.before} {self.kept} {self.after}")
         echoes = [word for word in rest if len(word) >= LONG_WORD or word not in _NO_HEADS]
         head = _head(self.clause, self.role, self.span, self.old)
         heads = [head] * (head not in _NO_HEADS)
@@ -114,7 +115,7 @@ class Gap:
         return Prompt(before[:1].upper() + before[1:], after, self.may_begin)
 
     def may_begin(self, text: str) -> bool:
-        if not (words := _words(text)):
+        if not (words := words_of(text)):
             return not text.strip(" $")
         *earlier, last = words
         if last in _IN_NO_PHRASE or last in _NEGATIVES or stems(last) & self._taken:
@@ -132,17 +133,17 @@ class Gap:
 
     def phrase(self, text: str) -> str | None:
         """As it will stand in the sentence, if it is whole and new."""
-        words = _words(text)
+        words = words_of(text)
         if not words or words[-1] in _NO_HEADS or not (text[-1].isalnum() or text[-1] == "%"):
             return None
-        if len(words[-1]) < 2 or (self._old_words and words[-1] in stems(self._old_words[-1])):
+        if _CUT_SHORT.search(text) or (self._old_words and words[-1] in stems(self._old_words[-1])):
             return None
         return self._cased(self.kept + text)
 
     def _cased(self, phrase: str) -> str:
         if self.sentence.text.islower():
             return phrase.lower()
-        opens = not _words(self.before) and self.sentence.text[self.span[0] :][:1].isupper()
+        opens = not words_of(self.before) and self.sentence.text[self.span[0] :][:1].isupper()
         return phrase[0].upper() + phrase[1:] if opens else phrase
 
     def filled(self, phrase: str) -> str:
@@ -269,7 +270,8 @@ def _verb_gap(gap: VerbGap) -> VerbGap | None:
     verb = clause.verb if clause.verb in found else found[-1]
     group = clause.group if verb is clause.verb else group_of(verb, clause.words, clause.agreement)
     form, kept = group.chain[-1].form, gap.sentence.text[start : verb.start]
-    asks = clause.inverted and verb is clause.group.words[0]  # "Is he here?" takes no other verb
+    opens = clause.inverted or (verb.index == 0 and gap.after.endswith("?") and form in FINITE)
+    asks = opens and verb is clause.group.words[0] and group.chain[0].lemma == "be"  # "Is he in?"
     if form == MODAL or verb.dep in ("aux", "auxpass") or asks:
         return None
     if group.negation and group.negation in inside and group.negation.index > verb.index:
@@ -280,6 +282,17 @@ def _verb_gap(gap: VerbGap) -> VerbGap | None:
     return replace(gap, kept=kept, form=form, agreement=clause.agreement)
 
 
+def _has_fixed_subject(clause: Clause) -> bool:
+    """The "I" of "I am", or the empty "it" of "it is clear that" and "it was said that"."""
+    chain, subject = clause.group.chain, clause.phrases.get("subj")
+    is_it = subject and subject.text.lower() == "it"
+    holds_place = chain[-1].lemma in LINKING or voice_of(chain) == "passive"
+    has_clause = any(word.index > clause.verb.index for word in clause.verb.all("ccomp"))
+    return verbs.in_full(clause.group.words)[0] == "am" or bool(
+        is_it and holds_place and has_clause
+    )
+
+
 def gap_in(sentence: Sentence, cut: Cut, clause: Clause | None, role: str) -> Gap | None:
     """None if nothing else could stand there."""
     span = _span(sentence, cut, ROLES.index(role))
@@ -287,7 +300,7 @@ def gap_in(sentence: Sentence, cut: Cut, clause: Clause | None, role: str) -> Ga
         return _verb_gap(VerbGap(sentence, cut, clause, role, span))
     gap = Gap(sentence, cut, clause, role, span)
     if role == "subj" and clause and gap.old:
-        if verbs.in_full(clause.group.words)[0] == "am":  # which goes with "I" alone
+        if _has_fixed_subject(clause):
             return None
         if clause.group.words[0].start == span[1]:
             return PronounGap(sentence, cut, clause, role, span)

@@ -29,7 +29,7 @@ NEXT_PIECES = 64  # that a beam may go on with. Many are ruled out, such as all 
 # a phrase's rarity, and this many nats for each word.
 RARITY, EACH_WORD = 0.5, 0.7
 LEAST_LIKELIHOOD = -15.0  # what T5 finds less likely is nearly always nonsense
-NOISE = 0.4  # the scale of the Gumbel noise on scores, which makes seeds differ
+NOISE = 0.3  # the scale of the Gumbel noise on scores, which makes seeds differ
 ROWS = 128  # beams in a batch
 _SPACE = "▁"
 _OF_WORDS = re.compile(r"▁?([^\W_]|['’$%-])*")
