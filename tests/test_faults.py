@@ -110,11 +110,12 @@ def test_a_non_finite_loss_stops_the_run(tmp_path):
     assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(run.network.params))
 
 
+def limit_file_size():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (16_000, 16_000))
+
+
 @pytest.mark.filterwarnings("ignore:os.fork")  # the child only sets a limit, then execs
 def test_a_full_disk_leaves_the_last_checkpoint(copy):
-    def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (16_000, 16_000))
-
     (copy / "logs" / "metrics.jsonl").unlink()  # or it would be the first to hit the limit
     saved, changes = copy / "checkpoints", {"train.steps": 140, "train.log_every": 20}
     before = {path: path.read_bytes() for path in saved.rglob("*") if path.is_file()}
@@ -123,6 +124,15 @@ def test_a_full_disk_leaves_the_last_checkpoint(copy):
     assert advae_jax.load(copy).step == 120
     assert "Resuming from step 120" in finish(trainer(copy, changes))
     assert sorted(path.name for path in saved.iterdir()) == ["100", "120", "140"]  # and no debris
+
+
+@pytest.mark.filterwarnings("ignore:os.fork")
+def test_a_full_disk_under_the_log_ends_training_with_one_line(copy):
+    (copy / "logs" / "metrics.jsonl").unlink()
+    changes = {f"train.{name}": 10**7 for name in ("steps", "checkpoint_every", "validate_every")}
+    output = finish(trainer(copy, changes, preexec_fn=limit_file_size), 1)
+    assert output.splitlines()[-1].startswith(f"Error: Can't add to {copy / 'logs'}")
+    assert advae_jax.load(copy).step == 120
 
 
 def test_a_damaged_checkpoint_is_passed_over_and_kept(unbroken, copy):
