@@ -1,10 +1,14 @@
-"""Process-wide settings for speed. The commands apply them; importing the library never does."""
+"""What holds for a whole process. The commands apply its settings; importing never does."""
 
 import ctypes
+import functools
 import gc
 import os
 import platform
+from pathlib import Path
+from typing import Any
 
+from advae_jax.errors import UserError
 from advae_jax.files import cache_dir
 
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_MAX = -1, -2, -4  # glibc's malloc.h
@@ -25,6 +29,41 @@ def prepare_process(*, trains: bool = True, several_hosts: bool = False) -> None
     if not (several_hosts or jax.config.values["jax_compilation_cache_dir"]):
         jax.config.update("jax_compilation_cache_dir", str(cache_dir() / "compiled"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+    _replace_unreadable_programs()
+
+
+@functools.cache
+def _replace_unreadable_programs() -> None:
+    """A kill or a full disk can leave half of an entry in JAX's cache. JAX never writes over an
+    entry, so it would warn and compile for ever. It has no public way to drop one.
+    """
+    import jax
+    from jax._src import compilation_cache
+
+    read = compilation_cache.get_executable_and_time
+
+    def read_or_remove(key: str, *arguments: Any, **options: Any) -> Any:
+        try:
+            return read(key, *arguments, **options)
+        except Exception:  # whichever the decompressor or the backend raises
+            Path(jax.config.values["jax_compilation_cache_dir"], f"{key}-cache").unlink()
+            return None, None  # not found, so JAX compiles it and writes it again
+
+    compilation_cache.get_executable_and_time = read_or_remove  # type: ignore[assignment]
+
+
+@functools.cache
+def _first_process_to_use_a_model() -> int:
+    return os.getpid()  # a forked child inherits the answer
+
+
+def refuse_forked_child() -> None:
+    """Call before a model computes. A forked child lacks JAX's threads, and waits for them."""
+    if os.getpid() != _first_process_to_use_a_model():
+        raise UserError(
+            "This process was forked after a model had been used, and JAX would hang in it. Start "
+            'workers with multiprocessing.get_context("spawn"), and load the model in each.'
+        )
 
 
 def return_freed_memory() -> None:
