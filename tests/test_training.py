@@ -1,5 +1,7 @@
 import dataclasses
+import itertools
 import shutil
+import threading
 from functools import partial
 
 import jax
@@ -10,12 +12,15 @@ from helpers import tiny_config
 import advae_jax
 from advae_jax import UserError
 from advae_jax.config import to_settings
+from advae_jax.data.batches import Batch, Batches
 from advae_jax.data.corpus import load_corpus
 from advae_jax.inference.network import Network
 from advae_jax.models import build_model
 from advae_jax.models.interface import untrained_params
+from advae_jax.runs import checkpoints
 from advae_jax.runs.workdir import Workdir, saved_steps
 from advae_jax.training import step
+from advae_jax.training.logs import TrainingLog
 from advae_jax.training.start import fit_cutter, train
 
 NO_DROPOUT = {"model.dropout": 0.0, "model.word_dropout": 0.0}
@@ -84,6 +89,66 @@ def test_several_steps_a_call_train_alike_and_can_be_profiled(plain, tmp_path):
     scanned = trained(tmp_path, changes)
     np.testing.assert_allclose(logged(scanned), logged(plain), rtol=1e-4)
     assert list(scanned.tensorboard.rglob("*.xplane.pb"))
+
+
+@pytest.mark.parametrize("count", [40, 1000])  # an epoch that is shorter than a call, and longer
+def test_the_steps_of_a_call_share_a_length_and_lose_no_batch(count):
+    lengths = np.random.default_rng(0).choice([5, 12, 40], count, p=[0.6, 0.3, 0.1])
+    ids = 7 * (np.arange(40) < lengths[:, None])
+
+    def steps(start, per_call):
+        rows = Batches(Batch(ids, ids), 4, [5, 12, 40], seed=1).rows_from(start, per_call)
+        return np.stack(list(itertools.islice(rows, 2000 - start)))
+
+    single, together = steps(0, 1), steps(0, 20)
+    widths = lengths[together].max(axis=1).reshape(-1, 20)
+    assert (widths == widths[:, :1]).all()
+    for width in (5, 12, 40):  # the same batches in the same order, but for those still waiting
+        ours, theirs = (rows[lengths[rows].max(axis=1) == width] for rows in (together, single))
+        both = min(len(ours), len(theirs))
+        assert both > 100 and abs(len(ours) - len(theirs)) < 60
+        np.testing.assert_array_equal(ours[:both], theirs[:both])
+    np.testing.assert_array_equal(steps(1013, 20), together[1013:])
+    np.testing.assert_array_equal(steps(1013, 1), single[1013:])
+
+
+def test_the_default_model_with_muon_resumes_bit_for_bit(tmp_path):
+    changes = {"train.steps": 60, "train.keep_every": 20}  # past the end of an epoch
+    changes |= {"train.length_buckets": 2, "train.steps_per_call": 5}
+    settings = to_settings(tiny_config("advae", changes))
+    assert (settings.model.family, settings.train.optimizer) == ("spelled_advae", "muon")
+    unbroken = Workdir(tmp_path / "Thesis [2027]" / "a")
+    expected = train(settings, unbroken)
+    resumed = Workdir(shutil.copytree(unbroken.path, tmp_path / "Thesis [2027]" / "b"))
+    for later in saved_steps(resumed.checkpoints)[1:]:
+        shutil.rmtree(resumed.checkpoints / str(later))
+    assert resumed.newest_step() == 20
+    jax.tree.map(np.testing.assert_array_equal, train(settings, resumed), expected)
+    assert logged(resumed) == logged(unbroken)
+
+
+def test_steps_go_on_during_a_save_and_stop_when_it_fails(plain, tmp_path, monkeypatch):
+    went_on, save, write = threading.Event(), checkpoints.save, TrainingLog.write
+
+    def noting(log, step, values):
+        write(log, step, values)
+        if step == 8:
+            went_on.set()
+
+    def slow_then_failing(folder, checkpoint, *others):
+        assert went_on.wait(60)
+        if checkpoint.step > 5:
+            raise UserError("The disk is full.")
+        save(folder, checkpoint, *others)
+
+    monkeypatch.setattr(TrainingLog, "write", noting)
+    monkeypatch.setattr(checkpoints, "save", slow_then_failing)
+    with pytest.raises(UserError, match="The disk is full"):
+        trained(tmp_path, {"train.checkpoint_every": 5})
+    assert logged(Workdir(tmp_path), "step")[-1] <= 15
+    # What was written after step 8 is still the state of step 5.
+    ours, theirs = advae_jax.load(tmp_path), advae_jax.load(plain.path, step=5)
+    jax.tree.map(np.testing.assert_array_equal, ours.network.params, theirs.network.params)
 
 
 def test_logs(plain):

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -90,7 +90,28 @@ class Batches:
             self._epoch, self._rows = epoch, self._plan(epoch)
         return self._rows[index]
 
+    def _rows_in_calls(self, steps_per_call: int) -> Iterator[Int[np.ndarray, " batch"]]:
+        """Each batch waits until a call's worth of its length have come, and they go together."""
+        waiting: dict[int, list[np.ndarray]] = defaultdict(list)
+        for rows in map(self._rows_at, itertools.count()):
+            length = self._padded_lengths[rows].max()
+            waiting[length].append(rows.copy())  # a view would keep its whole epoch in memory
+            if len(waiting[length]) == steps_per_call:
+                yield from waiting.pop(length)
+
+    def rows_from(self, step: int, steps_per_call: int) -> Iterator[Int[np.ndarray, " batch"]]:
+        """The sentences of each step from `step` on. The steps from one multiple of
+        `steps_per_call` to the next have one padded length, since a call has one shape.
+        """
+        if steps_per_call == 1:  # nothing waits, so the earlier steps needn't be gone through
+            return map(self._rows_at, itertools.count(step))
+        return itertools.islice(self._rows_in_calls(steps_per_call), step, None)
+
+    def padded(self, rows: Sequence[Int[np.ndarray, " batch"]]) -> Batch:
+        """The batches of some steps, padded to one length."""
+        stacked = np.stack(rows)
+        return self._sentences.take(stacked, self._padded_lengths[stacked].max())
+
     def take(self, step: int, count: int) -> Batch:
-        """The batches of `count` steps, `step` steps into the run, padded to one length."""
-        rows = np.stack([self._rows_at(step + offset) for offset in range(count)])
-        return self._sentences.take(rows, self._padded_lengths[rows].max())
+        """The batches of `count` steps, `step` steps into a run with one step a call."""
+        return self.padded([self._rows_at(step + offset) for offset in range(count)])

@@ -1,12 +1,14 @@
 """The training loop: steps, and between them logs, validation and checkpoints."""
 
 import dataclasses
+import itertools
 import logging
 import math
 import signal
 import sys
 import time
 from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
 from typing import Any
 
@@ -39,8 +41,6 @@ PLATEAU_SAMPLES = 10  # importance samples behind the perplexity that drives β
 
 def batch_lengths(settings: Settings, corpus: Corpus) -> list[int]:
     """Those that batches are padded to, known before the sentences are cut."""
-    if settings.train.steps_per_call > 1:  # a call has one shape
-        return [settings.data.max_length]
     return bucket_lengths(corpus.lengths, settings.train.length_buckets)
 
 
@@ -70,7 +70,10 @@ class Loop:
         if self.train.objective == "max_kl":
             self.plateau_every = self.train.plateau_epochs * self.batches.steps_per_epoch
 
-        self.step = self.saved_step = start.step
+        self.step = self.saved_step = start.step  # the last save may still be being written
+        self.rows = batches.rows_from(self.step, self.train.steps_per_call)
+        self.writer = ThreadPoolExecutor(1)
+        self.saving: Future[None] | None = None
         self.state = as_step_output(hosts.on_each_device(TrainState(**start.trees)))
         self.schedule = BetaSchedule(**start.schedule)
         self.in_flight: list[tuple[int, Any, Any]] = []  # calls whose metrics aren't fetched yet
@@ -94,13 +97,13 @@ class Loop:
             disable=not hosts.is_leader(),
         )
         try:
-            with stop_requests() as signals:
+            with stop_requests() as signals, self.writer:  # however it ends, a save is finished
                 self._profile_if_asked()
                 while not (self._finished() or self.stopping):
                     self._advance(stop=bool(signals))
                     self.stopping |= bool(signals) and jax.process_count() == 1
                 self._fetch()
-                self._save()
+                self._save(in_background=False)
         finally:
             self.bar.close()
             if self.log:
@@ -138,9 +141,10 @@ class Loop:
             self.plateau_every,
         )
         room = min(train.steps - self.step, *(n - self.step % n for n in pauses if n))
-        count = train.steps_per_call if room >= train.steps_per_call else 1
+        is_whole_call = room >= train.steps_per_call and self._is_due(train.steps_per_call)
+        count = train.steps_per_call if is_whole_call else 1
         now = np.int32(self.step), np.int32(self.settings.seed), np.float32(self.schedule.beta)
-        batches = hosts.local_share(self.batches.take(self.step, count))
+        batches = hosts.local_share(self.batches.padded(list(itertools.islice(self.rows, count))))
         self.state, metrics, agreed_stop = self.train_steps(
             self.state, batches, *hosts.on_each_device((Moment._make(now), np.int32(stop)))
         )
@@ -151,6 +155,8 @@ class Loop:
         self.in_flight.append((self.step, metrics, agreed_stop))
         self.step += count
         self._fetch(but=self.ahead)
+        if self.saving and self.saving.done():  # if it has failed, no more steps are wasted
+            self._finish_saving()
 
         if self._is_due(train.validate_every, self.plateau_every) or self._finished():
             self._fetch(validate=True)
@@ -178,6 +184,7 @@ class Loop:
     def _check_finite(self, step: int, metrics: Mapping[str, Any]) -> None:
         for term in ("nll", "kl_per_variable", "loss", "gradient_norm"):
             if term in metrics and not np.isfinite(metrics[term]).all():
+                self._finish_saving()
                 kept = f"The checkpoint of step {self.saved_step} is kept"
                 raise UserError(
                     f"Step {step}: {term} is not finite, so training has stopped. "
@@ -225,15 +232,32 @@ class Loop:
         trees = hosts.from_first_device(self.state)._asdict()
         return Checkpoint(self.step, trees, dataclasses.asdict(self.schedule))
 
-    def _save_if_best(self) -> None:
+    def _best_step(self) -> int | None:
+        """Of this step and those saved, which the log and the checkpoints must be whole to show."""
+        self._finish_saving()
         if self.log:
             self.log.flush()
-            if self.workdir.best_step(self.step) == self.step:
-                self._save()
+        return self.workdir.best_step(self.step)
 
-    def _save(self) -> None:
+    def _save_if_best(self) -> None:
+        if self.log and self._best_step() == self.step:
+            self._save()
+
+    def _save(self, in_background: bool = True) -> None:
+        """The steps wait only for a copy of the state, and for the save before this one."""
         if self.log and self.step != self.saved_step:
-            self.log.flush()
-            keep, best = self._is_due(self.train.keep_every), self.workdir.best_step(self.step)
-            checkpoints.save(self.workdir.checkpoints, self._checkpoint(), keep, best)
+            keep, best = self._is_due(self.train.keep_every), self._best_step()
+            arguments = self.workdir.checkpoints, self._checkpoint(), keep, best
+            if in_background:
+                self.saving = self.writer.submit(checkpoints.save, *arguments)
+            else:  # where a second Ctrl-C can cut it short
+                checkpoints.save(*arguments)
         self.saved_step = self.step
+        if not in_background:
+            self._finish_saving()
+
+    def _finish_saving(self) -> None:
+        """Waits for the save in the background, and raises its error if it has one."""
+        if self.saving:
+            self.saving.result()
+            self.saving = None
