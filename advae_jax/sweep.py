@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from advae_jax import cli
 from advae_jax.config import parse_overrides
 from advae_jax.sweeps.local import run_locally
-from advae_jax.sweeps.plan import Job, check_data, plan
+from advae_jax.sweeps.plan import Job, check_data, not_done, plan
 from advae_jax.sweeps.slurm import check_options, run_on_slurm
 
 log = logging.getLogger("advae_jax.sweep")
@@ -42,7 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         flags.error("--sbatch takes KEY=VALUE, and goes with --slurm")
 
     jobs = plan(args.sweep, args.root, parse_overrides(rest), not args.noevaluate)
-    to_do = [job for job in jobs if not job.is_done()]
+    to_do = not_done(jobs)
     log.info("%d runs: %d done, %d to do.", len(jobs), len(jobs) - len(to_do), len(to_do))
     options = dict(option.split("=", 1) for option in args.sbatch)
     check_data(to_do)
@@ -55,7 +55,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         run_on_slurm(to_do, args.workers, options)
     else:
         run_locally(to_do, args.workers)
-    failed = [job for job in to_do if not job.is_done()]
+    failed = not_done(to_do)
     for job in failed:
         log.warning("%s failed: %s (see %s)", job.workdir.name, _last_words(job), job.log)
     log.info("%d of %d runs are done.", len(jobs) - len(failed), len(jobs))

@@ -10,13 +10,24 @@ from pathlib import Path
 
 import pytest
 import submitit
-from helpers import FREE_RUN, ROOT, SIMPLEST, TINY, edit_json, finish, start, wait_until
+from helpers import (
+    DEFAULT_RUN,
+    DEFAULT_TEXT,
+    FREE_RUN,
+    ROOT,
+    SIMPLEST,
+    TINY,
+    edit_json,
+    finish,
+    start,
+    wait_until,
+)
 
 from advae_jax import UserError, aggregate, sweep
 from advae_jax.runs.workdir import Workdir, saved_steps
 from advae_jax.settings import DEFAULTS, flatten, from_flat
 from advae_jax.sweeps import local, slurm
-from advae_jax.sweeps.plan import Job, plan
+from advae_jax.sweeps.plan import Job, not_done, plan
 
 OVERRIDES = {key: str(value) for key, value in (TINY | SIMPLEST).items()}
 TINY_FLAGS = [f"--config.{key}={value}" for key, value in OVERRIDES.items()]
@@ -101,6 +112,33 @@ def test_a_fine_tuned_run_is_done_though_its_source_decided_some_settings(workdi
     assert not Job(workdir, [], from_flat(asked | {"train.beta": 9}), evaluate=True).is_done()
 
 
+def test_a_run_is_not_done_once_its_text_has_changed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = Path(shutil.copy(DEFAULT_TEXT, tmp_path))
+    jobs = [Job(DEFAULT_RUN, [], Workdir(DEFAULT_RUN).settings(), evaluate=False)]
+    text.write_bytes(text.read_bytes().replace(b"\n", b"\r\n"))  # other bytes, the same sentences
+    assert not_done(jobs) == []
+    text.write_text(text.read_text() + "One more sentence came.\n")
+    assert not_done(jobs) == jobs
+
+
+def test_a_killed_run_is_said_to_be_killed(tmp_path, monkeypatch, messages):
+    command = ["sh", "-c", r"printf '\rTraining: 0%%'; kill -9 $$"]
+    job = Job(tmp_path / "a [1]", command, from_flat({}), evaluate=False)
+    monkeypatch.setattr(sweep, "plan", lambda *arguments: [job])
+    monkeypatch.setattr(local, "backend", lambda: ("cpu", 1))
+    assert sweep.main(["s.toml", f"--root={tmp_path}"]) == 1
+    assert "a [1] failed: It was killed (signal 9), as when memory runs out" in messages.text
+
+
+def test_a_job_that_slurm_killed_whole_is_named_with_its_state(tmp_path, monkeypatch, messages):
+    sacct = "echo 'JobID|State|NodeList'; echo '8|OUT_OF_MEMORY|node'"
+    stand_ins(tmp_path, monkeypatch, srun="", sbatch="echo Submitted batch job 8", sacct=sacct)
+    (tmp_path / "s.toml").write_text("[[grid]]")
+    assert sweep.main([str(tmp_path / "s.toml"), f"--root={tmp_path / 'runs'}", "--slurm"]) == 1
+    assert "failed: Slurm ended its job: OUT_OF_MEMORY" in messages.text
+
+
 def test_the_multinode_script_passes_the_warning_on_and_requeues(tmp_path, monkeypatch):
     trainer = (
         "trap 'sleep 1; touch saved; exit 138' USR1; touch started; while :; do sleep 0.1; done"
@@ -122,10 +160,11 @@ def test_the_multinode_script_passes_the_warning_on_and_requeues(tmp_path, monke
 
 def test_a_sweep_skips_resumes_and_reports(tmp_path):
     (tmp_path / "s.toml").write_text("seeds = [0, 1]\n[[grid]]\nconfig = 'advae'")
-    blocked = tmp_path / "runs" / "advae-seed=1"
+    root = tmp_path / "Thesis [2027] *? 5% #é"
+    blocked = root / "advae-seed=1"
     blocked.mkdir(parents=True)
     (blocked / "notes.txt").touch()
-    flags = [tmp_path / "s.toml", f"--root={tmp_path / 'runs'}", "--noevaluate", *TINY_FLAGS]
+    flags = [tmp_path / "s.toml", f"--root={root}", "--noevaluate", *TINY_FLAGS]
 
     output = finish(start("sweep", *flags), 1)
     assert "advae-seed=1 failed: Error:" in output
@@ -134,7 +173,7 @@ def test_a_sweep_skips_resumes_and_reports(tmp_path):
     assert "0 done" in finish(start("sweep", *flags, "--dry_run", f"--config.data.path={flags[0]}"))
     longer = start("sweep", *flags, "--config.seed=0", "--config.train.steps=45")
     assert "1 of 1 runs are done" in finish(longer)
-    assert "Resuming from step 40" in (tmp_path / "runs/.logs/advae-seed=0.log").read_text()
+    assert "Resuming from step 40" in (root / ".logs/advae-seed=0.log").read_text()
 
 
 @pytest.mark.parametrize("send", [os.killpg, os.kill], ids=["to every process", "to submitit"])
@@ -222,6 +261,41 @@ def test_unfinished_runs_are_named(runs, capsys, kind):
     output = capsys.readouterr().out
     assert "b (trained to step 1,500 of 3,000)" in output
     assert "c (step 3,000 is not evaluated)" in output
+
+
+def test_scores_of_unlike_steps_are_not_averaged(runs, capsys):
+    shutil.rmtree("b/checkpoints/3000")  # it was stopped halfway, and evaluated there
+    edit_json(Path("b/eval/metrics.json"), lambda metrics: metrics.update(step=1500))
+    aggregate.main(["a/eval", "b/eval", "c/eval", "--format=csv", "--save=kept"])
+    rows = csv.DictReader(capsys.readouterr().out.splitlines())
+    assert {row["evaluated on"]: row["seeds"] for row in rows} == {
+        "the test split": "2",
+        "the test split, at step 1500": "1",
+    }
+    unlabelled = {"evaluated_on": "the test split"}  # as an earlier release saved it
+    edit_json(Path("kept/b-eval.json"), lambda saved: saved["metrics"].update(unlabelled))
+    with pytest.raises(UserError, match=r"different steps \(3000 and 1500\)"):
+        aggregate.main(["kept/a-eval.json", "kept/b-eval.json"])
+
+
+@pytest.mark.parametrize("part", ["", "/eval"])
+def test_the_runs_warnings_stand_under_the_table(runs, capsys, part):
+    def change(name, warnings, seen):
+        data = {"held_out_in_training": seen, "sentences": {"valid": 100, "test": 100}}
+        path = Path(name, "eval/metrics.json")
+        edit_json(path, lambda m: m.update(warnings=warnings, data=m["data"] | data))
+
+    own = "9% of these are in the training text."
+    change("a", ["Shared.", "It has collapsed."], seen=0)
+    change("b", ["Shared."], seen=50)
+    change("c", ["Shared.", own], seen=18)
+    aggregate.main([f"{name}{part}" for name in "abc"] + ["--format=markdown"])
+    output = capsys.readouterr().out
+    assert "Every run: Shared." in output
+    assert f"a{part}: It has collapsed." in output
+    assert f"b{part}: 50 of the 200 validation and test sentences (25.0%) are also in" in output
+    assert f"c{part}: {own}" in output
+    assert output.count("training text") == 2
 
 
 def test_scores_from_different_parsers_are_not_averaged(runs):

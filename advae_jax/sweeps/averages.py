@@ -1,5 +1,6 @@
 """Mean (sd) over seeds, for runs that differ in nothing else."""
 
+import re
 import statistics
 from collections.abc import Sequence
 from pathlib import Path
@@ -46,8 +47,10 @@ _MUST_MATCH = {
 
 def check_comparable(group: Sequence[Result]) -> None:
     seeds: dict[int, Result] = {}
+    ends_by_itself = group[0].settings.train.objective == "max_kl"  # at a step of its own
+    must_match = _MUST_MATCH if ends_by_itself else _MUST_MATCH | {"steps": ("step",)}
     for result in group:
-        for what, place in _MUST_MATCH.items():
+        for what, place in must_match.items():
             if result.value(place) != group[0].value(place):
                 raise UserError(
                     f"Won't average {group[0].path} and {result.path}: they have different {what} "
@@ -75,12 +78,28 @@ def _differing_keys(groups: Sequence[Sequence[Result]]) -> list[str]:
     return [key for key in keys if any(a.get(key) != b.get(key) for a, b in pairs)]
 
 
+def _warnings(result: Result) -> list[str]:
+    """Its evaluation's own. Older ones only counted the sentences that training had seen."""
+    warnings = [line for line in result.metrics.get("warnings", []) if line != SUPERVISED]
+    data, is_split = result.value(["data"]), re.match(r"the \w+ split", result.texts()[1])
+    seen = data.get("held_out_in_training")
+    if seen and is_split and not any("training text" in line for line in warnings):
+        held_out = data["sentences"]["valid"] + data["sentences"]["test"]
+        warnings.append(
+            f"{seen:,} of the {held_out:,} validation and test sentences ({seen / held_out:.1%}) "
+            "are also in the training text, which flatters the scores."
+        )
+    return warnings
+
+
 def _caveats(results: Sequence[Result]) -> list[str]:
+    warned: dict[str, list[str]] = {}
+    for result in results:
+        for warning in _warnings(result):
+            warned.setdefault(warning, []).append(str(result.path))
     notes = [
-        f"{result.path}: D_{short} leaves out {', '.join(undefined)} (undefined)."
-        for result in results
-        for short, side in SIDES.items()
-        if (undefined := result.value((side, "undefined")))
+        f"{'Every run' if len(paths) == len(results) > 1 else ', '.join(paths)}: {warning}"
+        for warning, paths in warned.items()
     ]
     guided = {r.settings.name for r in results if r.settings.model.is_supervised}
     notes += [f"{name}: {SUPERVISED}" for name in sorted(guided)]

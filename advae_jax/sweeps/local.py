@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -54,22 +55,33 @@ def start(job: Job, **popen: Any) -> subprocess.Popen[bytes]:
         return subprocess.Popen(job.command, stdout=file, stderr=subprocess.STDOUT, **popen)
 
 
+def note_if_killed(job: Job, code: int) -> None:
+    if code == -9:
+        job.note("It was killed (signal 9), as when memory runs out. Repeat the sweep to resume.")
+    elif code < 0:
+        job.note(f"It was ended by signal {-code} ({signal.strsignal(-code)}).")
+
+
 def run_locally(jobs: Sequence[Job], workers: int | None) -> None:
     waiting, hardware = list(jobs), slots(workers) if jobs else []
-    running: dict[int, subprocess.Popen[bytes]] = {}
+    running: dict[int, tuple[Job, subprocess.Popen[bytes]]] = {}
     with stop_requests() as signals:
         try:
             while (waiting or running) and not signals:
                 for slot, popen in enumerate(hardware):
                     if slot not in running and waiting:
-                        log.info("Starting %s", waiting[0].workdir.name)
-                        running[slot] = start(waiting.pop(0), **popen)
+                        job = waiting.pop(0)
+                        log.info("Starting %s", job.workdir.name)
+                        running[slot] = job, start(job, **popen)
                 time.sleep(0.2)
-                running = {slot: child for slot, child in running.items() if child.poll() is None}
+                for slot, (job, child) in list(running.items()):
+                    if child.poll() is not None:
+                        del running[slot]
+                        note_if_killed(job, child.returncode)
         finally:  # each trainer saves as it leaves
-            for child in running.values():
+            for _, child in running.values():
                 child.terminate()
-            for child in running.values():
+            for _, child in running.values():
                 child.wait()
     if signals:
         raise Interrupted(signals[0])

@@ -1,22 +1,29 @@
 """A sweep file → its runs: configs × overrides × seeds."""
 
+import functools
 import itertools
 import re
 import sys
 import tomllib
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from advae_jax.config import load_config, to_settings, with_overrides
+from advae_jax.data.corpus import load_corpus
 from advae_jax.data.folders import find_splits
 from advae_jax.errors import UserError, first_line
 from advae_jax.files import as_path, in_bucket
 from advae_jax.runs.claiming import check_usable
 from advae_jax.runs.workdir import Workdir
 from advae_jax.scoring.places import answers
-from advae_jax.settings import Settings, as_decided, flatten, from_flat, inheritance
+from advae_jax.settings import DataSettings, Settings, as_decided, flatten, from_flat, inheritance
+
+
+def _fingerprint_now(data: DataSettings, words: tuple[str, ...]) -> str:
+    """Of the text as a trainer would read it today, to resume a run with these words."""
+    return str(load_corpus(data, words, resumed=True).summary["fingerprint"])
 
 
 class Job(NamedTuple):
@@ -30,8 +37,8 @@ class Job(NamedTuple):
         """Not in the workdir, which must start empty; hidden, so that `ROOT/*` is just the runs."""
         return self.workdir.parent / ".logs" / f"{self.workdir.name}.log"
 
-    def is_done(self) -> bool:
-        """A run with other settings is never done: `train` will refuse it, and say why."""
+    def is_done(self, fingerprint_now: Callable[..., str] = _fingerprint_now) -> bool:
+        """A run with other settings or text is never done: `train` will refuse it, and say why."""
         workdir = Workdir(self.workdir)
         try:
             wanted = as_decided(self.settings, workdir.settings())
@@ -45,9 +52,25 @@ class Job(NamedTuple):
             metrics = workdir.metrics(workdir.newest_step())
             scored = not self.evaluate or bool(metrics and answers(metrics, wanted.eval))
             fitted = not wanted.train.learned_prior or workdir.prior(workdir.newest_step()).exists()
-            return (saved.data, saved.eval) == (wanted.data, wanted.eval) and scored and fitted
+            if (saved.data, saved.eval) != (wanted.data, wanted.eval) or not (scored and fitted):
+                return False
+            if not saved.data.path:  # a named dataset doesn't change
+                return True
+            now = fingerprint_now(saved.data, tuple(workdir.vocabulary().words))
+            return bool(now == workdir.info()["data"]["fingerprint"])
         except UserError:
             return False
+
+    def note(self, line: str) -> None:
+        """Says in the log how the trainer ended, where it couldn't say so itself."""
+        with self.log.open("a", encoding="utf-8") as file:
+            file.write(f"\n{line}\n")  # after whatever was left of the progress bar
+
+
+def not_done(jobs: Sequence[Job]) -> list[Job]:
+    """A text that several runs share is read once."""
+    fingerprint_now = functools.cache(_fingerprint_now)
+    return [job for job in jobs if not job.is_done(fingerprint_now)]
 
 
 def check_data(jobs: Sequence[Job]) -> None:

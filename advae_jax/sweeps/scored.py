@@ -54,7 +54,8 @@ def collect(paths: Sequence[Path]) -> tuple[list[Result], list[str]]:
             results.append(_read(path))
         elif owner := _run_of_evaluation(path):
             if metrics := metrics_in(path):
-                if metrics["step"] != owner.newest_step():
+                # Scores from before a run's end get a row for their step.
+                if metrics["step"] != owner.newest_step() or owner.unfinished(evaluated=False):
                     metrics["evaluated_on"] += f", at step {metrics['step']}"
                 results.append(Result(path, owner.settings(), metrics))
         elif not workdir.is_run():

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from advae_jax.errors import UserError, first_line
-from advae_jax.sweeps.local import start
+from advae_jax.sweeps.local import note_if_killed, start
 from advae_jax.sweeps.plan import Job
 
 log = logging.getLogger(__name__)
@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 MOST_REQUEUES = 20  # after a time-out; preemptions aren't counted
 # A trainer that has saved leaves with 128 + the signal; one that is starting is killed by it.
 STOPPED_BY_SLURM = (128 + 15, -15, 128 + 12, -12)  # SIGTERM and, on Linux, SIGUSR2
+# The states of a job that was killed whole, so that nothing in it could say why.
+ENDED_BY_SLURM = ("OUT_OF_MEMORY", "TIMEOUT", "CANCELLED", "NODE_FAIL", "PREEMPTED", "DEADLINE")
 MINUTES = 240  # of a job, unless --sbatch=time=... says otherwise
 GRACE_SECONDS = 120  # between Slurm's warning and the end of a job
 
@@ -31,6 +33,7 @@ class Task:
         # submitit ignores SIGTERM, and Slurm may send it to this process alone.
         signal.signal(signal.SIGTERM, lambda number, frame: child.terminate())
         code = _wait_for(child)
+        note_if_killed(job, code)
         if code in STOPPED_BY_SLURM:
             # A signal may reach the trainer before Slurm's warning reaches submitit. If this
             # returned now, the job would count as complete, and not be requeued.
@@ -87,5 +90,7 @@ def run_on_slurm(jobs: Sequence[Job], workers: int | None, options: dict[str, st
             f"Can't submit to Slurm ({first_line(error)}). Check --sbatch, or leave out --slurm."
         ) from error
     log.info("Submitted %d jobs, from %s. They go on if you leave.", len(jobs), submitted[0].job_id)
-    for handle in submitted:
+    for job, handle in zip(jobs, submitted, strict=True):
         handle.wait()
+        if (state := handle.state).startswith(ENDED_BY_SLURM):
+            job.note(f"Slurm ended its job: {state}. Repeat the sweep to resume.")
