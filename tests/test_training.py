@@ -14,6 +14,7 @@ from advae_jax import UserError
 from advae_jax.config import to_settings
 from advae_jax.data.batches import Batch, Batches
 from advae_jax.data.corpus import load_corpus
+from advae_jax.data.vocabulary import PAD
 from advae_jax.inference.network import Network
 from advae_jax.models import build_model
 from advae_jax.models.interface import untrained_params
@@ -94,7 +95,7 @@ def test_several_steps_a_call_train_alike_and_can_be_profiled(plain, tmp_path):
 @pytest.mark.parametrize("count", [40, 1000])  # an epoch that is shorter than a call, and longer
 def test_the_steps_of_a_call_share_a_length_and_lose_no_batch(count):
     lengths = np.random.default_rng(0).choice([5, 12, 40], count, p=[0.6, 0.3, 0.1])
-    ids = 7 * (np.arange(40) < lengths[:, None])
+    ids = np.where(np.arange(40) < lengths[:, None], 7, PAD)
 
     def steps(start, per_call):
         rows = Batches(Batch(ids, ids), 4, [5, 12, 40], seed=1).rows_from(start, per_call)
@@ -114,7 +115,7 @@ def test_the_steps_of_a_call_share_a_length_and_lose_no_batch(count):
 
 def test_the_default_model_with_muon_resumes_bit_for_bit(tmp_path):
     changes = {"train.steps": 60, "train.keep_every": 20}  # past the end of an epoch
-    changes |= {"train.length_buckets": 2, "train.steps_per_call": 5}
+    changes |= {"train.length_buckets": 2}
     settings = to_settings(tiny_config("advae", changes))
     assert (settings.model.family, settings.train.optimizer) == ("spelled_advae", "muon")
     unbroken = Workdir(tmp_path / "Thesis [2027]" / "a")
