@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import dataclasses
 import os
 import shutil
 import signal
@@ -108,8 +109,11 @@ def test_a_fine_tuned_run_is_done_though_its_source_decided_some_settings(workdi
     saved = flatten(Workdir(workdir).settings())
     asked = saved | {"data.pieces": 77, "train.beta": DEFAULTS["train.beta"], "model.width": 8}
     asked["data.too_long"] = DEFAULTS["data.too_long"]
-    assert Job(workdir, [], from_flat(asked), evaluate=True).is_done()
-    assert not Job(workdir, [], from_flat(asked | {"train.beta": 9}), evaluate=True).is_done()
+    chosen = from_flat(asked)  # a β that the user has set must be the run's, even if it is 0.55
+    left_open = dataclasses.replace(chosen, left_open=("train.beta", "data.too_long"))
+    assert Job(workdir, [], left_open, evaluate=True).is_done()
+    chosen = dataclasses.replace(chosen, left_open=("data.too_long",))
+    assert not Job(workdir, [], chosen, evaluate=True).is_done()
 
 
 def test_a_run_is_not_done_once_its_text_has_changed(tmp_path, monkeypatch):
@@ -289,6 +293,7 @@ def test_the_runs_warnings_stand_under_the_table(runs, capsys, part):
     change("a", ["Shared.", "It has collapsed."], seen=0)
     change("b", ["Shared."], seen=50)
     change("c", ["Shared.", own], seen=18)
+    edit_json(Path("c/eval/metrics.json"), lambda metrics: metrics.update(in_training=0.09))
     aggregate.main([f"{name}{part}" for name in "abc"] + ["--format=markdown"])
     output = capsys.readouterr().out
     assert "Every run: Shared." in output

@@ -83,7 +83,7 @@ def _warnings(result: Result) -> list[str]:
     warnings = [line for line in result.metrics.get("warnings", []) if line != SUPERVISED]
     data, is_split = result.value(["data"]), re.match(r"the \w+ split", result.texts()[1])
     seen = data.get("held_out_in_training")
-    if seen and is_split and not any("training text" in line for line in warnings):
+    if seen and is_split and "in_training" not in result.metrics:
         held_out = data["sentences"]["valid"] + data["sentences"]["test"]
         warnings.append(
             f"{seen:,} of the {held_out:,} validation and test sentences ({seen / held_out:.1%}) "
