@@ -10,11 +10,12 @@ from helpers import SIMPLEST, finish, free_port, start, tiny_flags, wait_until
 from advae_jax.runs import lock
 from advae_jax.runs.workdir import Workdir, saved_steps
 
-NO_DROPOUT = {"model.dropout": 0.0, "model.word_dropout": 0.0}
+# With a decay, which follows train.steps, runs of 20 steps and of 30 would differ.
+ALIKE = {"model.dropout": 0.0, "model.word_dropout": 0.0, "train.decay_steps": 0}
 
 
 def two_hosts(path, changes, evaluate=False, second_path=None):
-    flags = [flag for flag in tiny_flags(path, NO_DROPOUT | changes) if flag != "--noevaluate"]
+    flags = [flag for flag in tiny_flags(path, ALIKE | changes) if flag != "--noevaluate"]
     flags += ["--noevaluate"] * (not evaluate)
     flags += [f"--coordinator=127.0.0.1:{free_port()}", "--num_processes=2", "--host_timeout=20"]
     env = {"JAX_NUM_CPU_DEVICES": "2"}
@@ -24,7 +25,7 @@ def two_hosts(path, changes, evaluate=False, second_path=None):
 
 def one_host(path, devices, changes):
     env = {"JAX_NUM_CPU_DEVICES": str(devices)}
-    return finish(start("train", *tiny_flags(path, NO_DROPOUT | changes), env=env))
+    return finish(start("train", *tiny_flags(path, ALIKE | changes), env=env))
 
 
 def losses(path):
