@@ -270,6 +270,7 @@ def checked_value(key: str, value: Any, like: Any = None) -> Any:
     Text is read as that type, and 1e4 will do for an integer.
     """
     group, _, name = key.rpartition(".")
+    value, like = (x.tolist() if hasattr(x, "tolist") else x for x in (value, like))  # of NumPy
     own = re.fullmatch(r"losses\.\w+", group) and isinstance(like, bool | int | float | str)
     if not own and key not in DEFAULTS:
         near = [k for k in DEFAULTS if k.startswith(f"{group}.") or k.endswith(f".{name}")]

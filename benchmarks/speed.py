@@ -28,7 +28,7 @@ from advae_jax.data.batches import Batch
 from advae_jax.data.corpus import load_corpus
 from advae_jax.data.vocabulary import PLACEHOLDERS
 from advae_jax.inference.network import Network
-from advae_jax.models.framed_advae import FRAME
+from advae_jax.models.phrases import FRAME
 from advae_jax.runtime import prepare_process
 from advae_jax.tables import Table, to_markdown
 from advae_jax.training import hosts

@@ -26,8 +26,7 @@ from advae_jax.evaluation.parsers import load_parser
 from advae_jax.evaluation.protocol import Options, score_decoder, score_swaps
 from advae_jax.evaluation.swaps import Swap, judge
 from advae_jax.inference.network import HostLatents, Network
-from advae_jax.models.framed_advae import FIRST_PLACEHOLDER
-from advae_jax.models.spelled_advae import SUBJECT
+from advae_jax.models.phrases import FIRST_PLACEHOLDER, SUBJECT
 from advae_jax.runs.state import folder_named
 from advae_jax.runtime import prepare_process
 from advae_jax.scoring.text_swaps import with_text_swaps
@@ -48,7 +47,7 @@ def words_of(text: str) -> set[str]:
 def share_of_real_subjects(network: Network, z: HostLatents, known: set[str]) -> float | None:
     """Of those that the decoder writes and that have a letter, the share with only known words."""
     found = []
-    for row in network.write(z).tolist():
+    for row, _ in network.write(z):
         if FIRST_PLACEHOLDER + SUBJECT in row:
             rest = [*row[row.index(FIRST_PLACEHOLDER + SUBJECT) + 1 :], START]
             found.append(words_of(network.vocabulary.text_of(rest[: rest.index(START)])))

@@ -18,9 +18,9 @@ from advae_jax.data.batches import Batch
 from advae_jax.data.vocabulary import PAD, START, UNKNOWN
 from advae_jax.inference.network import Network
 from advae_jax.models import spelled_advae
-from advae_jax.models.framed_advae import at_places, framed
-from advae_jax.models.interface import decoder_inputs
-from advae_jax.models.phrase_advae import places_in_slot, readable
+from advae_jax.models.advae import readable
+from advae_jax.models.interface import decoder_inputs, places_in_slot
+from advae_jax.models.phrases import at_places, of_sentences, with_markers
 from advae_jax.models.tokens import sinusoids
 from advae_jax.settings import MAX_POSITIONS, ModelSettings
 from advae_jax.training.damage import draw_shift, shifted
@@ -195,16 +195,16 @@ class TorchADVAE(nn.Module):
 
 def prepared(network: Network, batch: Batch) -> Inputs:
     """One batch, with no more padding than its longest sentence needs."""
-    s, model, most = network.settings.model, network.model, network.max_length
+    s, most = network.settings.model, network.max_length
     batch = jax.device_put(batch.take(slice(None), batch.lengths().max()))
     keys = jax.random.split(jax.random.key(0), len(batch.ids))
     shift = jax.vmap(partial(draw_shift, rate=network.settings.train.damage, max_length=most))(keys)
     tokens, targets = shifted(batch, shift, most, s.mask_padding), batch.ids
     if s.has_frame:
-        whole, places = framed(tokens)
+        whole, places = with_markers(tokens)
         tokens, targets = at_places(whole, places), whole.ids
     inputs, rows = decoder_inputs(targets), len(targets)
-    turns = model.turns(inputs) if s.has_frame else 0 * inputs
+    turns = of_sentences(inputs).slots if s.has_frame else 0 * inputs
     slots = tokens.slots * s.has_frame
     together = (slots[:, :, None] == slots[:, None]) & tokens.visible[:, None]
     read = readable(slots, tokens.visible, s.num_variables) if s.has_frame else together[:, :1]

@@ -38,6 +38,7 @@ TINY = {
     "train.warmup_steps": 5,
     "train.ramp_start": 20,
     "train.ramp_steps": 20,
+    "train.decay_steps": 0,  # so that runs of different lengths begin alike
     "train.length_buckets": 1,
     "train.log_every": 1,
     "train.checkpoint_every": 10,

@@ -8,12 +8,14 @@ import shutil
 
 import jax
 import numpy as np
+import pyarrow
 import pytest
 from helpers import FREE_RUN, RELEASED, RUN, finish, start, without_spacy
 
 import advae_jax
 from advae_jax import UserError, perturb
 from advae_jax.caveats import role_caveats
+from advae_jax.config import load_config, to_settings, with_overrides
 from advae_jax.tables import Table, changes, to_markdown, to_text
 
 A, B = "A man is holding a box.", "Two girls are sitting on the beach."
@@ -242,3 +244,25 @@ def test_a_long_file_is_written_as_it_is_read(run, command, tmp_path, monkeypatc
     samples = command("sample", "--count=1000", "--format=csv").splitlines()[1:]
     assert len(samples) == 1000
     assert [row[1] for row in csv.reader(samples[500:503])] == run.sample(503)[500:]
+
+
+def test_a_table_is_refused_and_an_arrow_array_is_read(default_run):
+    texts = ["Rose sings.", "A chef sleeps."]
+    for table in ({"text": texts}, pyarrow.table({"text": texts})):
+        for call in (default_run.encode, lambda given: default_run.edit(given, tense="past")):
+            with pytest.raises(UserError, match="Give one of its columns"):
+                call(table)
+    for column in (pyarrow.array(texts), pyarrow.chunked_array([texts])):
+        np.testing.assert_array_equal(default_run.encode(column), default_run.encode(texts))
+
+
+def test_numpy_scalars_will_do_as_settings(default_run):
+    given = {"seed": np.int64(3), "count": np.int32(2), "temperature": np.float32(0.5)}
+    found, usual = (
+        [edit.text for edit in default_run.resample("Rose sings.", np.int64(0), **options)]
+        for options in (given, {name: value.item() for name, value in given.items()})
+    )
+    assert found == usual
+    changes = {"seed": np.int64(3), "train.beta": np.float32(0.5), "eval.full": np.True_}
+    settings = to_settings(with_overrides(load_config("advae"), changes))
+    assert (settings.seed, settings.train.beta, settings.eval.full) == (3, 0.5, True)

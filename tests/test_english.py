@@ -10,6 +10,7 @@ from helpers import tiny_config
 import advae_jax
 from advae_jax.config import load_config, with_overrides
 from advae_jax.data.vocabulary import END
+from advae_jax.editing.latent import NOT_REBUILT, OTHER_NOT_REBUILT
 from advae_jax.models.interface import decoder_inputs, whole_sentences
 from advae_jax.models.spelled_advae import STRIDE, SpelledADVAE
 from advae_jax.train import train_and_evaluate
@@ -65,7 +66,7 @@ def test_a_verb_of_several_pieces_is_not_inflected_in_its_middle(english):
         assert " playacted " in english.swap("The twins playacted a trial.", subject, "subj").text
 
 
-def test_rows_that_leave_the_batch_early_change_nothing(english, prose):
+def test_a_phrase_is_written_alike_in_any_batch_and_shape(english, prose):
     z = english.encode(prose[:64])
     z[::2] = np.random.default_rng(0).standard_normal(z[::2].shape)
     # A model of its own, which has remembered no phrase.
@@ -79,7 +80,8 @@ def test_decoding_by_phrase_gives_the_likeliest_piece_at_each_place(english, pro
     z[4:, 0] = np.roll(z[4:, 0], 1, axis=0)
     z[8:, 1] = np.random.default_rng(0).standard_normal(z[8:, 1].shape)
     english.decode(np.concatenate([z[:, :1][::-1], z[:, 1:]], axis=1))  # the verbs, remembered
-    written = network.write(z)
+    rows = [ids for ids, _ in network.write(z)]
+    written = np.array([row + [END] * (1 + max(map(len, rows)) - len(row)) for row in rows])
     logits = jax.jit(partial(network.model.apply, method="decode"))(
         {"params": network.params}, z, decoder_inputs(written)
     )
@@ -92,6 +94,58 @@ def test_a_word_has_the_score_of_its_pieces_and_a_verb_must_agree(english):
     assert score.words[score.by_word.argmin()] == "Tromsø"
     right, wrong = english.score([CRITICS, CRITICS.replace(" are ", " is ")])
     assert right > wrong
+
+
+def test_a_swap_that_outgrows_the_limit_is_written_whole(english):
+    a = "Ann saw " + "a cat, " * 15 + "and a dog."
+    b = "The man " + "of the town " * 17 + "was singing."
+    ((start, end),) = english.spans(b)["subj"]
+    for options in ({}, {"beam": 2}):
+        edit = english.swap(a, b, "subj", **options)
+        assert edit.text == b[start:end] + a.removeprefix("Ann")
+    assert not english.network.can_read(english.network.sentences([edit.text])[0])
+
+
+def test_a_phrase_too_long_to_come_back_is_refused(english):
+    names = " ".join(f"{letter}qzx" for letter in "BCDFGHJKLMNPQRSTVWX")
+    text = f"Because of {names} and the others, we left."
+    for call in (english.encode, lambda one: english.swap(CRITICS, one, "subj")):
+        with pytest.raises(advae_jax.UserError, match="too long to come back whole"):
+            call(text)
+    assert np.isfinite(english.score(text, samples=2)).all()  # which needs no spelling
+
+
+def test_an_edit_says_when_a_sentence_is_not_rebuilt(english, run):
+    assert english.swap(COUNCIL, CRITICS, "subj").notes == ()
+    good, bad = "a soldier sings at the festival .", "festival the at sings soldier a ."
+    assert NOT_REBUILT in run.swap(bad, good, "subj").notes
+    assert OTHER_NOT_REBUILT in (notes := run.swap(good, bad, "subj").notes)
+    assert NOT_REBUILT not in notes
+
+
+def test_a_small_step_changes_nothing_and_a_whole_one_drops_the_spelling(english, prose):
+    direction, size = np.zeros(english.latent_shape, "f"), english.settings.model.meaning_size
+    direction[:, 0] = 1
+    for amount in (1e-6, 0.01):
+        assert not any(edit.changed for edit in english.move(prose[:40], direction, amount))
+    assert not english.move(COUNCIL, direction).z[:, size + 1 :].any()
+    own = float(english.encode(COUNCIL)[0, 0, 3])
+    assert english.traverse(COUNCIL, "subj", 3, [own])[0].text == COUNCIL
+
+
+def test_unicode_forms_and_spaces_make_no_other_sentence(english):
+    text = "The café serves soup."
+    twins = ["The cafe\u0301 serves soup.", " The\u00a0café  serves soup.\n"]
+    np.testing.assert_allclose(english.encode(twins), english.encode([text] * 2), atol=1e-5)
+    assert english.swap(twins[0], text, "subj").notes == ()
+    corpus = [*twins, "The bank serves soup.\n", "The bank serves soup."]
+    assert [near.row for near in english.neighbours(text, corpus)] == [2]
+
+
+def test_an_absent_role_is_no_neighbour_and_has_none(english):
+    corpus = ["The children sleep.", "She found a letter.", "They left."]
+    assert [near.phrase for near in english.neighbours(CRITICS, corpus, "dobj")] == ["a letter"]
+    assert english.neighbours("The dog sleeps.", corpus, "dobj") == []
 
 
 def test_a_variable_holds_only_its_phrase_and_the_subjects_its_number(english):
@@ -150,7 +204,12 @@ class Renumbered(SpelledADVAE):
         return ids + (ids > 100)
 
 
-@pytest.mark.parametrize("family", [SpelledADVAE, Shifted, Renumbered])
+class Blinded(SpelledADVAE):
+    def encode(self, tokens, noise):
+        return super().encode(tokens._replace(ids=tokens.ids.at[:, 1].set(100)), noise)
+
+
+@pytest.mark.parametrize("family", [SpelledADVAE, Shifted, Renumbered, Blinded])
 def test_training_scores_the_z_that_encode_gives(english, family):
     ours, tokens = english.module, english.batch([COUNCIL])
     model = family(ours.settings, ours.vocabulary_size, forms=ours.forms)

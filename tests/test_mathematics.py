@@ -11,11 +11,18 @@ from scipy import stats
 
 from advae_jax.config import load_config, to_settings
 from advae_jax.data.batches import Batch
-from advae_jax.data.vocabulary import END, PAD, UNKNOWN
-from advae_jax.inference.likelihood import active_units, mutual_information, sampled_from
+from advae_jax.data.vocabulary import END, PAD, UNKNOWN, Form
+from advae_jax.inference.likelihood import (
+    active_units,
+    even_noise,
+    mutual_information,
+    sampled_from,
+)
+from advae_jax.models import agreement
 from advae_jax.models.dropout import Dropout, keep_mask
 from advae_jax.models.gaussian import Gaussian, kl_divergence, standard_normal
 from advae_jax.models.generation import greedy, nucleus
+from advae_jax.studies.neighbours import highest
 from advae_jax.training.damage import draw_shift, shifted
 from advae_jax.training.objectives import beta_vae, max_kl
 from advae_jax.training.schedules import BetaSchedule, kl_ramp, learning_rate
@@ -147,3 +154,29 @@ def test_decoding_rules():
 
     np.testing.assert_allclose(shares(1.0, 0.7), [0, 5 / 8, 3 / 8], atol=0.025)
     np.testing.assert_allclose(shares(0.5, 1.0), np.array([4, 25, 9]) / 38, atol=0.025)
+
+
+def test_a_verbs_forms_share_the_probability_of_its_subjects():
+    verbs = agreement.verbs((Form(0, 1, 2), Form(3, 4, 3), Form(5, 6, 6)), 8)  # am; was; walk
+    odds = np.log([3.0, 1 / 4])  # "I" has .2, and of the rest a singular has three quarters
+    shares = np.exp(-agreement.form_nll(verbs.takers, odds))
+    np.testing.assert_allclose(shares, [0.6, 0.2, 0.2, 0.8, 0.2, 0.6, 0.4, 1], rtol=1e-5)
+    ways, _ = agreement.corrections(verbs.takers[:3], odds)
+    np.testing.assert_array_equal(ways, [[1, 0], [-1, 0], [0, 1]])
+
+
+def test_the_highest_cosines_are_those_of_a_full_sort():
+    cosines = np.random.default_rng(0).integers(200, size=(20, 1000)) / 200  # with many ties
+    for count in (1, 6, 2000):
+        expected = np.argsort(-cosines, kind="stable")[:, :count]
+        np.testing.assert_array_equal(highest(cosines, count), expected)
+
+
+@pytest.mark.parametrize("size", [1, 4])
+def test_even_noise_is_standard_normal_and_errs_less(size):
+    noise = np.stack([even_noise(6, (2, size), seed) for seed in range(1000)])
+    first = noise[:, 0].reshape(1000, -1)
+    assert all(stats.kstest(column, "norm").pvalue > 0.001 for column in first.T)
+    np.testing.assert_allclose(np.corrcoef(first.T), np.eye(2 * size), atol=0.12)
+    independent = np.sqrt(2 / (6 * size))  # the deviation of a mean of squares
+    assert (noise[:, :, 0] ** 2).mean(axis=(1, 2)).std() < 0.6 * independent

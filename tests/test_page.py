@@ -206,6 +206,16 @@ def test_the_menus_combine_and_a_result_says_what_happened(page):
     expect(text).to_have_text("A red tractor.")
 
 
+def test_a_place_without_its_preposition_says_to_add_one(page):
+    for place in ("Porto", "New York"):
+        box(page, "pobj").fill(place)
+        expect(page.locator("#result").get_by_role("alert")).to_have_text(
+            f"Left as it was. Add the preposition to “{place}”, as in “in {place}”."
+        )
+    box(page, "pobj").fill("in Porto")
+    assert texts(page) == ["Maria is holding a box in Porto."]
+
+
 def test_resampling_says_who_made_what(page):
     result = page.locator("#result")
     click(page, "Resample A")

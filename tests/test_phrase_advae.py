@@ -12,8 +12,8 @@ from advae_jax.data.batches import Batch
 from advae_jax.data.corpus import load_corpus
 from advae_jax.data.vocabulary import END, PAD, START
 from advae_jax.inference.network import Network
-from advae_jax.models.framed_advae import framed
 from advae_jax.models.interface import whole_sentences
+from advae_jax.models.phrases import with_markers
 from advae_jax.runs.workdir import Workdir
 from advae_jax.train import train_and_evaluate
 from advae_jax.training.start import fit_cutter, train
@@ -68,7 +68,7 @@ def test_each_phrase_is_opened_even_if_it_is_empty(network):
 
 def test_the_frame_counts_its_placeholders_among_its_places():
     ids, slots = np.int32([[20, 21, 22, 23, 24, END, PAD]]), np.int32([[4, 1, 0, 0, 4, 5, 5]])
-    whole, _ = framed(whole_sentences(Batch(ids, slots), True))
+    whole, _ = with_markers(whole_sentences(Batch(ids, slots), True))
     in_frame = whole.slots[0] == 4
     assert whole.ids[0, in_frame].tolist() == [20, 5, 4, 6, 7, 24]
     assert whole.positions[0, in_frame].tolist() == [0, 1, 2, 3, 4, 5]

@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from advae_jax.data.batches import Batch
-from advae_jax.data.pieces import Pieces
+from advae_jax.data.pieces import CAPITAL, Pieces
 from advae_jax.data.sentence import tokenized
 from advae_jax.data.vocabulary import END, PAD, PLACEHOLDERS, UNKNOWN
-from advae_jax.models.framed_advae import framed
 from advae_jax.models.interface import whole_sentences
+from advae_jax.models.phrases import with_markers
 from advae_jax.settings import DataSettings
 
 
@@ -22,7 +22,7 @@ def read(*texts):
 
 @pytest.fixture(scope="module")
 def pieces(shared):
-    lines = (shared / "data/prose/train.txt").read_text().splitlines()[:10_000]
+    lines = (shared / "data/prose/train.txt").read_text().splitlines()[:20_000]
     return Pieces.learned_from(read(*lines), 8192, 5, PLACEHOLDERS)
 
 
@@ -63,8 +63,33 @@ def test_a_phrase_has_the_same_pieces_wherever_it_stands(pieces):
 
 
 def test_the_text_suggests_a_verbs_two_numbers(pieces):
-    pairs = {tuple(pieces.text_of([index]) for index in pair) for pair in pieces.forms}
+    pairs = {tuple(pieces.text_of([index]) for index in form[:2]) for form in pieces.forms}
     assert {("is", "are"), ("was", "were"), ("has", "have"), ("does", "do")} < pairs
+
+
+def test_i_has_its_own_forms_and_a_past_tense_has_none(pieces):
+    forms = {tuple(pieces.text_of([index]) for index in form) for form in pieces.forms}
+    assert {("is", "are", "am"), ("was", "were", "was"), ("seems", "seem", "seem")} < forms
+    assert {"thought", "rose"}.isdisjoint(plain for _, plain, _ in forms)
+
+
+@pytest.mark.parametrize(
+    ("text", "inside"),
+    [
+        ("Bill Gates left.", "Bill Gates left."),
+        ("New York closed.", "New York closed."),
+        ("China grew.", "China grew."),
+        ("I left.", "I left."),
+        ("New ideas spread.", "new ideas spread."),
+        ("The Senate met.", "the Senate met."),
+        ("Skateboarders left.", "skateboarders left."),
+        ("eBay grew.", "eBay grew."),
+    ],
+)
+def test_only_a_name_keeps_its_capital_when_it_moves(pieces, text, inside):
+    capital, *ids = pieces.ids(*read(text))
+    assert (pieces.spellings[capital], pieces.text_of(ids)) == (CAPITAL, inside)
+    assert pieces.text_of([capital, *ids]) == text
 
 
 def test_only_a_whole_word_opens_with_a_form(pieces):
@@ -92,6 +117,6 @@ def test_the_list_of_pieces_is_all_that_is_stored(pieces):
 )
 def test_every_role_has_a_place_in_the_frame(slots, written):
     batch = Batch(np.array([[8, 9, 10, 11, 12, END, PAD]], "i4"), np.array([[*slots, 5, 5]], "i4"))
-    tokens, places = framed(whole_sentences(batch, True))
+    tokens, places = with_markers(whole_sentences(batch, True))
     assert " ".join("?_|$SVOPabcde"[index] for index in tokens.ids[0]) == f"{written} $ _"
     np.testing.assert_array_equal(tokens.ids[0, places[0]], [*batch.ids[0], 4, 5, 6, 7])

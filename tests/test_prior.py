@@ -61,7 +61,7 @@ def test_the_best_draws_read_better_than_single_ones(snli):
     sentences = network.sentences(snli.sample(100, prior="learned"))
     z, rng, chosen = network.means(sentences), np.random.default_rng(0), np.arange(5) == 2
     best = prior.redraw(sentences, z, Wanted(chosen), [rng] * len(z))
-    single = network.learned_redraw(z, rng.standard_normal(z.shape), chosen, sharpness=1.5)
+    single = prior.draw_once(z, rng.standard_normal(z.shape), chosen)
     eases = [prior.ease(network.generate(drawn)).mean() for drawn in (best, single)]
     assert eases[0] > eases[1] + 0.1
 

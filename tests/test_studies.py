@@ -111,8 +111,8 @@ def test_a_probe_finds_a_label_only_where_it_is(run, held_out):
 def test_copies_of_a_sentence_never_train_its_probe():
     rng, groups = np.random.default_rng(0), np.arange(300) // 5
     noise, classes = rng.standard_normal((60, 80))[groups], rng.integers(2, size=60)[groups]
-    assert cross_validated(noise, classes, groups, False, 0).value < 0.7
-    assert cross_validated(noise, classes, np.arange(300), False, 0).value > 0.95
+    assert cross_validated(noise, classes, groups, False, 0)[0] < 0.7
+    assert cross_validated(noise, classes, np.arange(300), False, 0)[0] > 0.95
 
 
 def test_the_probe_command(held_out, tmp_path, capsys):

@@ -1,21 +1,31 @@
-"""Which two pieces are one verb in its two numbers, as the training text suggests.
+"""Which pieces are one verb in its forms for each subject, as the training text suggests.
 
-The form that ends in "s" is paired with the same piece without it. Nouns get such pairs too, which
-do no harm: a model uses a pair only where a verb group begins. They also find the irregular forms:
-"are" comes before what "is" comes before, and after the plurals of what "is" comes after.
+A piece that ends in "s" may be a form of the same piece without it. Nouns have such pairs too, and
+they find the irregular verbs: "are" comes before what "is" comes before, and after the plurals of
+what "is" comes after. Those in turn show where a verb stands: after the words that "is" follows.
+A regular pair is kept if its "s" is the usual form there. So "he walks" makes a pair, while
+"he thought" and "his thoughts" make none.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 
 import numpy as np
 from jaxtyping import Float, Int
 
+from advae_jax.data.vocabulary import Form
+
 COMMON = 500  # pieces, among which the irregular forms are sought
 SHORT = 3  # letters; a stem of fewer says nothing
+IN_PLACE = 0.02  # the least that an irregular verb stands in a verb's place, against "is" or "are"
+USUAL = 0.03  # the least that "walks" follows a singular subject, against "walk"
+TAKES = 0.01  # the share of a subject's uses that a verb follows, if it takes that verb
+
+Text = Int[np.ndarray, " uses"]
+Pair = tuple[int, int]  # a singular, and its plain form
 
 
-def _likeness(own: Int[np.ndarray, " uses"], beside: Int[np.ndarray, " uses"]) -> np.ndarray:
+def _likeness(own: Text, beside: Text) -> np.ndarray:
     """Bhattacharyya's coefficient of what stands beside each two of the common pieces."""
     counts: Float[np.ndarray, "common pieces"] = np.zeros((COMMON, beside.max() + 1))
     np.add.at(counts, (own[own < COMMON], beside[own < COMMON]), 1)
@@ -23,7 +33,7 @@ def _likeness(own: Int[np.ndarray, " uses"], beside: Int[np.ndarray, " uses"]) -
     return roots @ roots.T
 
 
-def _irregular(words: dict[str, int], text: Int[np.ndarray, " uses"]) -> Iterator[tuple[int, int]]:
+def _irregular(words: dict[str, int], text: Text) -> Iterator[Pair]:
     """The likeliest first."""
     regular = dict(_regular(words))
     stems = np.array([regular.get(index, index) for index in range(text.max() + 1)])[text]
@@ -46,7 +56,7 @@ def _irregular(words: dict[str, int], text: Int[np.ndarray, " uses"]) -> Iterato
     yield from sorted(pairs, key=lambda pair: -fit[pair])
 
 
-def _regular(words: dict[str, int]) -> Iterator[tuple[int, int]]:
+def _regular(words: dict[str, int]) -> Iterator[Pair]:
     for word, index in words.items():
         for ending, plain_ending in (("ies", "y"), ("s", ""), ("es", "")):
             plain = word.removesuffix(ending) + plain_ending
@@ -54,12 +64,79 @@ def _regular(words: dict[str, int]) -> Iterator[tuple[int, int]]:
                 yield index, words[plain]
 
 
-def paired_forms(pieces: Sequence[str], text: Int[np.ndarray, " uses"]) -> dict[int, int]:
-    """From the id of each form with "s" to its other. `pieces` are as written, commonest first."""
-    words = {p[1:]: index for index, p in enumerate(pieces) if p[:1] == " " and p[1:].isalpha()}
+def _one_each(pairs: Iterable[Pair]) -> dict[int, int]:
+    """A piece stays in the first pair that has it."""
+    kept, taken = {}, set[int]()
+    for singular, plain in pairs:
+        if taken.isdisjoint((singular, plain)):
+            kept[singular] = plain
+            taken |= {singular, plain}
+    return kept
+
+
+def _uses_like(text: Text, verbs: Iterable[int], power: int) -> Float[np.ndarray, " pieces"]:
+    """Each piece's uses, weighted by how often one of `verbs` follows the piece before it.
+
+    A higher `power` counts only the surest places, such as that after "he".
+    """
+    before, own = text[:-1], text[1:]
+    shares = np.bincount(before, np.isin(own, list(verbs))) / (np.bincount(before) + 5)
+    return np.bincount(own, shares[before] ** power, text.max() + 1)
+
+
+def _in_a_verbs_place(pairs: list[Pair], text: Text) -> Iterator[Pair]:
+    """Those whose two forms stand where the likeliest pair's do."""
+    uses = np.bincount(text).clip(1)
+    for is_, are in pairs[:1]:
+        like_is, like_are = (_uses_like(text, [form], 2) for form in (is_, are))
+        for singular, plain in pairs:
+            shares = (
+                like[own] / uses[own] / (like[known] / uses[known])
+                for like, own, known in ((like_is, singular, is_), (like_are, plain, are))
+            )
+            if min(shares) > IN_PLACE:
+                yield singular, plain
+
+
+def _first_person(
+    irregular: dict[int, int], words: dict[str, int], text: Text, is_whole: np.ndarray
+) -> dict[int, int]:
+    """By an irregular verb's singular, its form after "I".
+
+    "I" is the subject that takes one verb's singular, another's plain form, and neither form of a
+    third: "I was", "I have". In that one's place it has a word that needs it, "am". `is_whole` says
+    which uses, from the second on, are no mere start of a word, as in "am|ong".
+    """
+    if len(irregular) < 3:
+        return {}
+    before, own, uses = text[:-1], text[1:], np.bincount(text).clip(1)
+    takes = [
+        np.bincount(before, np.isin(own, pair), len(uses)) / uses for pair in irregular.items()
+    ]
+    least, next_least = np.sort(takes, axis=0)[:2]
+    for subject in np.flatnonzero((next_least > TAKES) & (least < next_least / 5)):
+        after = np.bincount(own[(before == subject) & is_whole], minlength=len(uses))
+        needs_it = after / (np.bincount(own, is_whole, len(uses)) + 10)
+        am = max(words.values(), key=needs_it.__getitem__)
+        shunned = list(irregular)[np.argmin(takes, axis=0)[subject]]
+        usual = {s: max(p, s, key=after.__getitem__) for s, p in irregular.items() if s != shunned}
+        is_mixed = len({singular == form for singular, form in usual.items()}) > 1
+        if is_mixed and needs_it[am] > 1 / 2:
+            return usual | {shunned: am}
+    return {}
+
+
+def paired_forms(pieces: Sequence[str], text: Text) -> list[Form]:
+    """`pieces` are as written, the commonest first."""
+    used = np.unique(text).tolist()
+    words = {p[1:]: i for i in used if (p := pieces[i])[:1] == " " and p[1:].isalpha()}
     words = {word: index for word, index in words.items() if word.islower()}
-    forms: dict[int, int] = {}
-    for marked, plain in (*_irregular(words, text), *_regular(words)):
-        if {marked, plain}.isdisjoint([*forms, *forms.values()]):
-            forms[marked] = plain
-    return forms
+    irregular = dict(_in_a_verbs_place([*_one_each(_irregular(words, text)).items()], text))
+    as_singular = _uses_like(text, irregular, 4)
+    regular = [
+        (s, plain) for s, plain in _regular(words) if as_singular[s] >= USUAL * as_singular[plain]
+    ]
+    goes_on = np.array([piece[:1].isalpha() for piece in pieces])[text[2:]]
+    first = _first_person(irregular, words, text, np.append(~goes_on, True))
+    pairs = _one_each([*irregular.items(), *regular])
+    return [Form(singular, plain, first.get(singular, plain)) for singular, plain in pairs.items()]

@@ -8,16 +8,19 @@ stores.
 """
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import compress, groupby
+from itertools import chain, compress, groupby
 
+import numpy as np
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, trainers
 
+from advae_jax.data import capitals
 from advae_jax.data.forms import paired_forms
 from advae_jax.data.sentence import Sentence
-from advae_jax.data.vocabulary import MARKERS, PAD, PLACEHOLDERS, UNKNOWN, Vocabulary
+from advae_jax.data.vocabulary import END, MARKERS, PLACEHOLDERS, UNKNOWN, Form, Vocabulary
 
 # A sentence's capital belongs to no phrase, so that "The dog" and "the dog" are one subject.
 CAPITAL = "<CAP>"
@@ -27,6 +30,7 @@ JOIN = "<JOIN>"
 # Before a word that only begins like a verb's form, so that "pop|ped" can't turn into "pops|ped".
 STEM = "<STEM>"
 _BYTES = sorted(pre_tokenizers.ByteLevel.alphabet())
+_FIRST_WORD = re.compile(r"[^\W_]+")
 _DECODER = decoders.ByteLevel()
 _RUNS = pre_tokenizers.Sequence(
     [
@@ -34,7 +38,8 @@ _RUNS = pre_tokenizers.Sequence(
         pre_tokenizers.Split(Regex(".{1,100}"), "isolated"),  # a longer run would take minutes
     ]
 )
-MOST_SENTENCES = 40_000  # that pieces are learned from
+# The most sentences that pieces are learned from, and that their forms and capitals are.
+MOST_SENTENCES, MOST_READ = 40_000, 200_000
 
 
 @lru_cache(2**16)
@@ -62,46 +67,70 @@ def _opening(words: Sequence[str]) -> int:
     return next((at for at, word in enumerate(words) if not _is_mark(word)), 0)
 
 
+def _capitalised(text: str) -> str:
+    """A first word that has an early capital, as "eBay" and "macOS" have, stays as it is."""
+    word = _FIRST_WORD.search(text)
+    if not word or any(map(str.isupper, word[0][:4])):
+        return text
+    return text[: word.start()] + word[0][0].upper() + text[word.start() + 1 :]
+
+
 def _tidy(word: str) -> str:
     """Half of an emoji has no bytes."""
     return re.sub(r"\s+", " ", word).encode(errors="replace").decode()
 
 
 class Pieces(Vocabulary):
-    """Its `words` are pieces, the commonest first. One may be followed by a space and its form in
-    the other number.
+    """Its `words` are lines, one for each piece, the commonest first. After a piece may come its
+    other forms (`forms.py`), and after a tab its odds of beginning a name (`capitals.py`).
     """
 
     def __init__(self, words: Iterable[str]) -> None:
-        lines = [line.partition(" ") for line in words]
-        super().__init__(piece for piece, _, _ in lines)
-        self.words = tuple(map("".join, lines))
-        self.forms = tuple((self._ids[own], self._ids[other]) for own, _, other in lines if other)
+        lines = tuple(words)
+        fields = [line.partition("\t") for line in lines]
+        spelled = [pieces.split(" ") for pieces, _, _ in fields]
+        super().__init__(pieces[0] for pieces in spelled)
+        self.words = lines
+        self.forms = tuple(
+            Form(*(self._ids[piece] for piece in (pieces[0], pieces[1], pieces[-1])))
+            for pieces in spelled
+            if pieces[1:]
+        )
+        self._odds = {
+            index: capitals.Odds(*map(int, odds.split()))
+            for index, (_, _, odds) in enumerate(fields, len(MARKERS))
+            if odds
+        }
         self.unwritten |= {UNKNOWN}
         ids = self._ids | {MARKERS[UNKNOWN]: UNKNOWN}
         splitter = Tokenizer(
             models.WordPiece(ids, unk_token=MARKERS[UNKNOWN], continuing_subword_prefix="")
         )
         splitter.pre_tokenizer = _RUNS
-        paired = {index for pair in self.forms for index in pair}
+        paired = {index for form in self.forms for index in form}
 
         def split(word: str) -> list[int]:
-            found: list[int] = splitter.encode(_tidy(word)).ids or [UNKNOWN]
+            # "é" may be one character or two. Either is read in the form that the pieces know.
+            word = _tidy(word)
+            forms = dict.fromkeys(unicodedata.normalize(form, word) for form in ("NFC", "NFD"))
+            found: list[int] = min((splitter.encode(f).ids for f in forms), key=len) or [UNKNOWN]
             return [ids[STEM], *found] if found[1:] and found[0] in paired else found
 
-        self._split = lru_cache(2**18)(split)
+        self._split = lru_cache(2**16)(split)
 
     @classmethod
     def learned_from(
         cls, sentences: Sequence[Sentence], most: int, min_count: int, first: Sequence[str] = ()
     ) -> "Pieces":
-        """By byte-pair encoding. A sentence's first word counts without its capital."""
-        uses: Counter[str] = Counter()
-        sentences = sentences[:: 1 + len(sentences) // MOST_SENTENCES]
-        for sentence in sentences:
-            words, _ = _written(sentence)
-            words[_opening(words)] = words[_opening(words)].lower()
-            uses.update(words)
+        """By byte-pair encoding. A sentence's first word keeps its capital only as a name."""
+        texts = [
+            words[_opening(words) :]
+            for words, _ in map(_written, sentences[:: 1 + len(sentences) // MOST_READ])
+        ]
+        inside, uses = capitals.uses_inside(texts), Counter[str]()
+        for words in texts:
+            words[0] = words[0] if inside.is_name(words[0]) else capitals.lowered(words[0])
+        uses.update(chain(*texts[:: 1 + len(texts) // MOST_SENTENCES]))
         merger = Tokenizer(models.BPE())
         merger.pre_tokenizer = _RUNS
         trainer = trainers.BpeTrainer(
@@ -114,13 +143,16 @@ class Pieces(Vocabulary):
                 counts[merged.spellings[index]] += count
         kept = {*_BYTES, *(piece for piece in merged.words if counts[piece] >= min_count)}
         ranked = sorted(kept, key=lambda piece: (-counts[piece], piece))
-        return cls([*first, CAPITAL, JOIN, STEM, *ranked])._with_forms(sentences)
-
-    def _with_forms(self, sentences: Sequence[Sentence]) -> "Pieces":
-        names, ids = self.spellings, self.encode(sentences)
-        forms = paired_forms([_DECODER.decode([name]) for name in names], ids[ids != PAD])
-        lines = [f"{own} {names[forms[i]]}" if i in forms else own for i, own in enumerate(names)]
-        return Pieces(lines[len(MARKERS) :])
+        plain = cls([*first, CAPITAL, JOIN, STEM, *ranked])
+        names, odds = plain.spellings, capitals.odds_of_pieces(inside, plain._split)
+        lines = list(names)
+        text = [i for words in texts for i in (*chain(*map(plain._split, words)), END)]
+        for form in paired_forms([_DECODER.decode([name]) for name in names], np.array(text)):
+            shown = form if form.first != form.plain else form[:2]
+            lines[form.singular] = " ".join(names[index] for index in shown)
+        for index, numbers in odds.items():
+            lines[index] += "\t" + " ".join(map(str, numbers))
+        return cls(lines[len(MARKERS) :])
 
     def __contains__(self, word: object) -> bool:
         return True
@@ -131,14 +163,15 @@ class Pieces(Vocabulary):
     def read(self, sentence: Sentence) -> tuple[list[int], Sequence[int]]:
         words, joined = _written(sentence)
         found, first = list(map(self._split, words)), _opening(words)
-        capital = bool(words) and words[first][0] == " " and words[first][1:2].isupper()
+        word, following = [*words[first : first + 2], "", ""][:2]
+        capital = word[:1] == " " and word[1:2].isupper()
         if capital:
-            lower = words[first][:2].lower() + words[first][2:]
-            plain = self._split(lower)
-            # Only a common word loses its capital. Any other may be a name.
-            is_common = len(plain) == 1 and (len(found[first]) > 1 or plain < found[first])
-            if is_common and lower[:2].upper() + lower[2:] == words[first]:
-                found[first] = plain
+            lower = capitals.lowered(word)
+            comes_back = _capitalised(lower) == word
+            if comes_back and not capitals.is_name(word, following, self._odds, self._split):
+                found[first] = self._split(lower)
+        elif self._odds:  # "eBay" begins a sentence as properly as "Apple" does
+            capital = any(map(str.isupper, capitals.head(word))) and _capitalised(word) == word
         for at in compress(range(len(words)), joined):
             found[at - 1] = [*found[at - 1], self._ids[JOIN]]
         ids = [self._ids[CAPITAL]] * capital + [index for word in found for index in word]
@@ -149,9 +182,7 @@ class Pieces(Vocabulary):
         kept = (piece for piece in pieces if piece not in (CAPITAL, STEM))
         runs = (list(run) for is_join, run in groupby(kept, JOIN.__eq__) if not is_join)
         text = " ".join("".join(_DECODER.decode(run).lstrip(" ") for run in runs).split())
-        letters = (at for at, character in enumerate(text) if character.isalnum())
-        first = next(letters, 0) if CAPITAL in pieces else len(text)
-        return text[:first] + text[first : first + 1].upper() + text[first + 1 :]
+        return _capitalised(text) if CAPITAL in pieces else text
 
     @property
     def from_the_text(self) -> set[str]:

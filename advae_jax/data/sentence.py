@@ -1,6 +1,7 @@
 """A sentence, tokenised once. Every later step takes this record."""
 
 import re
+import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable
 from itertools import accumulate, pairwise
@@ -37,6 +38,11 @@ class Sentence(str):
         starts, ends = _origins(self.text)
         counts = accumulate(map(len, self.words), initial=0)
         return [(starts[before], ends[after - 1]) for before, after in pairwise(counts)]
+
+
+def plain_form(text: str) -> str:
+    """The same for texts that differ only in their spaces or in Unicode's form."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def tokenized(texts: Iterable[str], settings: DataSettings) -> list[Sentence]:

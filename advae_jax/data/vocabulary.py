@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Int
@@ -13,7 +14,16 @@ MARKERS = ("<unk>", "<pad>", "<s>", "</s>")
 # The first words of a model with a frame. In capitals, they can be no word of a text.
 PLACEHOLDERS = ("<SUBJ>", "<VERB>", "<DOBJ>", "<POBJ>")
 
-Forms = tuple[tuple[int, int], ...]  # ids of a verb in its two numbers: ("is", "are")
+
+class Form(NamedTuple):
+    """The ids of one verb, by its subject."""
+
+    singular: int  # is, walks
+    plain: int  # are, walk
+    first: int  # after "I": am, walk
+
+
+Forms = tuple[Form, ...]
 
 
 class Vocabulary:
@@ -73,13 +83,15 @@ class Vocabulary:
             padded[: len(row)] = row
         return ids
 
+    def written(self, targets: Iterable[int], most: int | None = None) -> str:
+        """The text of a decoder's targets, less what stands between phrases."""
+        return self.text_of([index for index in targets if index not in self.unwritten][:most])
+
     def decode(
         self, ids: Int[np.ndarray, "sentences length"], most: int | None = None
     ) -> list[str]:
-        """The text of each row, up to its end marker, less what stands between phrases."""
-        rows = (row[: row.index(END)] if END in row else row for row in ids.tolist())
-        kept = ([index for index in row if index not in self.unwritten] for row in rows)
-        return [self.text_of(row[:most]) for row in kept]
+        """The text of each row, up to its end marker."""
+        return [self.written(row[: [*row, END].index(END)], most) for row in ids.tolist()]
 
     def unknown_rate(self, sentences: Iterable[str]) -> float:
         unknown = [word not in self for sentence in sentences for word in sentence.split()]

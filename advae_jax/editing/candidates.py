@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from advae_jax.data.sentence import Sentence
+from advae_jax.data.sentence import Sentence, plain_form
 from advae_jax.editing.results import Edit, Edits
 from advae_jax.inference.likelihood import SAMPLES, lower_bound
 from advae_jax.inference.network import Network
@@ -25,9 +25,19 @@ class Redraw(NamedTuple):
         return DRAWS * self.most if self.most else 1
 
 
+def letters(text: str) -> str:
+    """Candidates must differ in more than a capital or a mark."""
+    # The modifier letter ʼ is an apostrophe that Unicode counts as a letter.
+    return "".join(filter(str.isalnum, plain_form(text).casefold().replace("ʼ", "")))
+
+
+def is_new(edit: Edit) -> bool:
+    return letters(edit.text) not in ("", letters(edit.reconstruction))
+
+
 def distinct(groups: Sequence[Sequence[Edit]], count: int) -> list[Edits]:
     """Of each sentence's edits, the first `count` that differ and change it; or else the first."""
-    kept = ({e.text: e for e in group if e.changed and e.text.strip()} for group in groups)
+    kept = ({letters(e.text): e for e in group if is_new(e)} for group in groups)
     return [
         Edits(list(found.values())[:count] or group[:1])
         for found, group in zip(kept, groups, strict=True)

@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -22,6 +22,12 @@ MOST_STEPS, MOST_CANDIDATES, MOST_BEAMS = 10_000, 1000, 64
 
 
 def texts(sentences: Sentences, kind: str = "Sentence") -> list[str]:
+    if isinstance(sentences, Mapping) or hasattr(sentences, "columns"):
+        raise UserError(
+            f"A {type(sentences).__name__} is no list of sentences. Give one of its columns."
+        )
+    if hasattr(sentences, "to_pylist"):  # an Arrow array
+        sentences = sentences.to_pylist()
     if isinstance(sentences, str | bytes) or not isinstance(sentences, Iterable):
         sentences = [sentences]
     result = list(sentences)
@@ -49,22 +55,42 @@ def size_of(sentence: Sentence, network: Network) -> str:
     return f"{network.length_of(sentence)} {network.settings.data.unit} and marks"
 
 
-def why_unreadable(sentence: Sentence, network: Network) -> str:
-    """What follows "Sentence 3", or nothing."""
-    if network.can_read(sentence):
-        return ""
+def _too_long(sentence: Sentence, network: Network) -> str:
     return (
         f"has {size_of(sentence, network)}, and this model reads at most "
         f"{network.max_length - 1}. Shorten it, or train a model on longer sentences."
     )
 
 
+def _garbled(network: Network) -> str:
+    return (
+        "has a phrase or frame that is too long to come back whole: a variable of this model "
+        f"spells about {network.settings.model.spelling_blocks} pieces of words. Shorten it, or "
+        "train a model with more model.spelling_blocks."
+    )
+
+
+def why_unreadable(sentence: Sentence, network: Network) -> str:
+    """Why `carried` would refuse it: what follows "Sentence 3", or nothing."""
+    if not network.can_read(sentence):
+        return _too_long(sentence, network)
+    return _garbled(network) if network.garbled([sentence]) else ""
+
+
 def readable(given: Sentences, network: Network) -> list[Sentence]:
     """The model never answers for a part of a sentence."""
     result = as_sentences(given, network)
     for number, sentence in enumerate(result, 1):
-        if problem := why_unreadable(sentence, network):
-            raise UserError(f"Sentence {number} {problem}")
+        if not network.can_read(sentence):
+            raise UserError(f"Sentence {number} {_too_long(sentence, network)}")
+    return result
+
+
+def carried(given: Sentences, network: Network) -> list[Sentence]:
+    """`readable`, for whatever gives or decodes the whole z, which must hold all of each."""
+    result = readable(given, network)
+    for row in network.garbled(result):
+        raise UserError(f"Sentence {row + 1} {_garbled(network)}")
     return result
 
 

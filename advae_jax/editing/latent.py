@@ -12,10 +12,17 @@ from advae_jax.data.sentence import Sentence
 from advae_jax.editing import candidates, draws
 from advae_jax.editing.results import Edit, Edits, negation
 from advae_jax.editing.role_map import Choice
-from advae_jax.inference.network import Chosen, HostLatents, Network
+from advae_jax.inference.network import HostLatents, Network
 from advae_jax.priors.interface import Generators, Wanted
 from advae_jax.studies.directions import Direction
 from advae_jax.studies.reading import notes_on
+
+NOT_REBUILT = (
+    "The model doesn't rebuild a sentence exactly: its reconstruction differs from the input."
+)
+OTHER_NOT_REBUILT = (
+    "The model doesn't rebuild the other sentence, so what it gave may differ from its words."
+)
 
 
 @dataclass(frozen=True)
@@ -30,8 +37,9 @@ class LatentEditor:
         self, firsts: Sequence[Sentence], seconds: Sequence[Sentence], rngs: Generators
     ) -> Edits:
         z, changes = self.network.means(firsts), [f"swap {self.choice.label}"] * len(firsts)
-        edited = np.where(self.choice.mask[:, None], self.network.means(seconds), z)
-        return self._edits(firsts, z, edited, changes, rngs, seconds)
+        theirs = self.network.means(seconds)
+        edited = np.where(self.choice.mask[:, None], theirs, z)
+        return self._edits(firsts, z, edited, changes, rngs, seconds, theirs)
 
     def resamples(
         self, sentences: Sequence[Sentence], how: candidates.Redraw, rngs: Generators
@@ -53,30 +61,38 @@ class LatentEditor:
         weights = shares[:, None, None] * self.choice.mask[:, None]
         edited, z = (1 - weights) * start + weights * end, np.stack([start] * steps)
         changes = [f"{share:.0%} of {self.choice.label}" for share in shares]
-        return self._edits([a] * steps, z, edited, changes, [rng] * steps, [b] * steps)
+        return self._edits(
+            [a] * steps, z, edited, changes, [rng] * steps, [b] * steps, np.stack([end] * steps)
+        )
 
     def moves(
         self, sentences: Sequence[Sentence], along: Direction, amount: float, rngs: Generators
     ) -> Edits:
         z = self.network.means(sentences)
-        edited = self._unspelled(z, self.choice.mask & bool(amount)) + np.float32(amount) * along
+        edited = self._moved(z, np.float32(amount) * along)
         changes = [f"move {self.choice.label} by {amount:g}"] * len(sentences)
         return self._edits(sentences, z, edited, changes, rngs)
 
     def traversal(
         self, sentence: Sentence, dimension: int, values: Sequence[float], rng: Generator
     ) -> Edits:
-        count, is_meaning = len(values), dimension < self.network.settings.model.meaning_size
+        count, chosen = len(values), self.choice.mask
         z = np.repeat(self.network.means([sentence]), count, axis=0)
-        edited = self._unspelled(z, self.choice.mask & is_meaning)
-        edited[:, self.choice.mask, dimension] = np.array(values)[:, None]
+        edited = z.copy()
+        edited[:, chosen, dimension] = np.array(values)[:, None]
+        if dimension < self.network.settings.model.meaning_size:
+            edited[..., dimension + 1 :] = self._moved(z, edited - z)[..., dimension + 1 :]
         changes = [f"dimension {dimension} of {self.choice.label} = {value:g}" for value in values]
         return self._edits([sentence] * count, z, edited, changes, [rng] * count)
 
-    def _unspelled(self, z: HostLatents, chosen: Chosen) -> HostLatents:
-        """A variable's spelling is that of its old phrase, and would bring that phrase back."""
-        size = self.network.settings.model.meaning_size
-        return z * ~(chosen[:, None] & (np.arange(z.shape[2]) > size))
+    def _moved(self, z: HostLatents, step: np.ndarray) -> HostLatents:
+        """A variable's spelling is that of its old phrase, and would bring that phrase back.
+
+        So it fades with the step's length. After one deviation of the prior, it is gone.
+        """
+        is_spelling = np.arange(z.shape[2]) > self.network.settings.model.meaning_size
+        faded = np.linalg.norm(step, axis=-1, keepdims=True).clip(0, 1) * is_spelling
+        return np.asarray(z * (1 - faded) + step, np.float32)
 
     def _edits(
         self,
@@ -86,13 +102,19 @@ class LatentEditor:
         changes: Sequence[str],
         rngs: Generators,
         others: Sequence[Sentence] = (),
+        others_z: HostLatents | None = None,
     ) -> Edits:
         # The same seeds for both, so that with sampling too they differ only through the edit.
         network, seeds = self.network, draws.seeds(rngs)
         plain, texts = (network.generate_text(x, seeds=seeds, **self.decoding) for x in (z, edited))
+        theirs = [] if others_z is None else network.generate_text(others_z)
         edits = Edits()
         for row, (sentence, other) in enumerate(zip_longest(sentences, others)):
             notes = [note for one in (sentence, other) if one for note in notes_on(network, one)]
+            if not network.is_rebuilt(sentence, plain[row]):
+                notes.append(NOT_REBUILT)
+            if other and not network.is_rebuilt(other, theirs[row]):
+                notes.append(OTHER_NOT_REBUILT)
             edits.append(
                 Edit(
                     text=texts[row],

@@ -203,7 +203,7 @@ class Score(Shown):
     words: tuple[str, ...]  # and the end marker
     by_word: Float[np.ndarray, " words"]  # log p(word | the words before, z), averaged over z
     kl: float  # the cost of z, which has seen every word
-    error: float  # the standard error of `total`
+    error: float  # the standard error of `total`, estimated on the high side
 
     @property
     def total(self) -> float:

@@ -14,6 +14,7 @@ import numpy as np
 from jaxtyping import Float
 from numpy.typing import ArrayLike
 
+from advae_jax.data.batches import Batch
 from advae_jax.data.sentence import Sentence, Span
 from advae_jax.editing import candidates, checks, draws, text
 from advae_jax.editing.checks import Sentences
@@ -97,7 +98,7 @@ class Run:
         self.workdir = self.folder if isinstance(self.folder, Workdir) else None
         self.settings, self.vocabulary = self.folder.settings(), self.folder.vocabulary()
         self.latent_shape = self.settings.model.latent_shape
-        params, prior = jax.device_put((params, prior))
+        params = jax.device_put(params)
         self.network = Network(self.settings, self.vocabulary, cutter, params, prior=prior)
         self._role_map = RoleMap(self.folder, self.step, self.network)
         self._index: Index | None = None
@@ -138,13 +139,11 @@ class Run:
 
     def posterior(self, sentences: Sentences) -> Posterior:
         """Means and deviations, each (sentences, variables, dimensions)."""
-        read = checks.readable(sentences, self.network)
-        reading.warn_of_unknown_words(self.network, read, "They are read as <unk>.")
-        return Posterior(*self.network.posterior(self.network.batch(read)))
+        return Posterior(*self.network.posterior(self._to_encode(sentences)))
 
     def encode(self, sentences: Sentences) -> HostLatents:
         """Posterior means: (sentences, variables, dimensions)."""
-        return self.posterior(sentences).mean
+        return self.network.means(self._to_encode(sentences))
 
     def meanings(self, sentences: Sentences) -> HostLatents:
         """`encode`, less any dimensions that only spell. Probes and neighbours use these."""
@@ -357,7 +356,7 @@ class Run:
         if count is not None:
             count = checks.whole_number("count", count, 1, checks.MOST_CANDIDATES)
         how = candidates.Redraw(self._prior(name), bool(fill), count)
-        read = self._any_length(sentences) if faithful else checks.readable(sentences, network)
+        read = self._any_length(sentences) if faithful else checks.carried(sentences, network)
         choice, rngs = self._role_map.choose(variable, by_cutter=faithful), _draws(seed).of(read)
         if redraw_below:
             choice = choice._replace(mask=network.with_levels_below(choice.mask))
@@ -407,7 +406,7 @@ class Run:
             ours, theirs = checks.paired([a, b], [self._written(a), self._written(b)])
             roles = self._role_map.as_roles(variable)
             return _like(text.swaps(network, self.editor, ours, theirs, roles, inflect), a, b)
-        first, second = checks.paired([a, b], [checks.readable(x, network) for x in (a, b)])
+        first, second = checks.paired([a, b], [checks.carried(x, network) for x in (a, b)])
         editor = LatentEditor(network, self._role_map.choose(variable), options)
         return _like(editor.swaps(first, second, _draws(seed).of(first)), a, b)
 
@@ -421,7 +420,7 @@ class Run:
         **decoding: Unpack[Decoding],
     ) -> Edits:
         """`steps` points on the line from a to b, both ends included, in all variables or some."""
-        first, second = checks.readable([a, b], self.network)
+        first, second = checks.carried([a, b], self.network)
         steps = checks.whole_number("steps", steps, 2, checks.MOST_STEPS)
         choice, (rng,) = self._some_or_all(variable), _draws(seed).of([first])
         editor = LatentEditor(self.network, choice, checks.decoding(**decoding))
@@ -464,11 +463,11 @@ class Run:
         seed: Seed = 0,
         **decoding: Unpack[Decoding],
     ) -> Edit | Edits:
-        """Adds `amount` times a direction to each sentence's z. The variables that move lose their
-        own spelling, which would bring the old words back.
+        """Adds `amount` times a direction to each sentence's z. A variable's spelling would bring
+        the old words back, so it fades as the variable moves, and is gone after a step of length 1.
         """
         along, (amount,) = checks.direction(direction, self.latent_shape), checks.finite([amount])
-        read, options = checks.readable(sentences, self.network), checks.decoding(**decoding)
+        read, options = checks.carried(sentences, self.network), checks.decoding(**decoding)
         choice = self._role_map.choose(np.flatnonzero(along.any(axis=1)).tolist())
         editor = LatentEditor(self.network, choice, options)
         return _like(editor.moves(read, along, amount, _draws(seed).of(read)), sentences)
@@ -483,9 +482,9 @@ class Run:
         **decoding: Unpack[Decoding],
     ) -> Edits:
         """The sentence with one dimension of `variable` set to each of `values`. As in `move`, the
-        variable loses its spelling.
+        variable's spelling fades.
         """
-        (read,), choice = checks.readable([sentence], self.network), self._role_map.choose(variable)
+        (read,), choice = checks.carried([sentence], self.network), self._role_map.choose(variable)
         dimension = checks.whole_number("dimension", dimension, 0, self.latent_shape[1] - 1)
         (rng,) = _draws(seed).of([read])
         editor = LatentEditor(self.network, choice, checks.decoding(**decoding))
@@ -514,12 +513,13 @@ class Run:
     ) -> Neighbours | list[Neighbours]:
         """The `count` distinct sentences of `corpus` whose meanings are nearest, in all variables
         or some: `Neighbours`, or a list of them. The latest corpus stays encoded for the next call.
+        A sentence that lacks the role is no neighbour, and has none.
         """
         count = checks.whole_number("count", count, 1, checks.MOST_CANDIDATES)
         read, chosen = checks.readable(sentences, self.network), self._some_or_all(variable).mask
-        texts = checks.texts(corpus, "Corpus sentence")
+        texts = corpus if isinstance(corpus, list) else checks.texts(corpus, "Corpus sentence")
         if not (self._index and self._index.texts == texts):
-            self._index = Index(self.network, texts)
+            self._index = Index(self.network, checks.texts(texts, "Corpus sentence"))
         found = self._index.nearest(read, chosen, count)
         return _like([Neighbours(map(Neighbour._make, near)) for near in found], sentences)
 
@@ -611,6 +611,11 @@ class Run:
     def _some_or_all(self, variable: Variables | None) -> Choice:
         everything = Choice(np.ones(self.latent_shape[0], bool), "all variables")
         return everything if variable is None else self._role_map.choose(variable)
+
+    def _to_encode(self, sentences: Sentences) -> Batch:
+        read = checks.carried(sentences, self.network)
+        reading.warn_of_unknown_words(self.network, read, "They are read as <unk>.")
+        return self.network.batch(read)
 
     def _any_length(self, sentences: Sentences) -> list[Sentence]:
         return checks.as_sentences(sentences, self.network)

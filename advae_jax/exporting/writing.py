@@ -98,6 +98,8 @@ def _own_metrics(learned: Learned) -> Metrics | None:
     if kinds := public.get("fluency"):
         others = "_learned", "_faithful"
         public["fluency"] = {k: v for k, v in kinds.items() if not k.endswith(others)}
+    if fits := public.get("fit"):
+        public["fit"] = {prior: found for prior, found in fits.items() if prior == "standard"}
     return public
 
 

@@ -1,6 +1,5 @@
 """Likelihood measures of a VAE. docs/evaluation.md defines each."""
 
-import itertools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -15,7 +14,8 @@ Latents = Float[np.ndarray, "sentences variables size"]
 
 _CHUNK = 2048  # sentences whose noise is held at once; fixed, as it decides the random numbers
 MUTUAL_INFORMATION_SENTENCES = 2000
-SAMPLES = 32  # behind a sentence's lower bound, unless the caller says otherwise
+_PAIRS_AT_ONCE = 6  # of draws, which share one reading of the sentence by the encoder
+SAMPLES = 12  # behind a sentence's lower bound, unless the caller says otherwise
 ACTIVE_VARIANCE = 0.01
 
 
@@ -90,11 +90,30 @@ class Bound(NamedTuple):
 
     token_nll: Float[np.ndarray, "sentences targets"]
     kl: Float[np.ndarray, " sentences"]
-    error: Float[np.ndarray, " sentences"]  # the bound's standard error; NaN from one pair
+    # The bound's standard error if the pairs were independent, which is more than it has. NaN from
+    # one pair.
+    error: Float[np.ndarray, " sentences"]
 
     @property
     def total(self) -> Float[np.ndarray, " sentences"]:
         return np.asarray(-self.token_nll.sum(axis=1) - self.kl)
+
+
+def even_noise(count: int, shape: tuple[int, int], seed: int) -> Latents:
+    """Each row is standard normal, but together they spread evenly, so a mean over them errs less.
+
+    In each variable their directions are at right angles, as far as its dimensions allow, and each
+    has its length from another of `count` equally likely ranges.
+    """
+    from scipy.special import chdtri  # late, as SciPy takes long to import
+
+    rng, (variables, size) = np.random.default_rng(seed), shape
+    bases, scales = np.linalg.qr(rng.standard_normal((variables, -(-count // size), size, size)))
+    bases *= np.sign(scales.diagonal(axis1=2, axis2=3))[:, :, None]  # or QR would fix the signs
+    directions = bases.swapaxes(2, 3).reshape(variables, -1, size)[:, :count]
+    ranges = rng.permuted(np.tile(np.arange(count), (variables, 1)), axis=1)
+    lengths = np.sqrt(chdtri(size, (ranges + 1 - rng.random(ranges.shape)) / count))
+    return np.asarray((directions * lengths[..., None]).swapaxes(0, 1), np.float32)
 
 
 def lower_bound(network: Network, batch: Batch, samples: int, seed: int) -> Bound:
@@ -103,16 +122,16 @@ def lower_bound(network: Network, batch: Batch, samples: int, seed: int) -> Boun
     Draws come in opposite pairs, whose errors partly cancel. All sentences get the same ones, so
     a score doesn't depend on its list, and like sentences err alike.
     """
-    shape, pairs = network.settings.model.latent_shape, -(-samples // 2)
-    token_nll, kl, totals = 0.0, 0.0, np.zeros((pairs, len(batch.ids)))
-    noises = np.random.default_rng(seed).standard_normal((pairs, *shape), np.float32)
-    for (pair, noise), sign in itertools.product(enumerate(noises), (1, -1)):
-        shared = np.broadcast_to(sign * noise, (len(batch.ids), *shape))
-        terms = network.terms(batch, shared, spelling=False)
-        token_nll += terms.token_nll.astype(float) / (2 * pairs)
-        kl += terms.kl.sum(axis=1, dtype=float) / (2 * pairs)
-        totals[pair] += (terms.token_nll.sum(axis=1) + terms.kl.sum(axis=1)) / 2
-    error = totals.std(axis=0) / np.sqrt(pairs - 1 or np.nan)
+    model, pairs = network.settings.model, -(-samples // 2)
+    token_nll, kl, totals = 0.0, 0.0, []
+    noise = even_noise(pairs, (model.latent_shape[0], model.meaning_size), seed)
+    for start in range(0, pairs, _PAIRS_AT_ONCE):
+        some = noise[start : start + _PAIRS_AT_ONCE]
+        nlls, kls = network.paired_terms(batch, some)
+        token_nll += nlls.sum(axis=1, dtype=float) / pairs
+        kl += kls.sum(axis=1, dtype=float) / pairs
+        totals.append(nlls.sum(axis=2) + kls)
+    error = np.hstack(totals).std(axis=1, dtype=float) / np.sqrt(pairs - 1 or np.nan)
     return Bound(np.asarray(token_nll), np.asarray(kl), error)
 
 

@@ -5,21 +5,19 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
-import jax
 import numpy as np
 from jaxtyping import Bool, Float, UInt32
 
 from advae_jax.cutting.interface import Cut, Cutter
 from advae_jax.data.batches import Batch, HostIds
 from advae_jax.data.conventions import words_for
-from advae_jax.data.sentence import Sentence
+from advae_jax.data.sentence import Sentence, plain_form
 from advae_jax.data.vocabulary import END, PAD, Vocabulary
 from advae_jax.inference.batching import BATCH_SIZE, by_length, in_batches
-from advae_jax.inference.by_phrase import PhraseWriter
+from advae_jax.inference.writing import Decoding, Writer
 from advae_jax.models import build_model, generation
 from advae_jax.models import prior as learned
-from advae_jax.models.beam import beam_search
-from advae_jax.models.gaussian import Latents
+from advae_jax.models.gaussian import Gaussian, Latents
 from advae_jax.models.interface import (
     Encoding,
     Ids,
@@ -29,14 +27,12 @@ from advae_jax.models.interface import (
     whole_sentences,
 )
 from advae_jax.models.likelihood import (
-    meaning_terms,
+    paired_terms,
     undamaged_encoding,
-    undamaged_meanings,
     undamaged_terms,
 )
 from advae_jax.models.precision import exactly_compiled
-from advae_jax.models.spelled_advae import SpelledADVAE
-from advae_jax.settings import Settings
+from advae_jax.settings import FAMILIES, Settings
 from advae_jax.syntax.roles import ROLES
 
 HostLatents = Float[np.ndarray, "rows variables size"]
@@ -49,30 +45,27 @@ def _widened(x: Any, length: int) -> np.ndarray:
     return np.pad(x, [(0, 0)] * (x.ndim - 1) + [(0, length - x.shape[-1])])
 
 
-@partial(exactly_compiled, static=(0, 1, 2))
-def _write(
-    model: SentenceVAE,
-    max_length: int,
-    beams: int,
-    params: Params,
-    sampling: tuple[Any, Any] | None,
-    ban_unknown: Any,
-    z: Latents,
-    seeds: Any,
-) -> Ids:
-    if beams > 1:
-        return beam_search(model, params, z, max_length, beams, ban_unknown)
-    rule: generation.Rule = generation.greedy
-    if sampling is not None:
-        rule = generation.nucleus(jax.vmap(jax.random.key)(seeds), *sampling)
-    return generation.write(model, params, z, max_length, rule, ban_unknown)
+# The parts of an encoding. A compiled program is known by its function, so these are no lambdas.
 
 
-@partial(exactly_compiled, static=(0, 1))
-def _write_slot(
-    model: SentenceVAE, max_length: int, params: Params, ban_unknown: Any, z: Latents, opener: Any
-) -> Ids:
-    return generation.write(model, params, z, max_length, ban_unknown=ban_unknown, opener=opener)
+def _means(model: SentenceVAE, encoding: Encoding) -> Latents:
+    return encoding.posterior.mean
+
+
+def _meanings(model: SentenceVAE, encoding: Encoding) -> Latents:
+    return encoding.posterior.mean[..., : model.settings.meaning_size]
+
+
+def _posterior(model: SentenceVAE, encoding: Encoding) -> Gaussian:
+    return encoding.posterior
+
+
+def _sample(model: SentenceVAE, encoding: Encoding) -> Latents:
+    return encoding.z
+
+
+def _attention(model: SentenceVAE, encoding: Encoding) -> Any:
+    return encoding.attention
 
 
 @exactly_compiled
@@ -81,7 +74,7 @@ def _targets(model: SentenceVAE, batch: Batch) -> Ids:
 
 
 _redraw = exactly_compiled(generation.redraw)
-_redraw_learned = exactly_compiled(learned.redraw, static=())
+_table_of, _draw = (exactly_compiled(f, static=()) for f in (learned.table_of, learned.draw))
 
 
 @dataclass(frozen=True)
@@ -111,7 +104,7 @@ class Network:
 
     @property
     def slot_names(self) -> list[str]:
-        named = [*(self.phrase_of or ()), *["frame"] * self.settings.model.has_frame]
+        named = [*(self.model.variable_names or self.phrase_of or ())] if self.phrase_of else []
         return named + [f"z{v}" for v in range(len(named), self.settings.model.num_variables)]
 
     def untrained(self, seed: int) -> "Network":
@@ -130,26 +123,32 @@ class Network:
         """As the model itself would write it."""
         return sentence.text if self.settings.data.pieces else str(sentence)
 
-    def batch(self, sentences: Sequence[Sentence], compact: bool = False) -> Batch:
+    def batch(
+        self,
+        sentences: Sequence[Sentence],
+        compact: bool = False,
+        cuts: Iterable[Cut] | None = None,
+    ) -> Batch:
         """`compact` suits a whole corpus: it is in small integers, until `take` is called on it."""
         model, shape = self.settings.model, (len(sentences), self.max_length)
         ids, slots = (
             np.full(shape, filler, np.min_scalar_type(most) if compact else np.int32)
             for filler, most in ((PAD, len(self.vocabulary)), (model.num_variables,) * 2)
         )
-        cuts = self._cuts(sentences) if self.cutter else [()] * len(sentences)
+        cuts = self.cuts(sentences) if cuts is None else cuts
         for row, (sentence, cut) in enumerate(zip(sentences, cuts, strict=True)):
             own, owners = self.vocabulary.read(sentence)
             ids[row, : len(own) + 1] = [*own, END]
             if self.cutter:
-                by_word = [*cut, *([len(ROLES)] if model.has_frame else cut[:1])]  # then NO_WORD's
+                by_word = [*cut, self.model.slot_of_capital(cut)]  # the last is NO_WORD's
                 slots[row, : len(own)] = [by_word[owner] for owner in owners]
         return Batch(ids, slots)
 
-    def _cuts(self, sentences: Sequence[Sentence]) -> Iterator[Cut]:
-        assert self.cutter
+    def cuts(self, sentences: Sequence[Sentence]) -> Iterator[Cut]:
+        """Without a cutter, each is empty."""
         for start in range(0, len(sentences), _CUT_AT_ONCE):
-            yield from self.cutter.cut(sentences[start : start + _CUT_AT_ONCE])
+            some = sentences[start : start + _CUT_AT_ONCE]
+            yield from self.cutter.cut(some) if self.cutter else [()] * len(some)
 
     def targets(self, batch: Batch) -> HostIds:
         return np.asarray(in_batches(partial(_targets, self.model), batch))
@@ -160,45 +159,61 @@ class Network:
     def can_read(self, sentence: Sentence) -> bool:
         return 0 < self.length_of(sentence) < self.max_length
 
-    def _encoded(self, part: Callable[[Encoding], T], batch: Batch, noise: HostLatents | None) -> T:
-        """Keeps one part of each batch's encoding, since attention takes a lot of memory."""
-        encode = partial(undamaged_encoding, self.model, self.params)
-        return self._over(lambda *x: part(encode(*x)), batch, noise)
+    def garbled(self, sentences: Sequence[Sentence]) -> list[int]:
+        """The rows with a phrase that outgrows its variable's spelling, and doesn't come back."""
+        blocks, variables = self.settings.model.spelling_blocks, self.settings.model.num_variables
+        # Besides its pieces, each phrase spells its end, and the frame its placeholders too.
+        besides = 1 + (np.arange(variables) == variables - 1) * (variables - 1)
+        rows = [
+            n
+            for n, one in enumerate(sentences)
+            if blocks and self.length_of(one) + variables > blocks
+        ]
+        batch = self.batch([sentences[row] for row in rows])
+        sizes = (batch.slots[..., None] == np.arange(variables)).sum(axis=1)
+        long = np.flatnonzero((sizes + besides > blocks).any(axis=1))
+        texts = self.generate_text(self.means(batch.take(long))) if len(long) else []
+        pairs = zip((rows[at] for at in long), texts, strict=True)
+        return [row for row, text in pairs if not self.is_rebuilt(sentences[row], text)]
+
+    def is_rebuilt(self, sentence: Sentence, text: str) -> bool:
+        return plain_form(text) == plain_form(self.shown(sentence))
+
+    def _encoded(
+        self,
+        part: Callable[[SentenceVAE, Encoding], Any],
+        batch: Batch,
+        noise: HostLatents | None = None,
+    ) -> Any:
+        return self._over(partial(undamaged_encoding, self.model, part, self.params), batch, noise)
 
     def _over(
         self, function: Callable[..., T], batch: Batch, noise: HostLatents | None, parts: int = 1
     ) -> T:
         """A function that takes much memory gets each batch in several `parts`."""
         size = -(-self.batch_size // parts)
-        if noise is None:
-            shape = (len(batch.ids), *self.settings.model.latent_shape)
-            noise = np.broadcast_to(np.float32(0), shape)
         if self.settings.model.mask_padding:
             return by_length(function, batch, noise, size)
         return in_batches(function, batch, noise, size=size)
 
     def meanings(self, batch: Batch) -> HostLatents:
-        """Posterior means without any spelling, which takes a lot of memory too."""
-        size = self.settings.model.meaning_size
-        if size == self.settings.model.latent_shape[1]:  # so that nothing more is compiled
-            return self.posterior(batch)[0]
-        function = partial(undamaged_meanings, self.model, self.params)
-        return np.asarray(self._over(function, batch, None))
+        """Posterior means without any spelling, which is most of the work and of the memory."""
+        return np.asarray(self._encoded(_meanings if self.model.has_spelling else _means, batch))
 
     def posterior(self, batch: Batch) -> tuple[HostLatents, HostLatents]:
         """Means and deviations. A level that reads other variables reads their means."""
-        mean, std = self._encoded(lambda encoding: encoding.posterior, batch, None)
-        return np.asarray(mean), np.asarray(std)
+        mean, std = self._encoded(_posterior, batch)
+        return mean, std
 
-    def means(self, sentences: Sequence[Sentence]) -> HostLatents:
-        return self.posterior(self.batch(sentences))[0]
+    def means(self, sentences: Sequence[Sentence] | Batch) -> HostLatents:
+        batch = sentences if isinstance(sentences, Batch) else self.batch(sentences)
+        return np.asarray(self._encoded(_means, batch))
 
     def posterior_sample(self, batch: Batch, noise: HostLatents) -> HostLatents:
-        return np.asarray(self._encoded(lambda encoding: encoding.z, batch, noise))
+        return np.asarray(self._encoded(_sample, batch, noise))
 
     def attention(self, batch: Batch) -> Float[np.ndarray, "rows layers heads variables length"]:
-        length = batch.ids.shape[1]
-        return self._encoded(lambda encoding: _widened(encoding.attention, length), batch, None)
+        return _widened(self._encoded(_attention, batch), batch.ids.shape[1])
 
     def attention_to_words(
         self, sentences: Sequence[Sentence]
@@ -212,80 +227,78 @@ class Network:
         return weights
 
     def terms(self, batch: Batch, noise: HostLatents, spelling: bool = True) -> Any:
-        """`Terms` of NumPy arrays."""
-        length = batch.ids.shape[1] + self.model.breaks
-        of = meaning_terms if self.settings.model.has_frame and not spelling else undamaged_terms
-
-        def function(batch: Batch, noise: HostLatents) -> Any:
-            terms = of(self.model, self.params, batch, noise)
-            nlls = {n: _widened(getattr(terms, n), length) for n in ("token_nll", "meaning_nll")}
-            return terms._replace(**nlls)
-
+        """`Terms` of NumPy arrays. Without `spelling`, the noise need be only the meanings'."""
+        noise = noise if spelling else noise[..., : self.settings.model.meaning_size]
         # The spelling takes every piece's logit at every place: megabytes for each sentence.
-        parts = 8 if self.settings.model.has_frame and spelling else 1
-        return self._over(function, batch, noise, parts)
+        parts = 8 if spelling and self.model.has_spelling else 1
+        terms = self._over(partial(undamaged_terms, self.model, self.params), batch, noise, parts)
+        length = batch.ids.shape[1] + self.model.breaks
+        return terms._replace(
+            token_nll=_widened(terms.token_nll, length),
+            meaning_nll=_widened(terms.meaning_nll, length),
+        )
+
+    def paired_terms(self, batch: Batch, noises: HostLatents) -> tuple[np.ndarray, np.ndarray]:
+        """As `likelihood.paired_terms`."""
+        function = partial(paired_terms, self.model, self.params, noises)
+        nll, kl = self._over(function, batch, None, 2 * len(noises))
+        return _widened(nll, batch.ids.shape[1] + self.model.breaks), kl
 
     def with_levels_below(self, chosen: Chosen) -> Chosen:
         level = np.arange(len(chosen)) // self.settings.model.num_variables
         return np.asarray(chosen | (level > level[chosen].min()))
 
     def redraw(self, z: HostLatents, noise: HostLatents, chosen: Chosen) -> HostLatents:
+        model = self.settings.model
+        if model.family in FAMILIES and model.levels == 1:  # whose prior is N(0, I)
+            return np.where(chosen[:, None], noise, z).astype(np.float32, copy=False)
         function = partial(_redraw, self.model, self.params, chosen=chosen)
         return np.asarray(in_batches(function, z, noise, size=self.batch_size))
 
     def prior_sample(self, noise: HostLatents) -> HostLatents:
         return self.redraw(noise, noise, np.ones(noise.shape[1], bool))
 
-    def learned_redraw(
+    @cached_property
+    def _prior_table(self) -> learned.Table:
+        assert self.prior
+        size = self.settings.model.meaning_size
+        return _table_of(self.prior._replace(codes=self.prior.codes[..., :size]))
+
+    def learned_draw(
         self,
         z: HostLatents,
-        noise: HostLatents,
+        uniform: Float[np.ndarray, "rows variables"],
         chosen: Chosen,
+        weights: learned.Weights,
+        differ: bool = True,
         fill: bool = False,
-        sharpness: float = learned.SHARPNESS,
     ) -> HostLatents:
-        options = {"chosen": chosen, "differ": True, "fill": fill, "sharpness": sharpness}
-        function = partial(_redraw_learned, self.prior, **options)
-        return np.asarray(in_batches(function, z, noise, size=self.batch_size))
-
-    def learned_sample(self, noise: HostLatents) -> HostLatents:
-        chosen = np.ones(noise.shape[1], bool)
-        function = partial(_redraw_learned, self.prior, chosen=chosen, differ=False, fill=False)
-        return np.asarray(in_batches(function, noise, noise, size=self.batch_size))
+        """`z`, with the chosen variables drawn from the learned prior, as `prior.draw` says."""
+        assert self.prior
+        function = partial(_draw, self._prior_table, chosen, weights, differ, fill)
+        meanings = z[..., : self.settings.model.meaning_size].astype(np.float32)
+        phrases = in_batches(function, meanings, uniform.astype(np.float32), size=self.batch_size)
+        drawn, variables = z.astype(np.float32), np.flatnonzero(chosen)
+        drawn[:, variables] = np.asarray(self.prior.codes)[phrases[:, variables], variables]
+        return drawn
 
     @cached_property
-    def _phrase_writers(self) -> list[PhraseWriter]:
-        """Without and with a ban on the unknown word."""
-        fixed = self.model, self.max_length, self.params
-        sizes = self.settings.model.meaning_size, self.max_length + self.model.breaks - 1
-        batched = partial(in_batches, size=self.batch_size)
-        return [
-            PhraseWriter(partial(batched, partial(_write_slot, *fixed, ban)), *sizes)
-            for ban in (False, True)
-        ]
+    def _writer(self) -> Writer:
+        return Writer(self.model, self.params, self.max_length, self.batch_size)
 
     def write(
-        self,
-        z: HostLatents,
-        temperature: float = 0.0,
-        top_p: float = 1.0,
-        ban_unknown: bool = False,
-        seeds: UInt32[np.ndarray, " rows"] | None = None,
-        beam: int = 1,
-    ) -> HostIds:
-        """Greedy at temperature 0. Otherwise each row needs a seed."""
-        if type(self.model) is SpelledADVAE and not temperature and beam == 1:
-            return self._phrase_writers[ban_unknown](np.asarray(z, np.float32))
-        sampling = (float(temperature), float(top_p)) if temperature else None
-        function = partial(
-            _write, self.model, self.max_length, beam, self.params, sampling, ban_unknown
-        )
-        size = self.batch_size // beam or 1
+        self, z: HostLatents, seeds: UInt32[np.ndarray, " rows"] | None = None, **options: Any
+    ) -> list[tuple[list[int], bool]]:
+        """As `Writer` does, with the options of `Decoding`. Sampling needs a seed for each row."""
         seeds = np.zeros(len(z), np.uint32) if seeds is None else seeds
-        return np.asarray(in_batches(function, z, seeds, size=size))
+        return self._writer(np.asarray(z, np.float32), seeds, Decoding(**options))
 
     def generate_text(self, z: HostLatents, **options: Any) -> list[str]:
-        return self.vocabulary.decode(self.write(z, **options), most=self.max_length - 1)
+        """A sentence may be longer than the model reads. One that never ends is cut there."""
+        return [
+            self.vocabulary.written(ids, None if has_ended else self.max_length - 1)
+            for ids, has_ended in self.write(z, **options)
+        ]
 
     def generate(self, z: HostLatents, **options: Any) -> list[Sentence]:
         return self.as_sentences(self.generate_text(z, **options))

@@ -5,7 +5,8 @@ sentence → token encoder → latent reader → z → latent encoder → token 
 
 from typing import ClassVar
 
-from jaxtyping import Array
+import jax.numpy as jnp
+from jaxtyping import Array, Bool
 
 from advae_jax.models.gaussian import Latents
 from advae_jax.models.interface import Cache, Encoding, Ids, Tokens
@@ -13,6 +14,15 @@ from advae_jax.models.latents import LatentEncoder, LatentReader
 from advae_jax.models.layers import States
 from advae_jax.models.tied_output import TiedOutput
 from advae_jax.models.tokens import Embedding, TokenDecoder, TokenEncoder, stack_sizes
+
+
+def readable(
+    phrases: Ids, visible: Bool[Array, "batch length"], count: int
+) -> Bool[Array, "batch variables length"]:
+    """A variable's own phrase or, if that is empty, the end marker."""
+    own = (phrases[:, None, :] == jnp.arange(count)[:, None]) & visible[:, None, :]
+    end_marker = (phrases == count) & visible
+    return jnp.where(own.any(axis=-1, keepdims=True), own, end_marker[:, None, :])
 
 
 class ADVAE(TiedOutput):
@@ -40,6 +50,14 @@ class ADVAE(TiedOutput):
     def encode(self, tokens: Tokens, noise: Latents) -> Encoding:
         encoded = self.token_encoder(self.embedding(tokens.ids), tokens)
         posterior, attention = self.latent_reader(encoded, tokens.visible[:, None, :])
+        return Encoding(posterior, posterior.sample(noise), attention)
+
+    def read_by_slot(self, tokens: Tokens, noise: Latents) -> Encoding:
+        """`encode` for our families, in which nothing outside its phrase reaches a variable."""
+        together = tokens.slots[:, :, None] == tokens.slots[:, None, :]
+        encoded = self.token_encoder(self.embedding(tokens.ids), tokens, together)
+        mask = readable(tokens.slots, tokens.visible, self.settings.num_variables)
+        posterior, attention = self.latent_reader(encoded, mask)
         return Encoding(posterior, posterior.sample(noise), attention)
 
     def start(self, z: Latents, length: int) -> Cache:

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from advae_jax.data.vocabulary import END, PAD, START, UNKNOWN
-from advae_jax.models.framed_advae import within_slot
 from advae_jax.models.gaussian import Latents
 from advae_jax.models.interface import Cache, Ids, Params, SentenceVAE
 from advae_jax.models.softmax import best
@@ -17,9 +16,6 @@ from advae_jax.models.softmax import best
 NextLogits = Float[Array, "batch vocabulary"]
 NextToken = Int[Array, " batch"]
 Rule = Callable[[NextLogits, Array], NextToken]  # (logits, position) → token
-
-# Each smaller batch is compiled too, which pays only where sentences differ much in length.
-_SHRINK, _FEWEST_ROWS, _LONG = 4, 16, 32
 
 
 def redraw(
@@ -72,48 +68,81 @@ class _Decoding(NamedTuple):
 def write(
     model: SentenceVAE,
     params: Params,
-    z: Latents,
-    max_length: int,
+    rows: Any,
+    wanted: Bool[Array, " rows"],
+    length: int,
     rule: Rule = greedy,
     ban_unknown: Array | bool = False,
-    opener: NextToken | None = None,
 ) -> Ids:
-    """The decoder's targets for each z, breaks included. End markers fill the rest of its row.
-
-    With `opener`, a model that has a frame writes only the slot which that token opens.
-    """
-    bound, length = model.bind({"params": params}), max_length + model.breaks
+    """Up to `length` targets for each wanted one of `model.rows`. End markers fill the rest."""
+    cache, openers = model.bind({"params": params}).start_rows(rows, length)
     banned = banned_words(model, ban_unknown)
 
     def write_one(state: _Decoding) -> _Decoding:
-        last = state.ids[:, state.position]
-        apply = partial(model.apply, {"params": params}, state.cache, last[:, None], state.position)
+        last = state.ids[:, state.position, None]
+        apply = partial(model.apply, {"params": params}, state.cache, last, state.position)
         if rule is greedy:  # which may not need every word's logit
             token, cache = apply(banned, ~state.done, method="advance_greedily")
         else:
             logits, cache = apply(method="advance")
             token = rule(jnp.where(banned, -jnp.inf, logits[:, 0]), state.position)
-        if opener is not None:
-            token = within_slot(state.ids[:, 0], last, token)
-        token = jnp.where(state.done, END, token).astype(jnp.int32)
-        ids = state.ids.at[:, state.position + 1].set(token)
-        return _Decoding(state.position + 1, ids, token == END, cache)
+        done = state.done | model.ends_row(openers, token)
+        token = token.astype(jnp.int32)
+        ids = state.ids.at[:, state.position + 1].set(jnp.where(done, END, token))
+        return _Decoding(state.position + 1, ids, done, cache)
 
-    def finish(state: _Decoding) -> Ids:
-        """Once few rows are left, they go on alone. A rule that samples has a key for every row."""
-        rows = len(state.ids)
-        few = rows // _SHRINK if rule is greedy and length > _LONG and rows > _FEWEST_ROWS else 0
-        state = jax.lax.while_loop(
-            lambda now: (now.position < length - 1) & ((~now.done).sum() > few), write_one, state
+    ids = jnp.full((len(wanted), length + 1), END, jnp.int32).at[:, 0].set(openers)
+    start = _Decoding(jnp.int32(0), ids, ~wanted, cache)
+    end = jax.lax.while_loop(
+        lambda now: (now.position < length) & ~now.done.all(), write_one, start
+    )
+    return end.ids[:, 1:]
+
+
+class _Search(NamedTuple):
+    """A sentence's beams are in consecutive rows, the likeliest first."""
+
+    position: Int[Array, ""]
+    ids: Ids
+    log_p: Float[Array, "sentences beams"]
+    cache: Cache
+
+
+def beam_search(
+    model: SentenceVAE,
+    params: Params,
+    z: Latents,
+    length: int,
+    beams: int,
+    ban_unknown: Array | bool = False,
+) -> Ids:
+    """Up to `length` targets of the likeliest sentence among a few that are written side by side.
+
+    There is no reward for length: z says how long the sentence is.
+    """
+    count, size = len(z), model.vocabulary_size
+    banned, only_the_end = banned_words(model, ban_unknown), jnp.log(jnp.arange(size) == END)
+
+    def unfinished(state: _Search) -> Array:
+        return (state.position < length) & (state.ids[::beams, state.position] != END).any()
+
+    def extend(state: _Search) -> _Search:
+        last = state.ids[:, state.position, None]
+        logits, cache = model.apply(
+            {"params": params}, state.cache, last, state.position, method="advance"
         )
-        if not few:
-            return state.ids
-        left = state.done.argsort()[:few]
-        rest = jax.tree.map(lambda x: x[left] if x.ndim else x, state)
-        return state.ids.at[left].set(finish(rest))
+        following = jnp.where(banned, -jnp.inf, jax.nn.log_softmax(logits[:, 0]))
+        totals = state.log_p.reshape(-1, 1) + jnp.where(last == END, only_the_end, following)
+        log_p, best = jax.lax.top_k(totals.reshape(count, -1), beams)
+        parents, words = (
+            (beams * jnp.arange(count)[:, None] + best // size).ravel(),
+            (best % size).ravel(),
+        )
+        ids = state.ids[parents].at[:, state.position + 1].set(words)
+        return _Search(state.position + 1, ids, log_p, jax.tree.map(lambda x: x[parents], cache))
 
-    ids = jnp.full((len(z), length), END, jnp.int32)
-    ids = ids.at[:, 0].set(START if opener is None else opener)
-    only_fills_the_batch = ids[:, 0] == UNKNOWN
-    start = _Decoding(jnp.int32(0), ids, only_fills_the_batch, bound.start(z, length - 1))
-    return finish(start)[:, 1:]
+    ids = jnp.full((count * beams, length + 1), END, jnp.int32).at[:, 0].set(START)
+    cache = model.bind({"params": params}).start(jnp.repeat(z, beams, axis=0), length)
+    log_p = jnp.full((count, beams), -jnp.inf, jnp.float32).at[:, 0].set(0)
+    found = jax.lax.while_loop(unfinished, extend, _Search(jnp.int32(0), ids, log_p, cache))
+    return found.ids[::beams, 1:]

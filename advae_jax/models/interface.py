@@ -1,10 +1,12 @@
 """What every model family offers. Training and evaluation use nothing else."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from advae_jax.data.batches import Batch
@@ -12,12 +14,12 @@ from advae_jax.data.vocabulary import END, PAD, START, Forms
 from advae_jax.models.gaussian import Gaussian, Latents, standard_normal
 from advae_jax.models.precision import compiled_in_haste
 from advae_jax.models.softmax import Wanted, Words, best, nll_from_logits
-from advae_jax.settings import ModelSettings
+from advae_jax.settings import MAX_POSITIONS, ModelSettings
 
 Ids = Int[Array, "batch length"]
 Logits = Float[Array, "batch length vocabulary"]
 TokenNLL = Float[Array, "batch length"]
-FirstPlaces = Int[Array, " batch"] | None  # see `SpelledADVAE.nlls`
+FirstPlaces = Int[Array, " batch"] | None  # see `SpelledADVAE.spelled_nll`
 Params = Any  # a tree of arrays
 Cache = Any  # a tree of arrays, each with the batch as its first axis
 
@@ -42,12 +44,24 @@ def decoder_inputs(targets: Ids) -> Ids:
     return jnp.pad(targets[:, :-1], ((0, 0), (1, 0)), constant_values=START)
 
 
+def part(x: Ids, position: Array | int, count: int) -> Ids:
+    return jax.lax.dynamic_slice_in_dim(x, position, count, 1)
+
+
+def places_in_slot(slots: Ids, position: Array | int = 0, count: int = 0) -> Ids:
+    """How many earlier tokens have the same slot: for all, or for `count` from `position` on."""
+    count = count or slots.shape[1]
+    earlier = jnp.arange(slots.shape[1]) < position + jnp.arange(count)[:, None]
+    return ((part(slots, position, count)[:, :, None] == slots[:, None, :]) & earlier).sum(axis=-1)
+
+
 class Encoding(NamedTuple):
     posterior: Gaussian
     z: Latents
     # Each variable's attention to the tokens, if the family has any. Where the variables also
     # attend to earlier variables, that share is what these weights lack of summing to 1.
     attention: Float[Array, "batch layers heads variables length"] | None = None
+    reading: Any = None  # work of the encoder's that the family's `autoencode` can use again
 
 
 class SentenceVAE(nn.Module):
@@ -59,6 +73,10 @@ class SentenceVAE(nn.Module):
     forms: Forms = ()
 
     has_attention: ClassVar[bool] = False
+    variable_names: ClassVar[tuple[str, ...]] = ()  # if the family itself gives each a part to play
+    has_spelling: ClassVar[bool] = (
+        False  # dimensions after each variable's meaning, which only spell
+    )
     # False where a variable's prior reads variables that the posterior drew from that variable.
     closed_form_kl_is_exact: ClassVar[bool] = True
 
@@ -78,6 +96,10 @@ class SentenceVAE(nn.Module):
     def breaks(self) -> int:
         """How many markers the targets may have inside a sentence. Generation drops them."""
         return 0
+
+    def slot_of_capital(self, cut: Sequence[int]) -> int:
+        """Which variable holds a sentence's capital, given its words' slots."""
+        return cut[0] if len(cut) else 0
 
     def start(self, z: Latents, length: int) -> Cache:
         """All that the decoder keeps of `z` and, as it goes, of up to `length` tokens."""
@@ -109,6 +131,27 @@ class SentenceVAE(nn.Module):
         encoding = self.encode(tokens, noise)
         nll = self.nll(encoding.z, decoder_inputs(targets), targets)
         return encoding, nll, nll
+
+    # Generation writes rows. A row is a sentence, unless a family can write parts of one apart.
+
+    def rows(self, z: np.ndarray) -> Any:
+        """A tree of host arrays, with the same number of rows for each sentence in turn."""
+        return z
+
+    def expected_lengths(self, rows: Any) -> Int[np.ndarray, " rows"]:
+        """A guess, by which rows are batched."""
+        return np.full(len(rows), MAX_POSITIONS * 2)
+
+    def start_rows(self, rows: Any, length: int) -> tuple[Cache, Int[Array, " rows"]]:
+        """`start`, and the marker that opens each row."""
+        return self.start(rows, length), jnp.full(len(rows), START)
+
+    def ends_row(self, openers: Array, words: Array) -> Array:
+        return words == END
+
+    def joined(self, rows: Sequence[Sequence[int]]) -> list[int]:
+        """One sentence's targets, from its rows."""
+        return list(rows[0])
 
     def posterior_of(self, tokens: Tokens) -> Gaussian:
         """q(z | x). A level that reads other variables reads their means."""

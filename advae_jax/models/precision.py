@@ -38,7 +38,7 @@ def exactly_compiled(function: Callable[..., Any], static: tuple[int, ...] = (0,
 
     @wraps(function)
     def call(*arguments: Any, **named: Any) -> Any:
-        rows = jax.tree.leaves(arguments[-1])[0]  # not in NumPy if this is inside another program
+        rows = jax.tree.leaves(arguments[-2:])[-1]  # not in NumPy if this is inside another program
         if not isinstance(rows, np.ndarray) or jax.default_backend() != "cpu":
             return plain(*arguments, **named)
         return (hasty if len(rows) <= SMALL_BATCH else thorough)(*arguments, **named)

@@ -1,6 +1,6 @@
 """A learned prior: each variable is one of the training text's phrases, drawn given the others.
 
-    p(phrase | others) ∝ its share ^ COMMONNESS × exp(SHARPNESS × query(others) · key(phrase))
+    p(phrase | others) ∝ its share ^ commonness × exp(sharpness × query(others) · key(phrase))
 
 The product of query and key is trained to be the phrase's pointwise mutual information with the
 others. A phrase is held as its code: the posterior mean of its variable.
@@ -11,7 +11,7 @@ from typing import NamedTuple
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Bool, Float, Int
 
 from advae_jax.models.gaussian import Latents
 from advae_jax.models.interface import Params
@@ -20,10 +20,13 @@ from advae_jax.models.trigrams import Trigrams
 Vectors = Float[Array, "rows variables match"]
 
 HIDDEN, KEY_HIDDEN, MATCH = 256, 128, 48
-# Both are above 1, which trades some variety for sentences that read better.
-COMMONNESS, SHARPNESS = 1.3, 2.2
 SAME = 0.01  # the squared distance under which two codes are of one phrase
 _BANNED = -1e4  # finite, so that something is drawn even if all is banned
+
+
+class Weights(NamedTuple):
+    commonness: float
+    sharpness: float
 
 
 class Towers(nn.Module):
@@ -61,40 +64,58 @@ class LearnedPrior(NamedTuple):
     trigrams: Trigrams  # to choose among several draws for an edit
 
 
-def redraw(
-    prior: LearnedPrior,
-    z: Latents,
-    noise: Latents,
+class Table(NamedTuple):
+    """What drawing takes of a prior. The codes' spelling stays on the host."""
+
+    meanings: Float[Array, "phrases variables size"]
+    keys: Float[Array, "phrases variables match"]
+    shares: Float[Array, "phrases variables"]
+    absent: Bool[Array, "phrases variables"]
+    towers: Params
+
+
+def table_of(prior: LearnedPrior) -> Table:
+    """Of a prior whose codes are cut to their meanings."""
+    meanings = prior.codes
+    keys = Towers(meanings.shape[1]).apply({"params": prior.towers}, meanings, method="keys")
+    return Table(meanings, jnp.asarray(keys), prior.shares, prior.absent, prior.towers)
+
+
+def draw(
+    table: Table,
     chosen: Bool[Array, " variables"],
+    weights: Weights,
     differ: Array | bool,
     fill: Array | bool,
-    sharpness: Array | float = SHARPNESS,
-) -> Latents:
-    """`z` with the chosen variables drawn in turn, each given the rest and those drawn before it.
+    meanings: Latents,
+    uniform: Float[Array, "rows variables"],
+) -> Int[Array, "rows variables"]:
+    """A phrase for each chosen variable in turn, given the rest and those drawn before it.
 
     With `differ`, a phrase that is there gives way to another. One that is absent may stay so,
-    unless `fill`. The noise is standard normal, as for any other prior.
+    unless `fill`.
     """
-    towers, places = Towers(z.shape[1]).bind({"params": prior.towers}), jnp.arange(z.shape[1])
-    size = prior.towers["key"]["layers_0"]["kernel"].shape[1]  # of a meaning: they see no spelling
-    keys, uniform = towers.keys(prior.codes[..., :size]), jax.scipy.special.ndtr(noise[..., 0])
+    towers, places = Towers(meanings.shape[1]), jnp.arange(meanings.shape[1])
 
-    def draw(variable: Array, z: Latents) -> Latents:
+    def draw_one(variable: Array, state: tuple[Latents, Array]) -> tuple[Latents, Array]:
+        z, phrases = state
         given = jnp.broadcast_to(~chosen | (places < variable), z.shape[:2])
-        query = Towers(z.shape[1]).apply(
-            {"params": prior.towers}, z[..., :size], given, method="queries"
+        query = jnp.asarray(towers.apply({"params": table.towers}, z, given, method="queries"))
+        ours, theirs, absent = (
+            z[:, variable],
+            table.meanings[:, variable],
+            table.absent[:, variable],
         )
-        codes, absent, old = prior.codes[:, variable], prior.absent[:, variable], z[:, variable]
-        ours, theirs = old[:, :size], codes[:, :size]
         same = (ours**2).sum(1, keepdims=True) - 2 * ours @ theirs.T + (theirs**2).sum(1) < SAME
         must_differ = differ & (fill | ~(same & absent).any(axis=1, keepdims=True))
-        scores = sharpness * jnp.asarray(query)[:, variable] @ keys[:, variable].T
-        scores += COMMONNESS * jnp.log(prior.shares[:, variable]) + _BANNED * (
-            must_differ & (same | absent)
-        )
-        up_to = jax.nn.softmax(scores).cumsum(axis=1)
+        scores = weights.sharpness * query[:, variable] @ table.keys[:, variable].T
+        scores += weights.commonness * jnp.log(table.shares[:, variable])
+        up_to = jax.nn.softmax(scores + _BANNED * (must_differ & (same | absent))).cumsum(axis=1)
         drawn = (up_to < uniform[:, variable, None] * up_to[:, -1:]).sum(axis=1)
-        return z.at[:, variable].set(jnp.where(chosen[variable], codes[drawn], old))
+        return z.at[:, variable].set(theirs[drawn]), phrases.at[:, variable].set(drawn)
 
-    drawn: Latents = jax.lax.fori_loop(0, z.shape[1], draw, z)
-    return drawn
+    def if_chosen(variable: Array, state: tuple[Latents, Array]) -> tuple[Latents, Array]:
+        return jax.lax.cond(chosen[variable], draw_one, lambda _, same: same, variable, state)
+
+    start = meanings, jnp.zeros(uniform.shape, jnp.int32)
+    return jnp.asarray(jax.lax.fori_loop(0, len(places), if_chosen, start)[1])

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Float
+from scipy.special import ndtr
 
 from advae_jax.data.sentence import Sentence
-from advae_jax.inference.network import HostLatents, Network
+from advae_jax.inference.network import Chosen, HostLatents, Network
 from advae_jax.models import trigrams
-from advae_jax.models.prior import SAME
-from advae_jax.priors.interface import Generators, Wanted, normal_noise
+from advae_jax.models.prior import SAME, Weights
+from advae_jax.priors.interface import Generators, Wanted
 
 TRIES, FEWEST_TRIES = 16, 4  # behind a lone draw, and behind each of many
 KEPT = 2  # of the tries; the best alone would be the same for many seeds
-SHARPNESS = 1.5  # of the tries: less than the prior's own, since the poor ones are weeded out
+SAMPLING, REDRAWING = Weights(1.3, 2.2), Weights(1.3, 1.5)
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,12 @@ class Learned:
     note = ""
 
     def sample(self, noise: HostLatents) -> HostLatents:
-        return self.network.learned_sample(noise)
+        everything = np.ones(noise.shape[1], bool)
+        return self.network.learned_draw(noise, ndtr(noise[..., 0]), everything, SAMPLING, False)
+
+    def draw_once(self, z: HostLatents, noise: HostLatents, chosen: Chosen) -> HostLatents:
+        """As the protocol redraws a sample's variable."""
+        return self.network.learned_draw(z, ndtr(noise[..., 0]), chosen, SAMPLING)
 
     def ease(self, sentences: Sequence[Sentence]) -> Float[np.ndarray, " sentences"]:
         """How well sentences of any length read to the prior's trigrams."""
@@ -41,8 +47,10 @@ class Learned:
         """
         network, tries = self.network, max(FEWEST_TRIES, TRIES // wanted.each)
         many = np.repeat(z, wanted.each * tries, axis=0)
-        noise = normal_noise(rngs, wanted.each * tries, z.shape[1:])
-        drawn = network.learned_redraw(many, noise, wanted.chosen, wanted.fill, SHARPNESS)
+        uniform = np.reshape(
+            [rng.random((wanted.each * tries, z.shape[1])) for rng in rngs], many.shape[:2]
+        )
+        drawn = network.learned_draw(many, uniform, wanted.chosen, REDRAWING, fill=wanted.fill)
         unedited, written = (
             network.generate(x, ban_unknown=wanted.ban_unknown) for x in (z, drawn)
         )

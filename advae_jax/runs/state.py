@@ -59,7 +59,8 @@ def restore(
 
 def restore_model(path: str | Path, step: int | str | None = None) -> Learned:
     folder = open_folder(path)
-    model = build_model(folder.settings().model, len(folder.vocabulary()))
+    settings, vocabulary = folder.settings(), folder.vocabulary()
+    model = build_model(settings.model, len(vocabulary), forms=vocabulary.forms)
     if step == 0:
         untrained = untrained_params(model, folder.settings().seed)
         return restore_model(path)._replace(step=0, params=untrained, prior=None)

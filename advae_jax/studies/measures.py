@@ -12,6 +12,7 @@ from advae_jax.evaluation.parsers import load_parser
 from advae_jax.evaluation.protocol import Options, score_decoder
 from advae_jax.inference.network import HostLatents, Network
 from advae_jax.metrics import Scores
+from advae_jax.priors.learned import Learned
 
 
 def protocol_model(
@@ -52,9 +53,9 @@ def protocol_model(
 
 def with_learned_prior(network: Network) -> Model:
     def resample(z: HostLatents, variable: int, noise: HostLatents) -> HostLatents:
-        return network.learned_redraw(z, noise, np.arange(z.shape[1]) == variable)
+        return Learned(network).draw_once(z, noise, np.arange(z.shape[1]) == variable)
 
-    return replace(protocol_model(network), sample=network.learned_sample, resample=resample)
+    return replace(protocol_model(network), sample=Learned(network).sample, resample=resample)
 
 
 def role_scores(network: Network) -> Scores:

@@ -4,8 +4,10 @@ import logging
 from collections.abc import Sequence
 
 import numpy as np
+from jaxtyping import Bool, Float, Int
 
-from advae_jax.data.sentence import Sentence
+from advae_jax.cutting.interface import Cut
+from advae_jax.data.sentence import Sentence, plain_form
 from advae_jax.errors import UserError
 from advae_jax.inference.network import Chosen, HostLatents, Network
 from advae_jax.studies.reading import phrases_read
@@ -17,32 +19,90 @@ Near = tuple[
 ]  # a sentence, what the variables read of it, its distance and row
 
 
-def _unit(meanings: HostLatents, chosen: Chosen) -> np.ndarray:
+_BLOCK = 128  # sentences of the corpus
+_COSINES_AT_ONCE = 2**22
+
+
+def _unit(meanings: HostLatents, chosen: Chosen) -> Float[np.ndarray, "rows size"]:
     rows = meanings[:, chosen].reshape(len(meanings), -1)
     return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-12))
+
+
+def highest(
+    cosines: Float[np.ndarray, "queries corpus"], count: int
+) -> Int[np.ndarray, "queries count"]:
+    """The places of each row's highest, the earlier first among equals.
+
+    They lie in the `count` blocks with the highest maxima, so only those are sorted.
+    """
+    size = cosines.shape[1]
+    maxima = np.maximum.reduceat(cosines, np.arange(0, size, _BLOCK), axis=1)
+    blocks = np.sort(np.argsort(-maxima, kind="stable")[:, :count])
+    places = (blocks[..., None] * _BLOCK + np.arange(_BLOCK)).reshape(len(cosines), -1)
+    values = np.where(places < size, np.take_along_axis(cosines, places % size, 1), -np.inf)
+    return np.take_along_axis(places, np.argsort(-values, kind="stable")[:, : min(count, size)], 1)
 
 
 class Index:
     def __init__(self, network: Network, texts: list[str]) -> None:
         self.texts, self._network = texts, network
-        first_rows = {text: row for row, text in reversed(list(enumerate(texts)))}
-        read = zip(first_rows.values(), network.sentences(first_rows), strict=True)
-        self._kept = sorted((row, one) for row, one in read if network.can_read(one))
-        if not self._kept:
+        rows = sorted(
+            {plain_form(text): row for row, text in reversed([*enumerate(texts)])}.values()
+        )
+        read = zip(rows, network.sentences(texts[row] for row in rows), strict=True)
+        kept = {row: one for row, one in read if network.can_read(one)}
+        if not kept:
             raise UserError("The corpus has no sentence that this model can read.")
-        if left_out := len(first_rows) - len(self._kept):
+        if left_out := len(rows) - len(kept):
             log.warning(f"{left_out:,} of the corpus's sentences are empty or too long: left out.")
-        self._meanings = network.meanings(network.batch([one for _, one in self._kept]))
+        self._rows, self._sentences = list(kept), list(kept.values())
+        self._cuts = list(network.cuts(self._sentences))
+        self._meanings, self._present = self._encoded(self._sentences, self._cuts)
+        self._searched: tuple[bytes, np.ndarray, np.ndarray] | None = None
+
+    def _encoded(
+        self, sentences: Sequence[Sentence], cuts: Sequence[Cut]
+    ) -> tuple[HostLatents, Bool[np.ndarray, "rows variables"]]:
+        """Their meanings, and whether each variable has a word to read."""
+        meanings = self._network.meanings(self._network.batch(sentences, cuts=cuts))
+        present = np.full(meanings.shape[:2], not self._network.cutter)
+        for has, cut in zip(present, cuts, strict=True):
+            has[list(cut)] = True
+        return meanings, present
+
+    def _candidates(self, chosen: Chosen) -> tuple[np.ndarray, np.ndarray]:
+        """The places of the sentences that have a chosen phrase, and their unit vectors."""
+        if not (searched := self._searched) or searched[0] != chosen.tobytes():
+            places = np.flatnonzero(self._present[:, chosen].any(axis=1))
+            searched = self._searched = (
+                chosen.tobytes(),
+                places,
+                _unit(self._meanings, chosen)[places],
+            )
+        return searched[1:]
 
     def nearest(self, queries: Sequence[Sentence], chosen: Chosen, count: int) -> list[list[Near]]:
-        """A sentence is not its own neighbour."""
-        network, corpus, found = self._network, _unit(self._meanings, chosen), []
-        asked = _unit(network.meanings(network.batch(queries)), chosen) if queries else ()
-        for query, meaning in zip(queries, asked, strict=True):
-            distances = (1 - corpus @ meaning).clip(0)
-            order = np.argsort(distances, kind="stable")[: count + 1]
-            places = [at for at in order if self._kept[at][1].text != query.text][:count]
-            found.append([(self._kept[at], float(distances[at])) for at in places])
-        sentences = [sentence for near in found for (_, sentence), _ in near]
-        phrases = iter(phrases_read(network, sentences, chosen))
-        return [[(self.texts[n], next(phrases), far, n) for (n, _), far in near] for near in found]
+        """A sentence is not its own neighbour. All absent phrases are alike, so they have none."""
+        places, corpus = self._candidates(chosen)
+        found: list[list[tuple[int, float]]] = [[] for _ in queries]
+        if queries and len(places):
+            meanings, present = self._encoded(queries, list(self._network.cuts(queries)))
+            asked, rows = _unit(meanings, chosen), np.flatnonzero(present[:, chosen].any(axis=1))
+            step = _COSINES_AT_ONCE // len(places) + 1
+            for some in (rows[at : at + step] for at in range(0, len(rows), step)):
+                cosines = asked[some] @ corpus.T
+                for row, own, best in zip(some, cosines, highest(cosines, count + 1), strict=True):
+                    text = plain_form(queries[row].text)
+                    near = ((places[at], max(0.0, 1 - float(own[at]))) for at in best)
+                    found[row] = [
+                        n for n in near if plain_form(self._sentences[n[0]].text) != text
+                    ][:count]
+        shown = list({at for near in found for at, _ in near})
+        sentences, cuts = [self._sentences[at] for at in shown], [self._cuts[at] for at in shown]
+        phrases = dict(
+            zip(shown, phrases_read(self._network, sentences, chosen, cuts), strict=True)
+        )
+        return [
+            [(self.texts[self._rows[at]], phrases[at], far, self._rows[at]) for at, far in near]
+            for near in found
+        ]

@@ -1,12 +1,13 @@
 """How a model reads a sentence: its words, spans and attention, and each word's score."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, compress
 
 import numpy as np
 from jaxtyping import Float
 
+from advae_jax.cutting.interface import Cut
 from advae_jax.data.sentence import Sentence, Span
 from advae_jax.data.tokenizer import unknown_marker
 from advae_jax.data.vocabulary import END, MARKERS, PAD, UNKNOWN
@@ -19,6 +20,8 @@ log = logging.getLogger(__name__)
 
 def notes_on(network: Network, sentence: Sentence) -> tuple[str, ...]:
     """A marker for an unknown word is itself no unknown word."""
+    if network.settings.data.pieces:  # which spell any word
+        return ()
     markers = MARKERS[UNKNOWN], unknown_marker(network.settings.data)
     unknown = [w for w in sentence.words if w not in network.vocabulary and w not in markers]
     return (f"The model doesn't know: {', '.join(dict.fromkeys(unknown))}.",) * bool(unknown)
@@ -61,11 +64,16 @@ def shown_words(network: Network, sentence: Sentence) -> list[str]:
     return [sentence.text[start:end] for start, end in sentence.offsets]
 
 
-def phrases_read(network: Network, sentences: Sequence[Sentence], chosen: Chosen) -> list[str]:
+def phrases_read(
+    network: Network,
+    sentences: Sequence[Sentence],
+    chosen: Chosen,
+    cuts: Iterable[Cut] | None = None,
+) -> list[str]:
     """What the chosen variables read of each sentence: without a cutter, all of it."""
     if not network.cutter:
         return [sentence.text for sentence in sentences]
-    runs = (sorted(chain(*compress(of.values(), chosen))) for of in spans(network, sentences))
+    runs = (sorted(chain(*compress(of.values(), chosen))) for of in spans(network, sentences, cuts))
     return [" … ".join(s.text[a:b] for a, b in of) for s, of in zip(sentences, runs, strict=True)]
 
 
@@ -85,15 +93,19 @@ def attention(
         yield tuple(shown), all_[..., : len(shown)]
 
 
-def spans(network: Network, sentences: Sequence[Sentence]) -> list[dict[str, list[Span]]]:
+def spans(
+    network: Network, sentences: Sequence[Sentence], cuts: Iterable[Cut] | None = None
+) -> list[dict[str, list[Span]]]:
     """Each run of words that has one slot, as characters of the text."""
     if not network.cutter:
         raise UserError("This model's variables read the whole sentence. Use `attention`.")
-    found = []
-    for sentence, cut in zip(sentences, network.cutter.cut(sentences), strict=True):
-        runs: list[list[Span]] = [[] for _ in network.slot_names]
+    found, names = [], network.slot_names
+    for sentence, cut in zip(
+        sentences, network.cuts(sentences) if cuts is None else cuts, strict=True
+    ):
+        runs: list[list[Span]] = [[] for _ in names]
         for at, (slot, (start, end)) in enumerate(zip(cut, sentence.offsets, strict=True)):
             goes_on = at and cut[at - 1] == slot
             runs[slot].append((runs[slot].pop()[0] if goes_on else start, end))
-        found.append(dict(zip(network.slot_names, runs, strict=True)))
+        found.append(dict(zip(names, runs, strict=True)))
     return found

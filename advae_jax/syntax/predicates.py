@@ -17,7 +17,7 @@ _UNDERGONE = word_set(
     "become becomes became appear appears appeared happen happens happened die dies died "
     "arrive arrives arrived"
 )
-_TIMES = word_set(
+TIMES = word_set(
     "now then today yesterday tomorrow tonight again always often soon still already recently "
     "currently sometimes ever day days night morning evening afternoon week weeks month months "
     "year years time times hour hours minute minutes monday tuesday wednesday thursday friday "
@@ -99,7 +99,7 @@ def _modifier(parse: Parse, child: int, kind: str) -> str:
     noun = parse.words[next(iter(parse.children(child, "pobj")), child)]
     if marker == "by" and parse.children(parse.heads[child], *_PASSIVE):
         return "ARG0"
-    if noun in _TIMES or parse.labels[child] == "obl:tmod":
+    if noun in TIMES or parse.labels[child] == "obl:tmod":
         return "ARGM-TMP"
     if kind == "advcl":
         opening = parse.words[parse.subtree(child)[0]]

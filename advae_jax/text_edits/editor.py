@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from advae_jax.syntax.clauses import Clause
 from advae_jax.syntax.reading import KEPT_CHARACTERS, ClauseReader
 from advae_jax.syntax.roles import ROLE_NAMES
-from advae_jax.syntax.words import Phrase, Span, parts
+from advae_jax.syntax.words import Phrase, Reader, Reading, Span, parts
 from advae_jax.text_edits.drafts import draft
 from advae_jax.text_edits.guards import (
     Intended,
@@ -66,6 +66,15 @@ def _edited(
         negation=None if negated == bool(clause.group.negation) else negation,
     )
     return outcome, Intended(text, _intended_spans(clause, changes), pronoun)
+
+
+def _why_unclear(reader: Reader, request: Request, role: str) -> str:
+    phrase = request.phrases.get(role)
+    if role == "pobj" and phrase and phrase.typed:
+        (words,) = reader.parse([Reading(phrase.text)])
+        if words and words[0].tag not in ("IN", "TO"):
+            return f"Add the preposition to “{phrase.text}”, as in “in {phrase.text}”."
+    return f"The result wouldn't read as meant: its {ROLE_NAMES[role]} is unclear."
 
 
 def _new_subjects(requests: Sequence[Request]) -> Iterator[str]:
@@ -131,6 +140,6 @@ class Editor:
         results = {index: result for index, (_, result) in enumerate(edits) if result and check}
         for index, role in zip(results, faults(reader, [*results.values()]), strict=True):
             if role:
-                warning = f"The result wouldn't read as meant: its {ROLE_NAMES[role]} is unclear."
+                warning = _why_unclear(reader, requests[index], role)
                 outcomes[index] = Outcome(requests[index].text, warnings=(warning,))
         return requests, outcomes

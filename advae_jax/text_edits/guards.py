@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from advae_jax.syntax.clauses import Clause, main_clause
 from advae_jax.syntax.lexicon import lemmas, verb_tags
+from advae_jax.syntax.predicates import TIMES
 from advae_jax.syntax.reading import stand_in
 from advae_jax.syntax.repairs import COMPLEMENTS, is_free, reports
 from advae_jax.syntax.words import SUBJECTS, Phrase, Reader, Reading, Span, Word
@@ -129,6 +130,9 @@ def _fits(clause: Clause, role: str, span: Span) -> bool:
     on_verb = [word for word in inside if word.head is clause.verb]
     if role == "pobj":  # it may well hang on the object, and read the same
         is_other = any(p.head in inside for name, p in clause.phrases.items() if name != role)
+        # "The garden" lacks its preposition, though "the next day" needs none.
+        is_bare_noun = inside[0].tag in ("DT", "PRP$") and not any(w.lower in TIMES for w in inside)
+        is_other |= is_bare_noun and not any(word.tag == "IN" for word in inside[:2])
         return not is_other and bool(on_verb or inside[0].tag.startswith(("IN", "TO", "RB", "RP")))
     if not phrase or inside[0] not in found:
         return any(word.tag.startswith(("NN", "PRP", "CD")) for word in on_verb)

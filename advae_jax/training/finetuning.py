@@ -1,7 +1,6 @@
 """`train.init_from`: a run that starts from another model's weights, and adds its own words."""
 
 import logging
-import re
 from typing import Any
 
 import jax
@@ -13,7 +12,7 @@ from advae_jax.data.corpus import Corpus
 from advae_jax.errors import UserError
 from advae_jax.models.interface import Params
 from advae_jax.runs import migrate, state
-from advae_jax.runs.exports import SHIPPED
+from advae_jax.runs.exports import SHIPPED, whole_credit
 from advae_jax.runs.folder import Folder
 from advae_jax.runs.workdir import Workdir
 from advae_jax.settings import Settings, flatten, from_flat, inheritance
@@ -70,15 +69,6 @@ def keeps_cutter(source: Folder, settings: Settings, corpus: Corpus) -> bool:
     return is_same and "model.cutter" in settings.left_open and not is_far_more
 
 
-def _credit(source: Folder) -> str:
-    card = source.path / "README.md"
-    if not isinstance(source, Workdir) and card.exists():
-        text = card.read_text(encoding="utf-8", errors="replace")
-        if section := re.search(r"^## Data and licences\n(.*?)(?=^## |\Z)", text, re.M | re.S):
-            return section[1].strip()
-    return str(source.info().get("source", {}).get("credit", ""))
-
-
 def record(source: Folder, settings: Settings, corpus: Corpus) -> dict[str, Any]:
     """What run.json keeps of the source, for exports and for further fine-tuning."""
     kept = keeps_cutter(source, settings, corpus)
@@ -86,7 +76,7 @@ def record(source: Folder, settings: Settings, corpus: Corpus) -> dict[str, Any]
         "name": source.path.name,
         "words": len(source.vocabulary().words),  # with which this run's vocabulary begins
         "public": source.path.parent == SHIPPED or bool(source.info().get("vetted")),
-        "credit": _credit(source),
+        "credit": whole_credit(source),
         "cutter": kept,
         "cutter_sentences": _cutter_sentences(source) if kept else len(corpus.splits["train"]),
     }

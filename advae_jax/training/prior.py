@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from typing import cast
 
 import jax
 import jax.numpy as jnp
@@ -14,9 +15,9 @@ from advae_jax.data.vocabulary import MARKERS, UNKNOWN
 from advae_jax.inference.batching import in_batches
 from advae_jax.inference.network import Network
 from advae_jax.models import trigrams
-from advae_jax.models.framed_advae import framed
 from advae_jax.models.gaussian import Latents
 from advae_jax.models.interface import Params, Tokens, whole_sentences
+from advae_jax.models.phrases import with_markers
 from advae_jax.models.prior import LearnedPrior, Towers
 from advae_jax.runs import arrays
 from advae_jax.runs.workdir import Workdir
@@ -60,7 +61,7 @@ def _fit_towers(z: Latents, key: PRNGKeyArray) -> Params:
 
 @jax.jit
 def _framed(batch: Batch) -> Tokens:
-    return framed(whole_sentences(batch, mask_padding=True))[0]
+    return with_markers(whole_sentences(batch, mask_padding=True))[0]
 
 
 def _inventory(phrases: list[Phrase], most: int, fewest: int) -> tuple[list[int], list[float]]:
@@ -89,19 +90,22 @@ def fit_prior(network: Network, sentences: Batch, fewest: int = 1) -> LearnedPri
     sentences = sentences.take(rows)
 
     most = MOST_PHRASES // variables
-    codes, shares = np.zeros((most, variables, size), np.float32), np.zeros((most, variables))
+    codes, shares = (
+        np.zeros((most, variables, size), np.float32),
+        np.zeros((most, variables), np.float32),
+    )
     absent = np.zeros((most, variables), bool)
     written = (vocabulary.text_of([index]) for index in range(len(MARKERS), len(vocabulary)))
     is_word = [False] * len(MARKERS) + [any(map(str.isalnum, word)) for word in written]
     ids, slots = sentences
-    if model.settings.has_frame:  # whose phrase has its placeholders
+    if "frame" in network.slot_names:  # two frames differ if their placeholders stand otherwise
         ids, _, _, slots = in_batches(_framed, sentences)
     for variable in range(variables):
         own = (slots == variable) | (not model.settings.read_phrases)
         phrases = [tuple(row[mask].tolist()) for row, mask in zip(ids, own, strict=True)]
         kept, kept_shares = _inventory(phrases, most, fewest)
         column = slice(len(kept)), variable
-        codes[column] = network.posterior(sentences.take(kept))[0][:, variable]
+        codes[column] = network.means(sentences.take(kept))[:, variable]
         shares[column] = kept_shares
         absent[column] = [not any(is_word[word] for word in phrases[row]) for row in kept]
     used = shares.any(axis=1)
@@ -109,12 +113,12 @@ def fit_prior(network: Network, sentences: Batch, fewest: int = 1) -> LearnedPri
         towers = network.prior.towers
     else:
         towers = _fit_towers(network.meanings(sentences), jax.random.key(seed))
-    columns = (jnp.asarray(x[used]) for x in (codes, shares, absent))
+    columns = (x[used] for x in (codes, shares, absent))
     return LearnedPrior._make([*columns, towers, trigrams.count(sentences.ids, fewest)])
 
 
 def fit_and_save(network: Network, sentences: Batch, workdir: Workdir, step: int) -> LearnedPrior:
     """Returns it as it will be read, in half precision."""
     log.info("Fitting the learned prior.")
-    arrays.save_prior(workdir.prior(step), fit_prior(network, sentences))
-    return jax.device_put(arrays.load_prior(workdir, workdir.prior(step)))
+    arrays.save_prior(workdir.prior(step), fit_prior(network, sentences), network.params)
+    return cast(LearnedPrior, arrays.load_prior(workdir, workdir.prior(step)))

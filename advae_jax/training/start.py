@@ -10,8 +10,9 @@ import jax
 import numpy as np
 
 from advae_jax.caveats import SUPERVISED, ramp_caveat
-from advae_jax.cutting import Cutter, cutter_class
+from advae_jax.cutting import CUTTERS, Cutter, cutter_class
 from advae_jax.cutting.interface import show_cut
+from advae_jax.cutting.privacy import exportable_words
 from advae_jax.data.batches import Batches
 from advae_jax.data.corpus import Corpus, load_corpus, log_summary
 from advae_jax.data.sentence import Sentence
@@ -163,7 +164,11 @@ def fit_cutter(settings: Settings, corpus: Corpus) -> Cutter | None:
     if not settings.model.has_phrases:
         return None
     log.info("Finding where phrases begin and end.")
-    return cutter_class(settings.model).fit(corpus.splits["train"], settings)
+    cutter = cutter_class(settings.model).fit(corpus.splits["train"], settings)
+    if settings.model.cutter not in CUTTERS:  # a user's own is trained with as it was fitted
+        return cutter
+    # An export would forget the other words, and then cut otherwise than its run.
+    return cutter.knowing_only(exportable_words(corpus.splits["train"], corpus.vocabulary))
 
 
 def _show_cuts(cutter: Cutter, settings: Settings, corpus: Corpus) -> None:

@@ -24,7 +24,7 @@ def _with_spelling(network: Network, batch: Batch) -> Validation:
 
 def validate(network: Network, batch: Batch, samples: int) -> tuple[Validation, float | None]:
     """With the bound on perplexity, which only the forerunner's schedule reads."""
-    if network.settings.model.spelling_blocks:
+    if network.model.has_spelling:
         return _with_spelling(network, batch), None
     train, fit = network.settings.train, likelihood_of(network, batch, samples)
     weight = np.array(train.betas or train.beta) if train.objective == "beta_vae" else 1.0

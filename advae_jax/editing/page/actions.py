@@ -1,10 +1,10 @@
 """What the page's controls do. Their errors speak of the page, not of the API."""
 
 import logging
-import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NotRequired, TypedDict
 
+from advae_jax.editing.candidates import letters
 from advae_jax.editing.checks import why_unreadable
 from advae_jax.editing.items import MOST_CHARACTERS
 from advae_jax.editing.page import parts
@@ -205,23 +205,17 @@ def _unseen(draw: Callable[[int], Sequence[Edit]], seen: Iterable[str]) -> list[
     `draw` gives up to that many edits, or one unchanged edit, which says why and is passed on.
     """
     found: dict[str, Edit] = {}
-    old = set(map(_letters, seen))
+    old = set(map(letters, seen))
     for count in (CANDIDATES, MORE_CANDIDATES):
         edits = draw(count)
         if not edits[0].changed:
             return [*found.values()] or [edits[0]]
         for edit in edits:
-            if (key := _letters(edit.text)) not in {*old, _letters(edit.reconstruction)}:
+            if (key := letters(edit.text)) not in {*old, letters(edit.reconstruction)}:
                 found.setdefault(key, edit)
         if len(found) >= CANDIDATES:
             break
     return [*found.values()][:CANDIDATES]
-
-
-def _letters(text: str) -> str:
-    # The modifier letter ʼ is an apostrophe that Unicode counts as a letter.
-    plain = unicodedata.normalize("NFC", text).casefold().replace("ʼ", "")
-    return "".join(filter(str.isalnum, plain))
 
 
 def _check_size(name: str, text: str) -> None:
