@@ -67,6 +67,9 @@ setup(
         "flax>=0.12.8,<0.13",
         "optax>=0.2.9,<0.3",
         "orbax-checkpoint>=0.11.33,<1",
+        "etils[epath]>=1.7",
+        "huggingface_hub>=0.30",
+        "safetensors>=0.4",
         "spacy>=3.8.11,<3.9",
         "click>=8.2.1",  # spaCy 3.8.11 imports it without declaring it
         "lemminflect>=0.2.3,<1",

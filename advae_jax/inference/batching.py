@@ -11,6 +11,7 @@ import numpy as np
 
 from advae_jax.data.batches import Batch
 from advae_jax.models.precision import SMALL_BATCH
+from advae_jax.runtime import refuse_forked_child
 from advae_jax.settings import MAX_POSITIONS
 
 T = TypeVar("T")
@@ -37,6 +38,7 @@ def _size(count: int, size: int) -> int:
 
 def _gathered(calls: Iterable[tuple[Any, int, T]], count: int) -> T:
     """Each call gives its rows, their number and its result. The first result is the widest."""
+    refuse_forked_child()
     whole: Any = None
 
     def fetch(rows: Any, real: int, result: T) -> None:

@@ -5,7 +5,7 @@ to the device. Those of like length go together, in the shortest shape that they
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -102,18 +102,24 @@ class Writer:
         if len(self._written) > MOST_REMEMBERED:
             self._written = {}
         written = self._written  # another thread may start afresh meanwhile
-        new = np.array(
-            [*{key: at for at, key in enumerate(keys) if key not in written}.values()], int
-        )
-        for at, ids in self._rows(rows, seeds, new, how).items():
-            written[keys[at]] = ids
-        sentences = (
-            [written[key] for key in keys[at : at + each]] for at in range(0, len(keys), each)
-        )
-        return [(self._model.joined(own), self._has_ended(own)) for own in sentences]
 
-    def _has_ended(self, rows: Sequence[Sequence[int]]) -> bool:
-        return all(len(row) < self._longest for row in rows)
+        def write(wanted: Iterable[int]) -> None:
+            new = {keys[at]: at for at in wanted if keys[at] not in written}
+            found = self._rows(rows, seeds, np.array([*new.values()], int), how)
+            written.update((keys[at], ids) for at, ids in found.items())
+
+        starts = range(0, len(keys), each)
+        write(at + each - 1 for at in starts)
+        used = [self._model.rows_used(written[keys[at + each - 1]]) for at in starts]
+        write(at + row for at, own in zip(starts, used, strict=True) for row in own)
+        sentences = (
+            {row: written[keys[at + row]] for row in own}
+            for at, own in zip(starts, used, strict=True)
+        )
+        return [
+            (self._model.joined(own), max(map(len, own.values())) < self._longest)
+            for own in sentences
+        ]
 
     def _rows(
         self, rows: Any, seeds: np.ndarray, left: np.ndarray, how: Decoding

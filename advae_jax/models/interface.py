@@ -1,6 +1,6 @@
 """What every model family offers. Training and evaluation use nothing else."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import flax.linen as nn
@@ -149,7 +149,11 @@ class SentenceVAE(nn.Module):
     def ends_row(self, openers: Array, words: Array) -> Array:
         return words == END
 
-    def joined(self, rows: Sequence[Sequence[int]]) -> list[int]:
+    def rows_used(self, last: Sequence[int]) -> list[int]:
+        """Which of its rows a sentence has, given the last, which is written first."""
+        return [0]
+
+    def joined(self, rows: Mapping[int, Sequence[int]]) -> list[int]:
         """One sentence's targets, from its rows."""
         return list(rows[0])
 

@@ -13,7 +13,7 @@ once and not five times:
     <s> last week , <SUBJ> the council <s> <VERB> met <s> <DOBJ> <s> <POBJ> <s> . </s>
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import jax
@@ -100,9 +100,9 @@ def at_places(whole: Tokens, places: Ids) -> Tokens:
     return Tokens._make(jnp.take_along_axis(x, places, axis=1) for x in whole)
 
 
-def joined(phrases: Sequence[Sequence[int]]) -> list[int]:
+def joined(phrases: Mapping[int, Sequence[int]]) -> list[int]:
     """The frame, with each role's phrase after the first of its placeholders."""
-    left = dict(zip(ROLE_OPENERS, phrases, strict=False))
+    left = {OPENERS[slot]: phrase for slot, phrase in phrases.items() if slot != FRAME}
     return [
         index
         for piece in phrases[FRAME]

@@ -17,7 +17,7 @@ The subject's meaning gives the odds of the verb's forms (`agreement.py`). *Numb
 odds, just as the spelling corrects the Transformer.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
 import flax.linen as nn
@@ -342,5 +342,8 @@ class SpelledADVAE(ADVAE):
         is_marker = jnp.isin(words, jnp.array(OPENERS))
         return (words == END) | (is_marker & (openers != OPENERS[FRAME]))
 
-    def joined(self, rows: Sequence[Sequence[int]]) -> list[int]:
+    def rows_used(self, last: Sequence[int]) -> list[int]:
+        return [*(slot for slot in range(FRAME) if OPENERS[slot] in last), FRAME]
+
+    def joined(self, rows: Mapping[int, Sequence[int]]) -> list[int]:
         return phrases.joined(rows)

@@ -15,6 +15,7 @@ from advae_jax.models.prior import LearnedPrior
 from advae_jax.runs import arrays, exports, migrate
 from advae_jax.runs.exports import Export
 from advae_jax.runs.workdir import Workdir
+from advae_jax.runtime import refuse_forked_child
 from advae_jax.settings import FAMILIES
 
 if TYPE_CHECKING:
@@ -58,6 +59,7 @@ def restore(
 
 
 def restore_model(path: str | Path, step: int | str | None = None) -> Learned:
+    refuse_forked_child()
     folder = open_folder(path)
     settings, vocabulary = folder.settings(), folder.vocabulary()
     model = build_model(settings.model, len(vocabulary), forms=vocabulary.forms)

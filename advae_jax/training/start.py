@@ -25,7 +25,7 @@ from advae_jax.runs import arrays, checkpoints, claiming, lock, state
 from advae_jax.runs.checkpoints import Checkpoint
 from advae_jax.runs.folder import Folder
 from advae_jax.runs.workdir import Workdir, saved_steps
-from advae_jax.runtime import return_freed_memory
+from advae_jax.runtime import refuse_forked_child, return_freed_memory
 from advae_jax.settings import DEFAULTS, Settings, as_decided
 from advae_jax.training import finetuning, hosts
 from advae_jax.training.compiling import CompiledSteps
@@ -44,6 +44,7 @@ MOST_VALIDATED = 1024  # sentences; the same ones in every run
 @jax.enable_x64(False)
 def train(settings: Settings, workdir: Workdir) -> Checkpoint:
     """Trains to `train.steps`, from the workdir's newest checkpoint if it has one."""
+    refuse_forked_child()
     with ExitStack() as stack:
         with hosts.all_or_none():
             if workdir.is_claimed():

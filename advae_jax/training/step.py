@@ -134,6 +134,8 @@ def make_train_steps(
 
         numbers = now.step + jnp.arange(len(batches.ids))
         state, metrics = jax.lax.scan(one, state, (batches, numbers))
+        # This makes the hosts' vote wait for the steps. Run beside their sums, it can crash XLA.
+        stop = jnp.where(jnp.isfinite(metrics["loss"][-1]), stop, 1)
         return state, metrics, jax.lax.pmax(stop, DEVICES)
 
     return jax.pmap(steps, DEVICES, donate_argnums=0)
