@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Trains the shipped models again, and exports them into the package. About 100 minutes.
 #   launch/make_shipped.sh [CORPORA [RUNS]]
-# CORPORA holds snli/, tanaka/ and coco/; benchmarks/public_corpora.py builds any that is missing.
+# CORPORA holds snli/ and tanaka/; benchmarks/public_corpora.py builds any that is missing.
 # `english` and `guided` are made only if it also holds prose/, whose sources are on their cards.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -10,7 +10,7 @@ runs=${2:-$root/runs/shipped}
 "$root/launch/setup.sh"
 python=$root/.venv/bin/python
 
-for name in snli tanaka coco; do
+for name in snli tanaka; do
   [ -d "$corpora/$name" ] || "$python" "$root/benchmarks/public_corpora.py" --output="$corpora" $name
 done
 
@@ -19,7 +19,6 @@ Its premises are captions from Flickr30k (Young, Lai, Hodosh and Hockenmaier 201
 Genome (Krishna et al. 2017)."
 tanaka="The Tanaka Corpus, compiled by Yasuhito Tanaka and his students and kept by the Tatoeba \
 project: CC BY."
-coco="COCO Captions (Chen et al. 2015): CC BY 4.0."
 lowered="Those sentences were filtered by length and put in lower case, then given a first capital."
 prose="Six OpenStax textbooks (Rice University: CC BY); the Open American National Corpus; \
 Wikipedia (CC BY-SA), by way of the Wikipedia Homograph Data and GAP; and novels in the public \
@@ -49,12 +48,13 @@ train snli advae "$runs/text/snli" --config.eval.{samples=1000,judge=}
 ship snli "$snli $lowered"
 [ -d "$corpora/prose" ] || exit 0
 
-all="prose+snli+tanaka+coco"
-credit="$prose $snli $tanaka $coco $lowered"
+# No captions: they repeat their phrases so often that an export's prior would keep little else.
+all="prose+tanaka"
+credit="$prose $tanaka $lowered"
 train prose prose "$corpora/prose"
-mix $all "$corpora/prose" "$corpora"/{snli,tanaka,coco}:15000
-go_on english "$runs/prose" 1500 $all --config.eval.{samples=1000,judge=}
+mix $all "$corpora/prose" "$corpora/tanaka:15000"
+go_on english "$runs/prose" 1500 $all --config.model.cutter=roles --config.eval.{samples=1000,judge=}
 ship english "$credit"
-mix part-of-$all "$corpora/prose:30000" "$corpora"/{snli,tanaka,coco}:3000
+mix part-of-$all "$corpora/prose:30000" "$corpora/tanaka:3000"
 go_on guided "$runs/english" 500 part-of-$all --config.model.cutter=parser --config.eval.{samples=500,judge=}
 ship guided "$credit"
