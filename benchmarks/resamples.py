@@ -129,7 +129,8 @@ def blind(args: argparse.Namespace) -> Table:
         for place, draw in rng.sample(drawn, min(LABELLED, len(drawn))):
             both = {"context": draw, MASKED_MODEL: masked_draw(fill, reader, place, role)}
             for source, phrase in both.items():
-                items.append((source, role, f"{place.before}[{phrase.strip()}]{place.after}"))
+                before = place.before + " " * place.before[-1:].isalnum()
+                items.append((source, role, f"{before}[{phrase.strip()}]{place.after}"))
     rng.shuffle(items)
     (args.folder / "sources.json").write_text(json.dumps([item[:2] for item in items]))
     (args.folder / "blind.txt").write_text("".join(f"{text}\n" for *_, text in items), "utf-8")

@@ -288,9 +288,8 @@ def _has_fixed_subject(clause: Clause) -> bool:
     is_it = subject and subject.text.lower() == "it"
     holds_place = chain[-1].lemma in LINKING or voice_of(chain) == "passive"
     has_clause = any(word.index > clause.verb.index for word in clause.verb.all("ccomp"))
-    return verbs.in_full(clause.group.words)[0] == "am" or bool(
-        is_it and holds_place and has_clause
-    )
+    is_empty = bool(is_it and holds_place and has_clause)
+    return is_empty or verbs.in_full(clause.group.words)[0] == "am"
 
 
 def gap_in(sentence: Sentence, cut: Cut, clause: Clause | None, role: str) -> Gap | None:

@@ -14,10 +14,12 @@ from tokenizers import Tokenizer
 from advae_jax.errors import UserError, first_line, printable
 
 CONFIG, TOKENIZER, WEIGHTS = "config.json", "tokenizer.json", "model.safetensors"
+_OFFLINE = "it isn't downloaded yet, and huggingface.co can't be reached"
 _REASONS = {
     errors.HFValidationError: "there is no such folder",
     errors.RepositoryNotFoundError: "it is neither a folder nor a model at huggingface.co",
-    errors.RemoteEntryNotFoundError: f"it lacks {CONFIG}, {TOKENIZER} or {WEIGHTS}",
+    errors.LocalEntryNotFoundError: _OFFLINE,
+    errors.EntryNotFoundError: f"it lacks {CONFIG}, {TOKENIZER} or {WEIGHTS}",
 }
 
 
@@ -35,7 +37,7 @@ def _size(name: str, file: str) -> int:
     except errors.HfHubHTTPError:
         raise
     except Exception as error:  # the HTTP client's own, which depends on the hub's version
-        raise OSError("it isn't downloaded yet, and huggingface.co can't be reached") from error
+        raise OSError(_OFFLINE) from error
 
 
 def _file(name: str, file: str) -> Path:
