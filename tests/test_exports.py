@@ -29,7 +29,6 @@ from advae_jax.data.sentence import Sentence
 from advae_jax.data.vocabulary import MARKERS
 from advae_jax.exporting.vetting import RareWords, vetted
 from advae_jax.inference.network import Network
-from advae_jax.models import trigrams
 from advae_jax.runs import arrays, exports
 from advae_jax.runs.exports import shipped, shipped_names
 from advae_jax.runs.state import restore_model, training_text
@@ -204,8 +203,6 @@ def test_no_table_of_an_export_has_what_few_sentences_have(with_secrets, tmp_pat
     for model, kept in ((run, True), (exported, False)):
         prior, words = model.network.prior, model.network.cutter.lexicon.words
         assert ("wexil" in words) == kept
-        grams = run.vocabulary.encode([SECRETS[6]], 7)[:, 2:5]  # pays account 99417
-        assert (trigrams.probabilities(prior.trigrams, grams, len(run.vocabulary)) > 0.01) == kept
         distances = np.abs(prior.codes - model.encode(SECRETS[6])).max(axis=-1)
         spans = model.spans(SECRETS[6]).values()
         secret = [v for v, at in enumerate(spans) if at and len(SECRETS[6][slice(*at[0])]) > 3]

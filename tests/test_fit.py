@@ -96,3 +96,8 @@ def test_a_draw_is_what_the_latent_edit_wrote_in_the_role(default_run, run, pars
         ]
         assert np.mean([ours == parsed for ours, parsed, _, _ in phrases]) >= 0.7, phrases
         assert np.mean([ours == parsed for _, _, ours, parsed in phrases]) >= 0.7, phrases
+
+
+def test_a_word_in_a_contractions_place_gets_a_space():
+    place = Place("It's fine.", (2, 4))
+    assert [place.filled(phrase) for phrase in ("seems", "'s")] == ["It seems fine.", "It's fine."]

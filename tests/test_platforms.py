@@ -25,7 +25,7 @@ from advae_jax.data import synthetic
 from advae_jax.data.batches import Batch
 from advae_jax.data.tfds_snli import read_tfds_snli
 from advae_jax.files import as_path
-from advae_jax.inference import network
+from advae_jax.inference import writing
 from advae_jax.models import build_model
 from advae_jax.models.interface import param_shapes
 from advae_jax.runs import checkpoints, lock
@@ -72,8 +72,9 @@ def test_training_and_decoding_lower_for_accelerators(name):
     assert lower(jax.jit(one_step))(state, Batch(ids, ids), now).platforms == ("cuda", "tpu")
 
     z = np.zeros((16, *settings.model.latent_shape), np.float32)
-    write = jax.jit(partial(network._write, model, 16, 1))
-    text = lower(write)(params, None, False, z, np.arange(16)).mlir_module()
+    write, rows = jax.jit(partial(writing._write, model, 16)), model.rows(z)
+    seeds = np.arange(len(jax.tree.leaves(rows)[0]))
+    text = lower(write)(params, None, False, rows, seeds, seeds >= 0).mlir_module()
     products = [line for line in text.splitlines() if "dot_general" in line and "stablehlo" in line]
     assert products
     assert all("HIGHEST" in line for line in products)  # not TF32 or bfloat16

@@ -9,10 +9,7 @@ from helpers import RELEASED
 import advae_jax
 from advae_jax import UserError, train
 from advae_jax.data.vocabulary import PAD
-from advae_jax.models import trigrams
 from advae_jax.models.interface import decoder_inputs
-from advae_jax.priors.interface import Wanted
-from advae_jax.priors.learned import Learned
 
 A = "a man is holding a box ."
 
@@ -33,37 +30,6 @@ def test_a_phrase_is_drawn_given_the_others(snli):
     played, worn = objects("A man is playing a piano."), objects("A man is wearing a scarf.")
     assert sum("guitar" in x for x in played) > 5 * sum("guitar" in x for x in worn)
     assert sum("shirt" in x for x in worn) > 5 * sum("shirt" in x for x in played)
-
-
-def test_trigrams_are_a_distribution_that_knows_order():
-    rng = np.random.default_rng(0)
-    ids = np.cumsum(rng.integers(1, 3, (500, 6)), axis=1) + 5  # each word is 1 or 2 above the last
-    counts = trigrams.count(ids)
-    for context in ([6, 7], [7, 6], [19, 19]):  # seen; unseen; of unseen words
-        grams = np.array([[*context, word] for word in range(20)])
-        assert trigrams.probabilities(counts, grams, 20).sum() == pytest.approx(1, abs=0.005)
-    assert (trigrams.ease(counts, ids, 20) > trigrams.ease(counts, ids[:, ::-1], 20)).all()
-    assert np.isfinite(trigrams.ease(trigrams.count(np.array([[6, 7]])), ids, 20)).all()
-
-
-def test_trigrams_of_few_rows_can_be_left_out():
-    ids = np.array([[6, 7, 8, 3]] * 10 + [[6, 9, 9, 9]] * 9)
-    grams = np.array([[2, 6, word] for word in range(20)])
-    everything, common = (
-        trigrams.probabilities(trigrams.count(ids, n), grams, 20) for n in (1, 10)
-    )
-    assert everything[9] > 0.4 and common[9] == common[19]
-    assert common[7] > 0.4 and common.sum() == pytest.approx(1, abs=0.005)
-
-
-def test_the_best_draws_read_better_than_single_ones(snli):
-    network, prior = snli.network, Learned(snli.network)
-    sentences = network.sentences(snli.sample(100, prior="learned"))
-    z, rng, chosen = network.means(sentences), np.random.default_rng(0), np.arange(5) == 2
-    best = prior.redraw(sentences, z, Wanted(chosen), [rng] * len(z))
-    single = prior.draw_once(z, rng.standard_normal(z.shape), chosen)
-    eases = [prior.ease(network.generate(drawn)).mean() for drawn in (best, single)]
-    assert eases[0] > eases[1] + 0.1
 
 
 def test_a_resample_brings_a_new_word_and_varies(snli):

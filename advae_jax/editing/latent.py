@@ -17,6 +17,7 @@ from advae_jax.priors.interface import Generators, Wanted
 from advae_jax.studies.directions import Direction
 from advae_jax.studies.reading import notes_on
 
+NOTHING_FITS = "No other phrase was found that fits. An absent role stays so, unless you fill it."
 NOT_REBUILT = (
     "The model doesn't rebuild a sentence exactly: its reconstruction differs from the input."
 )
@@ -52,7 +53,7 @@ class LatentEditor:
         repeated = [sentence for sentence in sentences for _ in range(how.each)]
         flat = self._edits(repeated, z, edited, [f"resample {self.choice.label}"] * len(z), rngs)
         for row in np.flatnonzero((edited == z).all(axis=(1, 2))):
-            flat[row] = replace(flat[row], warnings=("No other phrase was found that fits.",))
+            flat[row] = replace(flat[row], warnings=(NOTHING_FITS,))
         return [Edits(flat[at : at + how.each]) for at in range(0, len(flat), how.each)]
 
     def interpolation(self, a: Sentence, b: Sentence, steps: int, rng: Generator) -> Edits:

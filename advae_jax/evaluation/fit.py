@@ -42,7 +42,11 @@ class Place(NamedTuple):
         return self.text[self.span[1] :]
 
     def filled(self, phrase: str) -> str:
-        text = self.before + phrase + self.after
+        # A word may take the place of a contraction, as in "It's" and "It seems".
+        space = " " * (
+            self.before[-1:].isalnum() and phrase[:1].isalnum() and phrase != self.phrase
+        )
+        text = self.before + space + phrase + self.after
         return text[:1].upper() + text[1:]
 
 

@@ -36,9 +36,8 @@ _FRAME = (
 )
 _NO_CREDIT = "The source and licence of the text weren't given. Add them before you pass this on."
 _PRIOR = (
-    "The learned prior has phrases, and counts of up to three words in a row, each from "
-    f"{FEWEST_SENTENCES} or more distinct sentences. Put together, its phrases can give a "
-    "sentence of the text."
+    f"The learned prior has phrases, each from {FEWEST_SENTENCES} or more distinct sentences. Put "
+    "together, they can give a sentence of the text."
 )
 _WEIGHTS = "Weights can memorise: the model may write parts of its training text, biases included."
 

@@ -15,7 +15,6 @@ from jaxtyping import Array, Bool, Float, Int
 
 from advae_jax.models.gaussian import Latents
 from advae_jax.models.interface import Params
-from advae_jax.models.trigrams import Trigrams
 
 Vectors = Float[Array, "rows variables match"]
 
@@ -61,7 +60,6 @@ class LearnedPrior(NamedTuple):
     shares: Float[Array, "phrases variables"]  # 0 where a column has run out
     absent: Bool[Array, "phrases variables"]  # the phrase has no word
     towers: Params
-    trigrams: Trigrams  # to choose among several draws for an edit
 
 
 class Table(NamedTuple):

@@ -18,7 +18,7 @@ from advae_jax.errors import UserError, first_line
 from advae_jax.files import replacing
 from advae_jax.models.interface import Params
 from advae_jax.models.prior import LearnedPrior
-from advae_jax.models.trigrams import Trigrams
+from advae_jax.runs import migrate
 from advae_jax.runs.folder import Folder
 from advae_jax.runs.workdir import Workdir
 
@@ -80,7 +80,7 @@ def save_prior(path: Path, prior: LearnedPrior, params: Params | None = None) ->
     It is tied to the `params` that it was fitted to. An export's checksums do that for its own.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    tree = _as(np.float16, prior)._asdict() | {"trigrams": prior.trigrams._asdict()}
+    tree = _as(np.float16, prior)._asdict()
     save_tree(path, tree | ({_FITTED_TO: _checksum(params)} if params else {}))
 
 
@@ -97,8 +97,7 @@ def load_prior(folder: Folder, path: Path, params: Params | None = None) -> Lear
             if params and fitted_to is not None and fitted_to != _checksum(params):
                 log.warning(f"{path} was fitted to other weights than this step's, and isn't used.")
                 return None
-            tree["trigrams"] = Trigrams(**tree["trigrams"])
-            return _as(np.float32, LearnedPrior(**tree))
+            return _as(np.float32, LearnedPrior(**migrate.prior(tree)))
     except UserError as error:
         log.warning("%s", error)
         return None

@@ -2,7 +2,7 @@
 
 Workdir 1 lacks fingerprints and some settings, and keeps its chain cutter among the weights of each
 checkpoint. Workdirs 1 and 2 and export 1 may have settings that are gone. Up to workdir 3 and
-export 2, three models had the family "advae".
+export 2, three models had the family "advae", and a learned prior held trigrams.
 """
 
 from collections.abc import Callable
@@ -71,6 +71,11 @@ def info(saved: dict[str, Any]) -> dict[str, Any]:
     """Of run.json or model.json."""
     fixed = _with_its_own_family(_with_the_cutter_in_use(saved.get("weights_depend_on", {})))
     return {"held_out": {}} | saved | {"weights_depend_on": fixed}
+
+
+def prior(arrays: Trees) -> Trees:
+    """Its trigrams ranked its draws, and nothing reads them now."""
+    return {name: value for name, value in arrays.items() if name != "trigrams"}
 
 
 def _each_copy(change: Callable[[Trees], Trees], trees: Trees) -> Trees:

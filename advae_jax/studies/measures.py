@@ -53,7 +53,7 @@ def protocol_model(
 
 def with_learned_prior(network: Network) -> Model:
     def resample(z: HostLatents, variable: int, noise: HostLatents) -> HostLatents:
-        return Learned(network).draw_once(z, noise, np.arange(z.shape[1]) == variable)
+        return Learned(network).vary_sample(z, noise, np.arange(z.shape[1]) == variable)
 
     return replace(protocol_model(network), sample=Learned(network).sample, resample=resample)
 

@@ -14,7 +14,6 @@ from advae_jax.data.batches import Batch
 from advae_jax.data.vocabulary import MARKERS, UNKNOWN
 from advae_jax.inference.batching import in_batches
 from advae_jax.inference.network import Network
-from advae_jax.models import trigrams
 from advae_jax.models.gaussian import Latents
 from advae_jax.models.interface import Params, Tokens, whole_sentences
 from advae_jax.models.phrases import with_markers
@@ -65,28 +64,23 @@ def _framed(batch: Batch) -> Tokens:
 
 
 def _inventory(phrases: list[Phrase], most: int, fewest: int) -> tuple[list[int], list[float]]:
-    """The row of one use of each of the commonest phrases, and its share.
-
-    Common phrases are short, so the shares are scaled to give each length its share of the text.
-    """
+    """The row of one use of each of the commonest phrases, and its share of all uses."""
     uses, row_of = Counter(phrases), {phrase: row for row, phrase in enumerate(phrases)}
     common = [phrase for phrase, count in uses.most_common() if count >= fewest]
     kept = ([phrase for phrase in common if UNKNOWN not in phrase] or common)[:most]
-    in_text = Counter(map(len, phrases))
-    in_kept = np.bincount(np.array(list(map(len, kept)), int), [uses[phrase] for phrase in kept])
-    shares = [uses[p] / in_kept[len(p)] * in_text[len(p)] / len(phrases) for p in kept]
-    return [row_of[phrase] for phrase in kept], shares
+    return [row_of[phrase] for phrase in kept], [uses[phrase] / len(phrases) for phrase in kept]
 
 
 def fit_prior(network: Network, sentences: Batch, fewest: int = 1) -> LearnedPrior:
     """Where a variable reads no phrase of its own, its whole sentence stands in for one.
 
-    A phrase or n-gram must be in `fewest` of the sentences. A network that has a prior already
+    A phrase must be in `fewest` of the sentences. A network that has a prior already
     keeps its towers.
     """
     model, vocabulary, seed = network.model, network.vocabulary, network.settings.seed
     variables, size = model.settings.latent_shape
-    rows = np.random.default_rng(seed).permutation(len(sentences.ids))[: MOST_CODES // variables]
+    enough = MOST_CODES // variables * fewest  # sentences
+    rows = np.random.default_rng(seed).permutation(len(sentences.ids))[:enough]
     sentences = sentences.take(rows)
 
     most = MOST_PHRASES // variables
@@ -114,7 +108,7 @@ def fit_prior(network: Network, sentences: Batch, fewest: int = 1) -> LearnedPri
     else:
         towers = _fit_towers(network.meanings(sentences), jax.random.key(seed))
     columns = (x[used] for x in (codes, shares, absent))
-    return LearnedPrior._make([*columns, towers, trigrams.count(sentences.ids, fewest)])
+    return LearnedPrior._make([*columns, towers])
 
 
 def fit_and_save(network: Network, sentences: Batch, workdir: Workdir, step: int) -> LearnedPrior:

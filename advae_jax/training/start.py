@@ -166,7 +166,7 @@ def fit_cutter(settings: Settings, corpus: Corpus) -> Cutter | None:
         return None
     log.info("Finding where phrases begin and end.")
     cutter = cutter_class(settings.model).fit(corpus.splits["train"], settings)
-    if settings.model.cutter not in CUTTERS:  # a user's own is trained with as it was fitted
+    if settings.model.cutter not in CUTTERS or not hasattr(cutter, "knowing_only"):  # a user's own
         return cutter
     # An export would forget the other words, and then cut otherwise than its run.
     return cutter.knowing_only(exportable_words(corpus.splits["train"], corpus.vocabulary))
