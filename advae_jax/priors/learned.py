@@ -14,7 +14,7 @@ from advae_jax.priors.interface import Generators, Wanted
 # A sample has no sentence to suit, and reads better with common phrases.
 SAMPLING = Weights(commonness=1.3, sharpness=2.2)
 # These were chosen by fit and by the share of the commonest draws, on validation sentences.
-REDRAWING = Weights(commonness=0.5, sharpness=3.0)
+REDRAWING = Weights(commonness=0.5, sharpness=5.0)
 
 
 @dataclass(frozen=True)
