@@ -38,15 +38,15 @@ def verbs(forms: Forms, vocabulary_size: int) -> Verbs:
     return Verbs(*map(jnp.asarray, (plain, by_subject[plain] == ids[:, None], by_subject)))
 
 
-def form_nll(takers: Takers, odds: Odds) -> Float[Array, "*rows"]:
+def log_p_of_kinds(odds: Odds) -> Float[Array, "*rows 3"]:
     singular, first = odds[..., 0], odds[..., 1]
     others = nn.log_sigmoid(-first)
-    kinds = [
-        others + nn.log_sigmoid(singular),
-        others + nn.log_sigmoid(-singular),
-        nn.log_sigmoid(first),
-    ]
-    return -jax.nn.logsumexp(jnp.where(takers, jnp.stack(kinds, axis=-1), -jnp.inf), axis=-1)
+    kinds = others + nn.log_sigmoid(singular), others + nn.log_sigmoid(-singular)
+    return jnp.stack([*kinds, nn.log_sigmoid(first)], axis=-1)
+
+
+def form_nll(takers: Takers, odds: Odds) -> Float[Array, "*rows"]:
+    return -jax.nn.logsumexp(jnp.where(takers, log_p_of_kinds(odds), -jnp.inf), axis=-1)
 
 
 def corrections(takers: Takers, odds: Odds) -> tuple[Odds, Odds]:

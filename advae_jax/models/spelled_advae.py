@@ -298,7 +298,10 @@ class SpelledADVAE(ADVAE):
     def advance_greedily(
         self, cache: Cache, inputs: Ids, position: Array, banned: Array, wanted: softmax.Wanted
     ) -> tuple[softmax.Words, Cache]:
-        """A verb's plain form stands for the likeliest of its forms, until it has been chosen."""
+        """A verb is chosen by its plain form, and then agrees with the likeliest kind of subject.
+
+        Its likeliest form could be another: "was" serves two kinds, and would win after "we".
+        """
         x, new, cache = self.read_on(cache, inputs, position)
         blocks, codes, verbs = self.blocks(cache.spelling, new)[:, 0], self.codes(), self.verbs
         is_verb, has_forms = new.opens_verb, (verbs.by_subject[:, 0] != verbs.by_subject[:, 1])
@@ -312,9 +315,8 @@ class SpelledADVAE(ADVAE):
             return spelled + jnp.where(is_verb[rows], of_verb, 0)
 
         best = self.embedding.best(x[:, 0], banned, wanted, lift)
-        forms = verbs.by_subject[best]
-        likeliest = form_nll(verbs.takers[forms], cache.odds[:, None]).argmin(axis=1)
-        return jnp.where(is_verb[:, 0], forms[jnp.arange(len(best)), likeliest], best), cache
+        kind = agreement.log_p_of_kinds(cache.odds).argmax(axis=1)
+        return jnp.where(is_verb[:, 0], verbs.by_subject[best, kind], best), cache
 
     # A row for each phrase
 
