@@ -15,7 +15,6 @@ from advae_jax.config import to_settings
 from advae_jax.data.batches import Batch, Batches
 from advae_jax.data.corpus import load_corpus
 from advae_jax.models import softmax
-from advae_jax.models.products import on_flat_rows, product
 from advae_jax.syntax.parses import Parse, ParseAhead
 from advae_jax.training.loop import batch_lengths
 from advae_jax.training.optimizers import make_optimizer
@@ -24,17 +23,6 @@ from advae_jax.training.optimizers import make_optimizer
 def normal(*shapes):
     rng = np.random.default_rng(0)
     return [jnp.asarray(rng.standard_normal(shape, np.float32)) for shape in shapes]
-
-
-@pytest.mark.parametrize(("ours", "right"), [(product, (2, 4, 5)), (on_flat_rows, (4, 5))])
-@pytest.mark.parametrize("jacobian", [jax.jacrev, jax.jacfwd])
-def test_products_have_the_usual_derivatives(ours, right, jacobian):
-    found, usual = (
-        jax.jit(jacobian(function, (0, 1)))(*normal((2, 3, 4), right))
-        for function in (ours, jnp.matmul)
-    )
-    for a, b in zip(found, usual, strict=True):
-        np.testing.assert_allclose(a, b, rtol=1e-5, atol=1e-6)
 
 
 @pytest.mark.parametrize("banned", [[], [0, 1, 2, 25], list(range(20))])

@@ -12,8 +12,7 @@ from advae_jax.models.dropout import Dropout
 from advae_jax.models.gaussian import Latents
 from advae_jax.models.interface import Encoding, Ids, Logits, SentenceVAE, Tokens
 from advae_jax.models.latents import gaussian_from
-from advae_jax.models.layers import States, dense
-from advae_jax.models.products import on_flat_rows
+from advae_jax.models.layers import States, dense, on_flat_rows
 from advae_jax.models.tied_output import TiedOutput
 from advae_jax.models.tokens import DecoderCache, Embedding, TokenDecoder, TokenEncoder, stack_sizes
 

@@ -10,7 +10,6 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from advae_jax.models.dropout import Dropout
-from advae_jax.models.products import on_flat_rows, product
 
 States = Float[Array, "batch length width"]
 Mask = Bool[Array, "#batch #queries keys"]
@@ -32,6 +31,11 @@ class Sizes:
 class KeysValues(NamedTuple):
     keys: Float[Array, "batch heads length head_width"]
     values: Float[Array, "batch heads length head_width"]
+
+
+def on_flat_rows(x: Array, kernel: Array, *_: Any, **__: Any) -> Array:
+    """A dense layer's product, with all of x's leading axes as one. A CPU is quicker at that."""
+    return (x.reshape(-1, x.shape[-1]) @ kernel).reshape(*x.shape[:-1], -1)
 
 
 def dense(features: int, dtype: Any, name: str | None = None) -> nn.Dense:
@@ -63,13 +67,13 @@ class Attention(nn.Module):
 
     def __call__(self, x: States, memory: KeysValues, mask: Mask | None) -> tuple[States, Weights]:
         queries = self._split_heads(self.query(x))
-        scores = product(queries, memory.keys.mT) / math.sqrt(queries.shape[-1])
+        scores = queries @ memory.keys.mT / math.sqrt(queries.shape[-1])
         scores = scores.astype(jnp.float32)
         if mask is not None:
             scores = jnp.where(mask[:, None], scores, -1e9)
         weights = jax.nn.softmax(scores)
         kept = self.dropout(weights).astype(self.sizes.dtype)
-        mixed = product(kept, memory.values)
+        mixed = kept @ memory.values
         return self.out(mixed.swapaxes(1, 2).reshape(*x.shape[:2], -1)), weights
 
 

@@ -11,8 +11,6 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
-from advae_jax.models.products import kept
-
 Rows = Float[Array, "rows size"]
 Table = Float[Array, "words size"]
 Words = Int[Array, " rows"]
@@ -67,7 +65,7 @@ def _sparse_gradients(arguments: tuple[Rows, Table, Words, Wanted], weights: NLL
 
     def add(rows: Array, real: Wanted, sums: tuple[Rows, Array]) -> tuple[Rows, Array]:
         shares, weight = jax.nn.softmax(logits(x[rows], table)), weighted[rows] * real[:, None]
-        of_x, of_table = weight * (shares @ table), kept((weight * x[rows]).T) @ shares
+        of_x, of_table = weight * (shares @ table), (weight * x[rows]).T @ shares
         return sums[0].at[rows].add(of_x), sums[1] + of_table
 
     dtype = jnp.result_type(weighted, x, table)

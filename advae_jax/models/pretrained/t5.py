@@ -17,7 +17,7 @@ import jax
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
-from advae_jax.models.products import on_flat_rows
+from advae_jax.models.layers import on_flat_rows
 
 States = Float[Array, "sentences rows width"]
 Heads = Float[Array, "sentences heads places size"]
