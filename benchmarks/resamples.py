@@ -1,6 +1,6 @@
 """How well the context prior redraws a subject, a verb and an object, and how quickly.
 
-    python benchmarks/resamples.py score CORPUS... --output=FOLDER [--count=300] [--model=guided]
+    python benchmarks/resamples.py score CORPUS... --output=FOLDER [--model=guided] [--prior=context]
     python benchmarks/resamples.py blind FOLDER
     python benchmarks/resamples.py sense FOLDER
     python benchmarks/resamples.py race CORPUS [--count=200]
@@ -85,7 +85,7 @@ def score(args: argparse.Namespace) -> Table:
     for path in args.corpora:
         sentences = sentences_of(path, run, args.count)
         for role in ROLES:
-            places, draws = redrawn(run, "context", role, sentences, parser, most=args.count)
+            places, draws = redrawn(run, args.prior, role, sentences, parser, most=args.count)
             found, counts = fit(places, draws, judge), np.array(run.counts)
             interval = "{:.2f} to {:.2f}".format(*found["fit_interval"] or [np.nan] * 2)
             shares = np.mean(counts == 0), np.mean(counts >= CANDIDATES)
@@ -196,6 +196,7 @@ def main() -> None:
         own.set_defaults(job=job)
     of[score].add_argument("corpora", type=Path, nargs="+")
     of[score].add_argument("--output", type=Path, required=True)
+    of[score].add_argument("--prior", default="context")
     of[score].add_argument("--judge", default=EvalSettings.judge)
     of[race].add_argument("corpus", type=Path)
     of[race].add_argument("--roles", nargs="+", default=ROLES)
