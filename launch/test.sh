@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Sets up if needed, then lints, checks types and tests. Arguments go on to pytest.
+# --quick leaves out the slow tests, for use between commits.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 launch/setup.sh test

@@ -26,9 +26,19 @@ if jax.__version_info__ < (0, 11):  # its older code generator compiles in a thi
 LONGEST_FILES = [
     f"test_{name}.py" for name in ("families", "faults", "hosts", "training", "platforms")
 ]
+# These train, evaluate, start processes or download. `--quick` leaves them out.
+SLOW_FILES = LONGEST_FILES + [
+    f"test_{name}.py"
+    for name in ["commands", "context", "evaluate", "exports", "finetuning", "fit", "page", "parsers", "runtime", "sweeps", "t5"]
+]
+
+
+def pytest_ignore_collect(collection_path, config):
+    return (config.getoption("--quick") and collection_path.name in SLOW_FILES) or None
 
 
 def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="leave out the slow files")
     parser.addoption("--no-skips", action="store_true", help="a skipped test fails")
 
 

@@ -51,7 +51,8 @@ def test_candidates_are_distinct_and_likeliest_first(run):
     assert (np.diff(run.score(texts)) <= 0).all()
 
 
-def test_an_absent_phrase_can_be_filled(run):
+def test_an_absent_phrase_is_filled_only_when_asked(run):
+    assert all(e.warnings and not e.changed for e in run.resample([A] * 20, "pobj"))
     edits = run.resample([A] * 20, "pobj", prior="learned", fill=True, faithful=True)
     assert all(edit.replaced[0].old == "" != edit.replaced[0].new for edit in edits)
 

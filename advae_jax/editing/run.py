@@ -339,11 +339,10 @@ class Run:
         """Draws `variable` from `prior` and keeps all others; `redraw_below` also redraws the
         levels below it. With `faithful`, the drawn phrase goes into your own string by a text edit.
 
-        The learned prior, the default where there is one, draws several times, and keeps a phrase
-        with which the sentence reads well. It gives a phrase that is there another one, and may
-        leave an absent one absent, unless you `fill` it. With `count`, the result is a list: up to
-        that many distinct candidates for each sentence in turn, each with its sentence's `row`:
-        likeliest first, of those that the model can read.
+        `priors` lists the choices, and docs/resampling.md explains them. The learned and the
+        context prior give a phrase another one, and leave an absent one absent unless you `fill`
+        it. With `count`, the result is a list: up to that many distinct candidates for each
+        sentence in turn, the best first, each with its sentence's `row`.
         """
         options, network, variable = checks.decoding(**decoding), self.network, listed(variable)
         name = prior or self.priors[0]

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from jaxtyping import Bool
 from scipy.special import ndtr
 
 from advae_jax.data.sentence import Sentence
 from advae_jax.inference.network import Chosen, HostLatents, Network
-from advae_jax.models.prior import Weights
+from advae_jax.models.prior import SAME, Weights
 from advae_jax.priors.interface import Generators, Wanted
 
 # A sample has no sentence to suit, and reads better with common phrases.
@@ -33,8 +34,19 @@ class Learned:
     def redraw(
         self, sentences: Sequence[Sentence], z: HostLatents, wanted: Wanted, rngs: Generators
     ) -> HostLatents:
+        """An absent phrase stays so unless it is to be filled, as with the context prior."""
         many = np.repeat(z, wanted.each, axis=0)
-        uniform = np.reshape(
-            [rng.random((wanted.each, z.shape[1])) for rng in rngs], many.shape[:2]
+        uniform = [rng.random((wanted.each, z.shape[1])) for rng in rngs]
+        drawn = self.network.learned_draw(
+            many, np.reshape(uniform, many.shape[:2]), wanted.chosen, REDRAWING, fill=wanted.fill
         )
-        return self.network.learned_draw(many, uniform, wanted.chosen, REDRAWING, fill=wanted.fill)
+        return drawn if wanted.fill else np.where(self._is_absent(many)[..., None], many, drawn)
+
+    def _is_absent(self, z: HostLatents) -> Bool[np.ndarray, "rows variables"]:
+        prior, size = self.network.prior, self.network.settings.model.meaning_size
+        assert prior
+        found = np.zeros(z.shape[:2], bool)
+        for phrase, variable in np.argwhere(prior.absent):
+            distances = (z[:, variable, :size] - prior.codes[phrase, variable, :size]) ** 2
+            found[:, variable] |= distances.sum(axis=1) < SAME
+        return found
