@@ -71,7 +71,9 @@ def measure(model: str, corpus: Path, searched: int) -> dict[str, float]:
 
     found = {
         f"encode {EDITED}, seconds": seconds(run.encode, EDITED),
-        f"swap {EDITED}, seconds": seconds(lambda x: run.swap(x, x[::-1], "subj"), EDITED),
+        f"swap {EDITED // 2} pairs, seconds": seconds(
+            lambda x: run.swap(x[::2], x[1::2], "subj"), EDITED
+        ),
         f"score {SCORED}, seconds": seconds(run.score, SCORED),
     }
     scores = [run.score(test[:FOR_THE_ERROR], seed=seed) for seed in range(SEEDS)]

@@ -1,6 +1,6 @@
 """How well the context prior redraws a subject, a verb and an object, and how quickly.
 
-    python benchmarks/resamples.py score CORPUS... --output=FOLDER [--model=guided] [--prior=context]
+    python benchmarks/resamples.py score CORPUS... --output=FOLDER [--model=NAME] [--prior=NAME]
     python benchmarks/resamples.py blind FOLDER
     python benchmarks/resamples.py sense FOLDER
     python benchmarks/resamples.py race CORPUS [--count=200]

@@ -29,8 +29,9 @@ LONGEST_FILES = [
 # These train, evaluate, start processes or download. `--quick` leaves them out.
 SLOW_FILES = LONGEST_FILES + [
     f"test_{name}.py"
-    for name in ["commands", "context", "evaluate", "exports", "finetuning", "fit", "page", "parsers", "runtime", "sweeps", "t5"]
+    for name in ("commands", "context", "evaluate", "exports", "finetuning", "fit", "page")
 ]
+SLOW_FILES += [f"test_{name}.py" for name in ("parsers", "runtime", "sweeps", "t5")]
 
 
 def pytest_ignore_collect(collection_path, config):

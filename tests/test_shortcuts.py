@@ -3,6 +3,7 @@
 import dataclasses
 import threading
 from contextlib import closing
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -33,9 +34,9 @@ def test_the_best_word_in_two_levels_is_the_best_of_all(banned, scale):
     wanted = np.arange(300) % 7 > 0
     lifted = softmax.two_level_logits(x, first, rare) + scale * lifts
     expected = np.where(banned, -np.inf, lifted).argmax(axis=1)
-    found = jax.jit(softmax.two_level_best, static_argnums=5)(
-        x, first, rare, banned, wanted, lambda rows, words: scale * lifts[rows, words]
-    )
+    whole = jnp.vstack([first[:-1], rare])
+    lift = softmax.Lift(lambda rows, words: scale * lifts[rows, words], scale * lifts.max(axis=1))
+    found = jax.jit(partial(softmax.two_level_best, lift=lift))(x, first, whole, banned, wanted)
     assert (expected >= 20).sum() > 64  # more rare words than one chunk holds
     np.testing.assert_array_equal(found[wanted], expected[wanted])
 

@@ -15,7 +15,7 @@ from advae_jax.editing.role_map import Choice
 from advae_jax.inference.network import HostLatents, Network
 from advae_jax.priors.interface import Generators, Wanted
 from advae_jax.studies.directions import Direction
-from advae_jax.studies.reading import notes_on
+from advae_jax.studies.reading import notes_on, phrases_read
 
 NOTHING_FITS = "No other phrase was found that fits. An absent role stays so, unless you fill it."
 NOT_REBUILT = (
@@ -95,6 +95,15 @@ class LatentEditor:
         faded = np.linalg.norm(step, axis=-1, keepdims=True).clip(0, 1) * is_spelling
         return np.asarray(z * (1 - faded) + step, np.float32)
 
+    def _not_rebuilt(
+        self, others: Sequence[Sentence], z: HostLatents, texts: list[str]
+    ) -> set[int]:
+        """The rows of those that the model doesn't rebuild, unless their words arrived anyway."""
+        given = zip(phrases_read(self.network, others, self.choice.mask), texts, strict=True)
+        rows = [row for row, (words, text) in enumerate(given) if words.lower() not in text.lower()]
+        rebuilt = zip(rows, self.network.generate_text(z[rows]), strict=True)
+        return {row for row, text in rebuilt if not self.network.is_rebuilt(others[row], text)}
+
     def _edits(
         self,
         sentences: Sequence[Sentence],
@@ -108,13 +117,13 @@ class LatentEditor:
         # The same seeds for both, so that with sampling too they differ only through the edit.
         network, seeds = self.network, draws.seeds(rngs)
         plain, texts = (network.generate_text(x, seeds=seeds, **self.decoding) for x in (z, edited))
-        theirs = [] if others_z is None else network.generate_text(others_z)
+        lost = () if others_z is None else self._not_rebuilt(others, others_z, texts)
         edits = Edits()
         for row, (sentence, other) in enumerate(zip_longest(sentences, others)):
             notes = [note for one in (sentence, other) if one for note in notes_on(network, one)]
             if not network.is_rebuilt(sentence, plain[row]):
                 notes.append(NOT_REBUILT)
-            if other and not network.is_rebuilt(other, theirs[row]):
+            if row in lost:
                 notes.append(OTHER_NOT_REBUILT)
             edits.append(
                 Edit(

@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 BATCH_SIZE = 256  # rows
 _FEW = 64  # rows, which on a CPU go in small batches, so that an edit is quick
+_MANY = 4000  # rows in a task, beside which the wait for a compiler doesn't matter
 _AHEAD = 4  # calls that the device may have in its queue while the host fetches an earlier one
 LENGTHS = np.array([16, 24, 32, 48, 64, 128, MAX_POSITIONS])  # that batches are padded to
 _WORTH_A_SHAPE = 400  # rows; fewer wait for a longer shape, since each is compiled
@@ -28,6 +29,12 @@ def _padded(x: np.ndarray, start: int, size: int) -> np.ndarray:
     if len(x) == size:
         return x
     return np.concatenate([x, np.zeros((size - len(x), *x.shape[1:]), x.dtype)])
+
+
+def rows_at_once(size: int, length: int, short: int) -> int:
+    """A CPU is quickest while a batch fits its cache, so rows over a `short` length go in fewer."""
+    is_fewer = length > short and jax.default_backend() == "cpu"
+    return max(1, size * int(short) // length) if is_fewer else size
 
 
 def _size(count: int, size: int) -> int:
@@ -60,10 +67,15 @@ def _gathered(calls: Iterable[tuple[Any, int, T]], count: int) -> T:
     return cast(T, whole)
 
 
-def in_batches(function: Callable[..., T], *arguments: Any, size: int = BATCH_SIZE) -> T:
-    """Arguments and results are trees of arrays with rows first. Results come back in NumPy."""
+def in_batches(
+    function: Callable[..., T], *arguments: Any, size: int = BATCH_SIZE, among: int = 0
+) -> T:
+    """Arguments and results are trees of arrays with rows first. Results come back in NumPy.
+
+    Rows that are `among` many more of one task don't count as few.
+    """
     count = len(jax.tree.leaves(arguments)[0])
-    size = _size(count, size)
+    size = size if among > _MANY else _size(count, size)
 
     def call(at: int) -> tuple[slice, int, T]:
         padded = jax.tree.map(lambda x: _padded(x, at, size), arguments)
@@ -92,7 +104,7 @@ def by_length(function: Callable[..., T], batch: Batch, noise: np.ndarray | None
     def calls() -> Iterator[tuple[np.ndarray, int, T]]:
         for length in np.unique(padded)[::-1].tolist() or [batch.ids.shape[1]]:
             own = np.flatnonzero(padded == length)
-            each = _size(count, max(1, size * LENGTHS[0] // max(length, LENGTHS[0])))
+            each = _size(count, rows_at_once(size, length, LENGTHS[0]))
             for at in range(0, max(len(own), 1), each):
                 rows = own[at : at + each]
                 arguments = batch.take(rows, length), None if noise is None else noise[rows]

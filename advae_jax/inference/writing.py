@@ -14,7 +14,7 @@ import numpy as np
 from jaxtyping import Float, UInt32
 
 from advae_jax.data.vocabulary import END
-from advae_jax.inference.batching import in_batches
+from advae_jax.inference.batching import in_batches, rows_at_once
 from advae_jax.models import generation
 from advae_jax.models.interface import Ids, Params, SentenceVAE
 from advae_jax.models.precision import exactly_compiled
@@ -133,7 +133,8 @@ class Writer:
                 continue
             write = partial(_write, self._model, length, self._params, sampling, how.ban_unknown)
             chosen = jax.tree.map(lambda x, now=now: x[now], (rows, seeds))
-            ids = in_batches(write, *chosen, np.ones(len(now), bool), size=self._batch_size)
+            size = rows_at_once(self._batch_size, length, _SHORTER[0])
+            ids = in_batches(write, *chosen, np.ones(len(now), bool), size=size, among=len(seeds))
             for at, row in zip(now.tolist(), ids.tolist(), strict=True):
                 if END in row or length == self._longest:
                     found[at] = _up_to_the_end(row)

@@ -1,6 +1,6 @@
 """A learned prior: each variable is one of the training text's phrases, drawn given the others.
 
-    p(phrase | others) ∝ its share ^ commonness × exp(sharpness × query(others) · key(phrase))
+    p(phrase | others) ∝ its frequency ^ commonness × exp(sharpness × query(others) · key(phrase))
 
 The product of query and key is trained to be the phrase's pointwise mutual information with the
 others. A phrase is held as its code: the posterior mean of its variable.
@@ -26,6 +26,7 @@ _BANNED = -1e4  # finite, so that something is drawn even if all is banned
 class Weights(NamedTuple):
     commonness: float
     sharpness: float
+    by_length: bool  # whether the shares stand in for the frequencies
 
 
 class Towers(nn.Module):
@@ -57,7 +58,10 @@ class Towers(nn.Module):
 
 class LearnedPrior(NamedTuple):
     codes: Float[Array, "phrases variables size"]  # a column of phrases for each variable
-    shares: Float[Array, "phrases variables"]  # 0 where a column has run out
+    frequencies: Float[Array, "phrases variables"]  # 0 where a column has run out
+    # The phrases that are common are short. These scale their frequencies so that each length has
+    # its share of the text, or samples would be short too.
+    shares: Float[Array, "phrases variables"]
     absent: Bool[Array, "phrases variables"]  # the phrase has no word
     towers: Params
 
@@ -67,6 +71,7 @@ class Table(NamedTuple):
 
     meanings: Float[Array, "phrases variables size"]
     keys: Float[Array, "phrases variables match"]
+    frequencies: Float[Array, "phrases variables"]
     shares: Float[Array, "phrases variables"]
     absent: Bool[Array, "phrases variables"]
     towers: Params
@@ -76,7 +81,9 @@ def table_of(prior: LearnedPrior) -> Table:
     """Of a prior whose codes are cut to their meanings."""
     meanings = prior.codes
     keys = Towers(meanings.shape[1]).apply({"params": prior.towers}, meanings, method="keys")
-    return Table(meanings, jnp.asarray(keys), prior.shares, prior.absent, prior.towers)
+    return Table(
+        meanings, jnp.asarray(keys), prior.frequencies, prior.shares, prior.absent, prior.towers
+    )
 
 
 def draw(
@@ -107,7 +114,8 @@ def draw(
         same = (ours**2).sum(1, keepdims=True) - 2 * ours @ theirs.T + (theirs**2).sum(1) < SAME
         must_differ = differ & (fill | ~(same & absent).any(axis=1, keepdims=True))
         scores = weights.sharpness * query[:, variable] @ table.keys[:, variable].T
-        scores += weights.commonness * jnp.log(table.shares[:, variable])
+        usual = jnp.where(weights.by_length, table.shares, table.frequencies)[:, variable]
+        scores += weights.commonness * jnp.log(usual)
         up_to = jax.nn.softmax(scores + _BANNED * (must_differ & (same | absent))).cumsum(axis=1)
         drawn = (up_to < uniform[:, variable, None] * up_to[:, -1:]).sum(axis=1)
         return z.at[:, variable].set(theirs[drawn]), phrases.at[:, variable].set(drawn)

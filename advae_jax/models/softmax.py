@@ -5,7 +5,7 @@ chooses which. It is still an exact likelihood, and only a rare word pays for th
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -16,7 +16,6 @@ Table = Float[Array, "words size"]
 Words = Int[Array, " rows"]
 Wanted = Bool[Array, " rows"]
 NLL = Float[Array, " rows"]
-Lift = Callable[[Array, slice], Array]  # (rows, words) → what is added to their logits
 T = TypeVar("T")
 
 _ROWS_AT_ONCE = 64
@@ -96,32 +95,38 @@ def best(scores: Float[Array, "rows words"]) -> Words:
     return first + block.argmax(axis=1)
 
 
-def no_lift(rows: Array, words: slice) -> Array:
-    return jnp.zeros((len(rows), 1))
+class Lift(NamedTuple):
+    """What is added to the logits."""
+
+    of: Callable[[Array, slice], Array]  # (rows, words) → for each of those
+    most: Float[Array, " rows"] | float  # no word of the row gets more
+
+
+NO_LIFT = Lift(lambda rows, words: jnp.zeros((len(rows), 1)), 0.0)
 
 
 def two_level_best(
-    x: Rows, first: Table, rare: Table, banned: Array, wanted: Wanted, lift: Lift = no_lift
+    x: Rows, first: Table, whole: Table, banned: Array, wanted: Wanted, lift: Lift = NO_LIFT
 ) -> Words:
-    """The word with the highest logit plus `lift`.
+    """The word with the highest logit plus `lift`. `whole` has every word, since XLA would copy a
+    slice of the rare ones anew at each step of a decoder.
 
-    A rare one can win only in a row where all of them together would, with their highest lift.
+    A rare one can win only in a row where all of them together would, with the most lift.
     """
     frequent, every_row = len(first) - 1, jnp.arange(len(x))
-    scores, rare_words = logits(x, first), slice(frequent, None)
-    of_frequent = scores[:, :-1] + lift(every_row, slice(frequent))
+    scores, is_rare = logits(x, first), jnp.arange(len(whole)) >= frequent
+    of_frequent = scores[:, :-1] + lift.of(every_row, slice(frequent))
     of_frequent = jnp.where(banned[:frequent], -jnp.inf, of_frequent)
     needed = of_frequent.max(axis=1) - scores[:, -1]  # of a rare word's log share among the rare
 
     def with_rare(rows: Array, real: Wanted, words: Words) -> Words:
-        among_rare = logits(x[rows], rare)
-        lifted = jnp.where(banned[frequent:], -jnp.inf, among_rare + lift(rows, rare_words))
+        among_rare = jnp.where(is_rare, logits(x[rows], whole), -jnp.inf)
+        lifted = jnp.where(banned, -jnp.inf, among_rare + lift.of(rows, slice(None)))
         wins = real & (lifted.max(axis=1) - jax.nn.logsumexp(among_rare, axis=1) > needed[rows])
-        return words.at[rows].max(jnp.where(wins, frequent + best(lifted), 0))
+        return words.at[rows].max(jnp.where(wins, best(lifted), 0))
 
     def where_one_can_win(words: Words) -> Words:
-        can_win = needed < lift(every_row, rare_words).max(axis=1)
-        return _over_wanted(wanted & can_win, with_rare, words)
+        return _over_wanted(wanted & (needed < lift.most), with_rare, words)
 
     return jax.lax.platform_dependent(
         best(of_frequent),

@@ -314,7 +314,8 @@ class SpelledADVAE(ADVAE):
             of_verb = jnp.where(is_plain[words], -cost[rows, None] * has_forms[words], -jnp.inf)
             return spelled + jnp.where(is_verb[rows], of_verb, 0)
 
-        best = self.embedding.best(x[:, 0], banned, wanted, lift)
+        most = evidence(jnp.linalg.norm(blocks, axis=1))  # since each code has length 1
+        best = self.embedding.best(x[:, 0], banned, wanted, softmax.Lift(lift, most))
         kind = agreement.log_p_of_kinds(cache.odds).argmax(axis=1)
         return jnp.where(is_verb[:, 0], verbs.by_subject[best, kind], best), cache
 

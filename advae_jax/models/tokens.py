@@ -74,11 +74,11 @@ class Embedding(nn.Module):
         x: softmax.Rows,
         banned: Array,
         wanted: softmax.Wanted,
-        lift: softmax.Lift = softmax.no_lift,
+        lift: softmax.Lift = softmax.NO_LIFT,
     ) -> softmax.Words:
         if levels := self._levels():
-            return softmax.two_level_best(x, *levels, banned, wanted, lift)
-        lifted = self.logits(x) + lift(jnp.arange(len(x)), slice(None))
+            return softmax.two_level_best(x, levels[0], self.table, banned, wanted, lift)
+        lifted = self.logits(x) + lift.of(jnp.arange(len(x)), slice(None))
         return softmax.best(jnp.where(banned, -jnp.inf, lifted))
 
     def nll(self, x: States, words: Ids, fixed: bool = False) -> Float[Array, "batch length"]:

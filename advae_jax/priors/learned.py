@@ -13,9 +13,9 @@ from advae_jax.models.prior import SAME, Weights
 from advae_jax.priors.interface import Generators, Wanted
 
 # A sample has no sentence to suit, and reads better with common phrases.
-SAMPLING = Weights(commonness=1.3, sharpness=2.2)
+SAMPLING = Weights(commonness=1.3, sharpness=2.2, by_length=True)
 # These were chosen by fit and by the share of the commonest draws, on validation sentences.
-REDRAWING = Weights(commonness=0.5, sharpness=5.0)
+REDRAWING = Weights(commonness=0.5, sharpness=5.0, by_length=False)
 
 
 @dataclass(frozen=True)

@@ -74,8 +74,9 @@ def info(saved: dict[str, Any]) -> dict[str, Any]:
 
 
 def prior(arrays: Trees) -> Trees:
-    """Its trigrams ranked its draws, and nothing reads them now."""
-    return {name: value for name, value in arrays.items() if name != "trigrams"}
+    """Its trigrams ranked its draws, and nothing reads them now. It stored only scaled shares."""
+    kept = {name: value for name, value in arrays.items() if name != "trigrams"}
+    return {"frequencies": arrays["shares"]} | kept
 
 
 def _each_copy(change: Callable[[Trees], Trees], trees: Trees) -> Trees:

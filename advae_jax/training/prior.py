@@ -63,12 +63,24 @@ def _framed(batch: Batch) -> Tokens:
     return with_markers(whole_sentences(batch, mask_padding=True))[0]
 
 
-def _inventory(phrases: list[Phrase], most: int, fewest: int) -> tuple[list[int], list[float]]:
-    """The row of one use of each of the commonest phrases, and its share of all uses."""
+def _inventory(
+    phrases: list[Phrase], most: int, fewest: int
+) -> tuple[list[int], np.ndarray, np.ndarray]:
+    """The row of one use of each of the commonest phrases, its frequency, and its scaled share."""
     uses, row_of = Counter(phrases), {phrase: row for row, phrase in enumerate(phrases)}
     common = [phrase for phrase, count in uses.most_common() if count >= fewest]
     kept = ([phrase for phrase in common if UNKNOWN not in phrase] or common)[:most]
-    return [row_of[phrase] for phrase in kept], [uses[phrase] / len(phrases) for phrase in kept]
+    frequencies = np.array([uses[phrase] for phrase in kept]) / len(phrases)
+    lengths = np.array(list(map(len, kept)), int)
+    in_text, in_kept = (
+        np.bincount(list(map(len, phrases))) / len(phrases),
+        np.bincount(lengths, frequencies),
+    )
+    return (
+        [row_of[phrase] for phrase in kept],
+        frequencies,
+        frequencies * in_text[lengths] / in_kept[lengths],
+    )
 
 
 def fit_prior(network: Network, sentences: Batch, fewest: int = 1) -> LearnedPrior:
@@ -84,10 +96,8 @@ def fit_prior(network: Network, sentences: Batch, fewest: int = 1) -> LearnedPri
     sentences = sentences.take(rows)
 
     most = MOST_PHRASES // variables
-    codes, shares = (
-        np.zeros((most, variables, size), np.float32),
-        np.zeros((most, variables), np.float32),
-    )
+    codes = np.zeros((most, variables, size), np.float32)
+    frequencies, shares = np.zeros((2, most, variables), np.float32)
     absent = np.zeros((most, variables), bool)
     written = (vocabulary.text_of([index]) for index in range(len(MARKERS), len(vocabulary)))
     is_word = [False] * len(MARKERS) + [any(map(str.isalnum, word)) for word in written]
@@ -97,17 +107,17 @@ def fit_prior(network: Network, sentences: Batch, fewest: int = 1) -> LearnedPri
     for variable in range(variables):
         own = (slots == variable) | (not model.settings.read_phrases)
         phrases = [tuple(row[mask].tolist()) for row, mask in zip(ids, own, strict=True)]
-        kept, kept_shares = _inventory(phrases, most, fewest)
+        kept, *weights = _inventory(phrases, most, fewest)
         column = slice(len(kept)), variable
         codes[column] = network.means(sentences.take(kept))[:, variable]
-        shares[column] = kept_shares
+        frequencies[column], shares[column] = weights
         absent[column] = [not any(is_word[word] for word in phrases[row]) for row in kept]
     used = shares.any(axis=1)
     if network.prior:
         towers = network.prior.towers
     else:
         towers = _fit_towers(network.meanings(sentences), jax.random.key(seed))
-    columns = (x[used] for x in (codes, shares, absent))
+    columns = (x[used] for x in (codes, frequencies, shares, absent))
     return LearnedPrior._make([*columns, towers])
 
 
