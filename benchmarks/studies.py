@@ -108,6 +108,7 @@ def by_shared_words(run: Run, queries: list[str], corpus: list[str]) -> list[str
 
 def neighbours(runs: dict[str, Run], corpus: list[str], held: list[str], parse: Parses) -> Table:
     """Related: the heads' cosine is above that of 95% of random pairs of unlike nouns."""
+    held = [one for one, of in zip(held, runs["trained"].spans(held), strict=True) if of["subj"]]
     heads = zip(held, subject_heads(parse(held)), strict=True)
     asked = dict([(text, word) for text, (word, tag) in heads if tag == "NOUN"][:QUERIES])
     rng, found = np.random.default_rng(0), {}

@@ -11,6 +11,7 @@ import pytest
 from helpers import (
     DEFAULT_RUN,
     DEFAULT_TEXT,
+    EXPORT,
     RUN,
     SIMPLEST,
     TINY,
@@ -22,6 +23,7 @@ from helpers import (
 
 import advae_jax
 from advae_jax import UserError, train
+from advae_jax.files import write_json
 from advae_jax.runs import arrays, checkpoints
 from advae_jax.runs.workdir import Workdir
 
@@ -184,3 +186,15 @@ def test_running_out_of_memory_names_a_setting_and_claims_no_workdir(tmp_path, m
     smaller = SIMPLEST | {"train.batch_size": 8, "train.steps": 1, "data.synthetic_size": 500}
     train.train_and_evaluate(tiny_config("advae", smaller), Path(tmp_path), False)
     assert len(advae_jax.load(tmp_path).workdir.held_out("test")) == 50
+
+
+def test_a_step_that_is_trained_again_does_not_adopt_its_old_scores(workdir):
+    folder = Workdir(workdir)
+    scores = json.loads((EXPORT / "metrics.json").read_text())
+    for step in (750, 1500):
+        folder.earlier_evaluation(step).mkdir(parents=True)
+        write_json(folder.earlier_evaluation(step) / "metrics.json", scores | {"step": step})
+    shutil.rmtree(folder.checkpoints / "1500")
+    more = ["--config.train.steps=751", "--config.train.learned_prior=false"]
+    train.main([f"--workdir={workdir}", "--noevaluate", *more])
+    assert folder.metrics(750) and not folder.metrics(1500)

@@ -157,7 +157,7 @@ def test_a_variable_holds_only_its_phrase_and_the_subjects_its_number(english):
 
 def test_a_code_is_the_same_beside_a_longer_sentence(english):
     long = "The children " + "ran and " * 30 + "fell."
-    together = english.encode([long, CRITICS, COUNCIL, long])
+    together = english.network.means(english.network.sentences([long, CRITICS, COUNCIL, long]))
     np.testing.assert_allclose(together[1:3], english.encode([CRITICS, COUNCIL]), atol=1e-4)
 
 

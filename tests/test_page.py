@@ -167,17 +167,17 @@ def test_a_slow_resample_shows_a_busy_sign_and_never_replaces_what_is_newer(page
 
 def test_a_text_edit_is_the_parsers_and_copies_clean(page):
     result = page.locator("#result")
-    page.get_by_label("Sentence A").fill("Last week, Maria was holding a box.")
-    expect(page.locator("#roles-A")).to_have_text("Last week, Maria was holding a box.")
+    page.get_by_label("Sentence A").fill("Now, Maria was holding a box.")
+    expect(page.locator("#roles-A")).to_have_text("Now, Maria was holding a box.")
     expect(page.locator("#roles-A span")).to_have_text(["Maria", "was holding", "a box"])
     page.get_by_label("Also show").check()
-    box(page, "subj").fill("the engineers")
+    box(page, "subj").fill("the teachers")
     box(page, "dobj").fill("")
     expect(result.locator(".changes del")).to_have_text("a box")
     expect(result.locator(".changes ins")).to_have_text("were")
     expect(result).to_contain_text("the parser and rules of grammar made it, not the model")
     expect(result).to_contain_text("The decoder's own version: ")
-    clean = "Last week, the engineers were holding."
+    clean = "Now, the teachers were holding."
     assert result.locator(".text").inner_text() == clean
     click(page, "Copy")
     expect(result.get_by_role("button")).to_have_text("Copied")

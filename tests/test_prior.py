@@ -4,7 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import RELEASED
+from helpers import DEFAULT_RUN, RELEASED
 
 import advae_jax
 from advae_jax import UserError, train
@@ -37,6 +37,7 @@ def test_a_resample_brings_a_new_word_and_varies(snli):
     texts = [edit.text for edit in snli.resample([sentence] * 50, "verb", prior="learned")]
     assert sum(bool({*text.split()} - {*sentence.split()}) for text in texts) >= 45
     assert len(set(texts)) > 3
+    assert sum(" rid" in text for text in texts) < 5
     assert snli.resample([], "verb", prior="learned", faithful=True) == []
 
 
@@ -92,3 +93,13 @@ def test_an_older_workdir_says_how_to_get_one_and_gets_one(tmp_path):
     run = advae_jax.load(path)
     assert run.sample(3, prior="standard") == before
     assert run.sample(3) == run.sample(3, prior="learned") != before
+
+
+def test_a_step_without_its_learned_prior_says_which_it_uses(tmp_path, messages):
+    path = shutil.copytree(DEFAULT_RUN, tmp_path / "run")
+    shutil.rmtree(path / "priors")
+    run = advae_jax.load(path)
+    standard = run.sample(2, prior="standard")
+    assert not messages.text
+    assert run.sample(2) == standard
+    assert 'draws are from the "standard" prior' in messages.text

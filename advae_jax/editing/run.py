@@ -4,6 +4,7 @@
 # mypy: disable-error-code="overload-overlap"
 
 import dataclasses
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -52,6 +53,9 @@ from advae_jax.text_edits.editor import Editor, NewPhrase, Request
 
 if TYPE_CHECKING:
     from advae_jax.editing.probes import Probes
+
+
+log = logging.getLogger(__name__)
 
 
 class Decoding(TypedDict, total=False):
@@ -224,7 +228,7 @@ class Run:
         """
         count, seed = checks.whole_number("count", count, 0, MOST_SAMPLES), _draws(seed)
         noise = seed.stream.standard_normal((count, *self.latent_shape), np.float32)
-        z = self._prior(prior or ("learned" if self.network.prior else "standard")).sample(noise)
+        z = self._prior(prior or self._own_default()).sample(noise)
         seeds = draws.seeds(seed.of([""] * count)) if decoding else None
         return self.network.generate_text(z, seeds=seeds, **checks.decoding(**decoding))
 
@@ -345,7 +349,7 @@ class Run:
         sentence in turn, the best first, each with its sentence's `row`.
         """
         options, network, variable = checks.decoding(**decoding), self.network, listed(variable)
-        name = prior or self.priors[0]
+        name = prior or ("context" if self.priors[0] == "context" else self._own_default())
         if fill and name == "standard":
             raise UserError(
                 'The standard prior can\'t fill a phrase. Pass prior="learned" or "context".'
@@ -621,6 +625,13 @@ class Run:
 
     def _written(self, sentences: Sentences) -> list[str]:
         return [sentence.text for sentence in self._any_length(sentences)]
+
+    def _own_default(self) -> PriorName:
+        """The learned prior, or else the standard one. A run that asked for the first is told."""
+        if self.settings.train.learned_prior and self.step and not self.network.prior:
+            advice = self.folder.how_to_get_a_prior(self.step)
+            log.warning(f'{advice} Until then, draws are from the "standard" prior.')
+        return "learned" if self.network.prior else "standard"
 
     def _prior(self, name: str) -> Prior:
         if name not in get_args(PriorName):

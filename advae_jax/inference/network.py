@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
-from jaxtyping import Bool, Float, UInt32
+from jaxtyping import Bool, Float, Int, UInt32
 
 from advae_jax.cutting.interface import Cut, Cutter
 from advae_jax.data.batches import Batch, HostIds
@@ -140,7 +140,8 @@ class Network:
             own, owners = self.vocabulary.read(sentence)
             ids[row, : len(own) + 1] = [*own, END]
             if self.cutter:
-                by_word = [*cut, self.model.slot_of_capital(cut)]  # the last is NO_WORD's
+                # A sentence's capital is a piece of no word. Its owner is -1, so it goes last.
+                by_word = [*cut, self.model.slot_of_capital(cut)]
                 slots[row, : len(own)] = [by_word[owner] for owner in owners]
         return Batch(ids, slots)
 
@@ -264,23 +265,20 @@ class Network:
         size = self.settings.model.meaning_size
         return _table_of(self.prior._replace(codes=self.prior.codes[..., :size]))
 
-    def learned_draw(
+    def learned_phrases(
         self,
         z: HostLatents,
         uniform: Float[np.ndarray, "rows variables"],
+        rejected: Int[np.ndarray, "rows tries variables"],
         chosen: Chosen,
         weights: learned.Weights,
         differ: bool = True,
         fill: bool = False,
-    ) -> HostLatents:
-        """`z`, with the chosen variables drawn from the learned prior, as `prior.draw` says."""
-        assert self.prior
+    ) -> Int[np.ndarray, "rows variables"]:
+        """The numbers of the learned prior's phrases that `prior.draw` gives."""
         function = partial(_draw, self._prior_table, chosen, weights, differ, fill)
-        meanings = z[..., : self.settings.model.meaning_size].astype(np.float32)
-        phrases = in_batches(function, meanings, uniform.astype(np.float32), size=self.batch_size)
-        drawn, variables = z.astype(np.float32), np.flatnonzero(chosen)
-        drawn[:, variables] = np.asarray(self.prior.codes)[phrases[:, variables], variables]
-        return drawn
+        floats = z[..., : self.settings.model.meaning_size].astype("f"), uniform.astype("f")
+        return in_batches(function, *floats, rejected.astype(np.int32), size=self.batch_size)
 
     @cached_property
     def _writer(self) -> Writer:

@@ -20,13 +20,14 @@ Vectors = Float[Array, "rows variables match"]
 
 HIDDEN, KEY_HIDDEN, MATCH = 256, 128, 48
 SAME = 0.01  # the squared distance under which two codes are of one phrase
+FAVOURITES = 6  # a resample's likeliest phrases are made equally likely, so that seeds differ
 _BANNED = -1e4  # finite, so that something is drawn even if all is banned
 
 
 class Weights(NamedTuple):
     commonness: float
     sharpness: float
-    by_length: bool  # whether the shares stand in for the frequencies
+    for_sample: bool  # a sample goes by the shares; a resample by frequency, and has favourites
 
 
 class Towers(nn.Module):
@@ -94,11 +95,12 @@ def draw(
     fill: Array | bool,
     meanings: Latents,
     uniform: Float[Array, "rows variables"],
+    rejected: Int[Array, "rows tries variables"],
 ) -> Int[Array, "rows variables"]:
     """A phrase for each chosen variable in turn, given the rest and those drawn before it.
 
     With `differ`, a phrase that is there gives way to another. One that is absent may stay so,
-    unless `fill`.
+    unless `fill`. The `rejected` phrases, by their numbers or -1 for none, aren't drawn again.
     """
     towers, places = Towers(meanings.shape[1]), jnp.arange(meanings.shape[1])
 
@@ -114,9 +116,14 @@ def draw(
         same = (ours**2).sum(1, keepdims=True) - 2 * ours @ theirs.T + (theirs**2).sum(1) < SAME
         must_differ = differ & (fill | ~(same & absent).any(axis=1, keepdims=True))
         scores = weights.sharpness * query[:, variable] @ table.keys[:, variable].T
-        usual = jnp.where(weights.by_length, table.shares, table.frequencies)[:, variable]
+        usual = jnp.where(weights.for_sample, table.shares, table.frequencies)[:, variable]
         scores += weights.commonness * jnp.log(usual)
-        up_to = jax.nn.softmax(scores + _BANNED * (must_differ & (same | absent))).cumsum(axis=1)
+        was_tried = (rejected[:, :, variable, None] == jnp.arange(len(theirs))).any(axis=1)
+        is_banned = was_tried | (must_differ & (same | absent))
+        scores += _BANNED * is_banned
+        last = jax.lax.top_k(scores, min(FAVOURITES, len(theirs)))[0][:, -1:]
+        scores = jnp.where(weights.for_sample | (last < _BANNED / 2), scores, scores.clip(max=last))
+        up_to = jax.nn.softmax(scores).cumsum(axis=1)
         drawn = (up_to < uniform[:, variable, None] * up_to[:, -1:]).sum(axis=1)
         return z.at[:, variable].set(theirs[drawn]), phrases.at[:, variable].set(drawn)
 

@@ -133,6 +133,12 @@ class Workdir(Folder):
         """Where an earlier checkpoint is evaluated, so that it doesn't replace the newest's."""
         return self.evaluation / f"step_{step}"
 
+    def set_aside_scores_after(self, step: int) -> None:
+        """Training is about to make new weights for the later steps, so their scores are stale."""
+        for folder in (self.evaluation, *self.evaluation.glob("step_*")):
+            if (metrics := metrics_in(folder, quietly=True)) and metrics["step"] > step:
+                (folder / "metrics.json").rename(folder / "metrics.of_earlier_weights.json")
+
     def metrics(self, step: int) -> Metrics | None:
         """The evaluation of `step`, if one of the default places has it."""
         for folder in (self.evaluation, self.earlier_evaluation(step)):

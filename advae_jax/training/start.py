@@ -45,6 +45,8 @@ MOST_VALIDATED = 1024  # sentences; the same ones in every run
 def train(settings: Settings, workdir: Workdir) -> Checkpoint:
     """Trains to `train.steps`, from the workdir's newest checkpoint if it has one."""
     refuse_forked_child()
+    apart = f"The hosts don't share {workdir.path}. Use a workdir on a shared disk, or in gs://."
+    hosts.check_alike(workdir.is_run(), apart)  # or a resumed run's settings would differ
     with ExitStack() as stack:
         with hosts.all_or_none():
             if workdir.is_claimed():
@@ -70,10 +72,7 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
                 claiming.create_or_update(workdir, settings, corpus, record)
         return_freed_memory()
         log_summary(corpus.summary, settings.data)
-        hosts.check_alike(
-            (workdir.is_run(), saved_steps(workdir.checkpoints)),
-            f"The hosts don't share {workdir.path}. Use a workdir on a shared disk, or in gs://.",
-        )
+        hosts.check_alike((workdir.is_run(), saved_steps(workdir.checkpoints)), apart)
         steps = stack.enter_context(closing(CompiledSteps(model, settings)))
         lengths = batch_lengths(settings, corpus)
         if not saved_steps(workdir.checkpoints):
@@ -84,6 +83,7 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
         if hosts.is_leader():
             checkpoints.set_aside_after(workdir.checkpoints, reached.step)
             arrays.remove_priors_after(workdir, reached.step)
+            workdir.set_aside_scores_after(reached.step)
             if cutter:
                 arrays.save_cutter(workdir.path, cutter)
         log.info(f"Model: {settings.model.family}, {size:,} parameters.")
