@@ -2,15 +2,18 @@
 
 import hashlib
 import json
+import logging
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, cast
 
 from advae_jax.errors import UserError
+
+log = logging.getLogger(__name__)
 
 PARTIAL = ".partial"
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]+):/+", re.IGNORECASE)  # pathlib makes one slash of two
@@ -47,6 +50,17 @@ def copy_folder(source: Path, target: Path, last: str = "") -> None:
             copy_folder(entry, target / entry.name)
         else:
             (target / entry.name).write_bytes(entry.read_bytes())
+
+
+def set_aside(output: Path, paths: Sequence[Path]) -> None:
+    number = 1
+    while (kept := output / f"replaced_{number}").exists():
+        number += 1
+    for path in paths:
+        target = kept / str(path.relative_to(output))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        path.rename(target)
+    log.info("What was there before is now in %s.", kept)
 
 
 def cache_dir() -> Path:

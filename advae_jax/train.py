@@ -19,7 +19,7 @@ from ml_collections import ConfigDict
 from advae_jax import cli, load
 from advae_jax.config import load_config, parse_overrides, to_config, to_settings, with_overrides
 from advae_jax.errors import UserError, memory_advice
-from advae_jax.runs.workdir import Workdir, saved_steps
+from advae_jax.runs.workdir import Workdir
 from advae_jax.runtime import prepare_process
 from advae_jax.scoring.parser_process import ParserProcess
 from advae_jax.settings import EvalSettings
@@ -47,20 +47,16 @@ def _run(config: ConfigDict, workdir: str | Path, evaluate: bool, joined_hosts: 
             from advae_jax.training.start import train  # takes seconds, as loading the parser does
 
             parser = stack.enter_context(closing(_parsing_ahead(process))) if process else None
-        earlier_steps = saved_steps(folder.checkpoints)
         with memory_advice(_IF_OUT_OF_MEMORY), _parsing_meanwhile(parser, folder, settings.eval):
-            step = train(settings, folder).step
+            train(settings, folder)
         with hosts.all_or_none():  # the others wait here for the last checkpoint and the prior
-            was_scored = hosts.is_leader() and folder.metrics(step)
-            run = load(workdir) if parser or was_scored else None
+            run = load(workdir) if parser else None
         if joined_hosts:
             hosts.leave_hosts()
-        if run:
-            from advae_jax.scoring.assessment import evaluate_if_needed, set_aside_if_stale
+        if run and parser:
+            from advae_jax.scoring.assessment import evaluate_if_needed
 
-            set_aside_if_stale(run, is_new=step not in earlier_steps)
-            if parser:
-                evaluate_if_needed(run, parser)
+            evaluate_if_needed(run, parser)
 
 
 def _parsing_ahead(process: ParserProcess) -> ParseAhead:

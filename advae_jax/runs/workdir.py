@@ -12,7 +12,7 @@ from advae_jax.data.corpus import fingerprint
 from advae_jax.data.sentence import Sentence
 from advae_jax.data.synthetic import Spans
 from advae_jax.errors import UserError
-from advae_jax.files import in_bucket
+from advae_jax.files import in_bucket, set_aside
 from advae_jax.metrics import Metrics, Scores
 from advae_jax.runs.folder import Folder, metrics_in
 from advae_jax.runs.records import LogRecord, RunInfo
@@ -137,7 +137,7 @@ class Workdir(Folder):
         """Training is about to make new weights for the later steps, so their scores are stale."""
         for folder in (self.evaluation, *self.evaluation.glob("step_*")):
             if (metrics := metrics_in(folder, quietly=True)) and metrics["step"] > step:
-                (folder / "metrics.json").rename(folder / "metrics.of_earlier_weights.json")
+                set_aside(folder, [path for path in folder.iterdir() if path.is_file()])
 
     def metrics(self, step: int) -> Metrics | None:
         """The evaluation of `step`, if one of the default places has it."""

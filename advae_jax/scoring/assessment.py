@@ -33,7 +33,7 @@ from advae_jax.runs.folder import library_versions, metrics_in
 from advae_jax.scoring.by_sentence import by_sentence
 from advae_jax.scoring.fit import score_fit
 from advae_jax.scoring.fluency import judge_or_reason, score_fluency
-from advae_jax.scoring.outputs import in_the_way, set_aside, staged
+from advae_jax.scoring.outputs import staged
 from advae_jax.scoring.places import (
     answers,
     has_changed,
@@ -292,20 +292,6 @@ def _write(
     write_report(output, metrics, examples, records)
     write_json(output / "metrics.json", metrics)
     return metrics
-
-
-def set_aside_if_stale(run: Run, is_new: bool) -> None:
-    """A step that was trained again must not adopt the scores, and the role map, of other weights.
-
-    `is_new` says that it was trained just now, which settles it for scores that name no weights.
-    """
-    assert run.workdir
-    for folder in (run.workdir.evaluation, run.workdir.earlier_evaluation(run.step)):
-        saved = metrics_in(folder, quietly=True)
-        if not saved or saved["step"] != run.step:
-            continue
-        if has_changed(run, saved, "weights") if "made_from" in saved else is_new:
-            set_aside(folder, in_the_way(folder, FILES))
 
 
 def evaluate_if_needed(run: Run, parser: Parser) -> None:

@@ -1,31 +1,17 @@
 """Puts results into a folder so that nothing there is lost: neither a user's file nor a result."""
 
-import logging
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from advae_jax.errors import UserError
-from advae_jax.files import copy_folder, file_digest, replacing
-
-log = logging.getLogger(__name__)
+from advae_jax.files import copy_folder, file_digest, replacing, set_aside
 
 
 def in_the_way(output: Path, patterns: Sequence[str]) -> list[Path]:
     found = (path for pattern in patterns for path in output.glob(pattern))
     return list(dict.fromkeys(found))
-
-
-def set_aside(output: Path, paths: Sequence[Path]) -> None:
-    number = 1
-    while (kept := output / f"replaced_{number}").exists():
-        number += 1
-    for path in paths:
-        target = kept / str(path.relative_to(output))
-        target.parent.mkdir(parents=True, exist_ok=True)
-        path.rename(target)
-    log.info("What was there before is now in %s.", kept)
 
 
 @contextmanager
