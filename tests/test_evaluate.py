@@ -35,7 +35,7 @@ from advae_jax.evaluation.protocol import Options
 from advae_jax.runs.state import training_text
 from advae_jax.runs.workdir import Workdir
 from advae_jax.scoring import assessment
-from advae_jax.scoring.assessment import evaluate_if_needed, evaluate_run, set_aside_if_stale
+from advae_jax.scoring.assessment import evaluate_if_needed, evaluate_run
 from advae_jax.scoring.parser_process import ParserProcess
 from advae_jax.scoring.texts import Text
 from advae_jax.settings import EvalSettings
@@ -167,9 +167,9 @@ def test_an_evaluation_is_tied_to_all_that_it_was_made_from(parser, tmp_path, mo
     assert not is_evaluated(retrained)
 
     before = (path / "eval/metrics.json").read_bytes()
-    set_aside_if_stale(run, is_new=True)
+    Workdir(path).set_aside_scores_after(run.step)
     assert Workdir(path).metrics(run.step)
-    set_aside_if_stale(retrained, is_new=False)
+    Workdir(path).set_aside_scores_after(run.step - 1)
     assert Workdir(path).metrics(run.step) is None
     assert (path / "eval/replaced_1/metrics.json").read_bytes() == before
 
