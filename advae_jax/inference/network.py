@@ -170,6 +170,8 @@ class Network:
             for n, one in enumerate(sentences)
             if blocks and self.length_of(one) + variables > blocks
         ]
+        if not rows:  # the usual case, and `perturb` asks for each sentence
+            return []
         batch = self.batch([sentences[row] for row in rows])
         sizes = (batch.slots[..., None] == np.arange(variables)).sum(axis=1)
         long = np.flatnonzero((sizes + besides > blocks).any(axis=1))

@@ -31,7 +31,7 @@ from advae_jax.training import finetuning, hosts
 from advae_jax.training.compiling import CompiledSteps
 from advae_jax.training.loop import Loop, batch_lengths
 from advae_jax.training.optimizers import make_optimizer
-from advae_jax.training.prior import fit_prior
+from advae_jax.training.prior import fit_and_save
 from advae_jax.training.schedules import BetaSchedule, rate_from
 
 log = logging.getLogger(__name__)
@@ -107,9 +107,8 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
         wants_prior = settings.train.learned_prior and hosts.is_leader()
         params, path = reached.trees["params"], workdir.prior(reached.step)
         if wants_prior and not arrays.load_prior(workdir, path, params):
-            log.info("Fitting the learned prior.")
             trained = dataclasses.replace(network, params=jax.device_put(params))
-            arrays.save_prior(path, fit_prior(trained, sentences()), params)
+            fit_and_save(trained, sentences(), workdir, reached.step)
         return reached
 
 
