@@ -15,6 +15,7 @@ __all__ = ["UserError", "__version__", "load", "pretrained"]
 def load(workdir: str | Path, step: int | str | None = None) -> "Run":
     """The model in a workdir or an export: at `step`, which may be "best" by validation loss, or
     at its newest sound checkpoint. Step 0 is the untrained network, with the fitted cutter.
+    A checkpoint's own folder, `WORKDIR/checkpoints/STEP`, will do too.
     """
     # Imported here, so that `--help` needn't wait for JAX.
     from advae_jax.editing.run import Run

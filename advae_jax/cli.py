@@ -73,7 +73,7 @@ def step(text: str) -> int | str:
 
 def add_run_flags(parser: argparse.ArgumentParser, required: bool = True) -> None:
     which = parser.add_mutually_exclusive_group(required=required)
-    which.add_argument("--workdir", help="the folder of a run or an export")
+    which.add_argument("--workdir", help="the folder of a run, a checkpoint or an export")
     which.add_argument(
         "--pretrained", metavar="NAME", help="or a shipped model: english, snli, guided"
     )

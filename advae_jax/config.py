@@ -13,9 +13,9 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from advae_jax.cutting import cutter_class
+from advae_jax.cutting import CUTTERS, cutter_class
 from advae_jax.errors import UserError, first_line, unknown_name
-from advae_jax.extensions import own
+from advae_jax.extensions import OPTIMIZERS, own, running_config
 from advae_jax.settings import (
     ADVAES,
     DEFAULTS,
@@ -77,7 +77,9 @@ def _completed(config: ConfigDict) -> ConfigDict:
     config = copy.deepcopy(config).unlock()
     had = flatten(config.to_dict())
     for key in had.keys() - DEFAULTS.keys():
-        checked_value(key, had[key], like=had[key])  # refuses all but a loss's own settings
+        checked_value(
+            key, had[key], like=had[key]
+        )  # refuses all but the settings of the user's parts
     for key in DEFAULTS.keys() - had.keys() - {"left_open"}:
         group, _, name = key.rpartition(".")
         if group and not isinstance(config.get(group), _Config):
@@ -103,16 +105,27 @@ def base_config() -> ConfigDict:
 def to_settings(config: ConfigDict) -> Settings:
     config = _completed(config)
     asked, unset = flatten(config.to_dict()), _unset(config)
+    asked = {key: value for key, value in asked.items() if not _is_idle_option(key, asked)}
     settings = from_flat(asked | {"left_open": sorted({*unset, *_referring_to_steps(config)})})
     settings = dataclasses.replace(settings, train=_stretched(settings.train, unset))
     cutter_class(settings.model)  # these refuse an unknown name
     if settings.model.family not in FAMILIES:
         own("family", settings.model.family, FAMILIES)
+    if settings.train.optimizer not in OPTIMIZERS:
+        own("optimizer", settings.train.optimizer, OPTIMIZERS)
     for name in settings.losses:
         own("loss", name)
     if not settings.train.init_from:  # whose source decides the model
         _say_if_another_model(asked, settings)
     return settings
+
+
+def _is_idle_option(key: str, flat: Mapping[str, Any]) -> bool:
+    """Whether the part that took it has given way to one of ours, as in a sweep's baseline."""
+    if key.startswith("train.options."):
+        return flat["train.optimizer"] in OPTIMIZERS
+    is_ours = flat["model.family"] in FAMILIES and flat["model.cutter"] in CUTTERS
+    return key.startswith("model.options.") and is_ours
 
 
 def _stretched(train: TrainSettings, unset: Mapping[str, int]) -> TrainSettings:
@@ -161,7 +174,8 @@ def load_config(name_or_path: str | Path) -> ConfigDict:
     if not path.is_file():
         raise unknown_name("config name or file", name, shipped)
     try:
-        config = runpy.run_path(str(path))["get_config"](*argument)
+        with running_config(path, is_users=path.resolve().parent != SHIPPED.resolve()):
+            config = runpy.run_path(str(path))["get_config"](*argument)
     except Exception as error:  # the file is the user's own code
         raise UserError(
             f"Can't load {path} ({type(error).__name__}: {first_line(error)}). "
@@ -200,7 +214,11 @@ def with_overrides(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDi
     config = _completed(config)
     had = flatten(config.to_dict())
     for key, value in overrides.items():
-        value, (group, _, name) = checked_value(key, value, had.get(key)), key.rpartition(".")
+        group, _, name = key.rpartition(".")
+        options = [other for other in had.keys() - DEFAULTS.keys() if other.startswith(f"{group}.")]
+        if key not in had and "." in group and options:
+            raise unknown_name("setting", key, sorted(options))
+        value = checked_value(key, value, had.get(key))
         with config.ignore_type():
             (config[group] if group else config)[name] = value
     built = from_flat(flatten(config.to_dict()))  # refuses what is impossible
@@ -213,7 +231,9 @@ def _refuse_undone(overrides: Mapping[str, Any], family_before: str, built: Sett
     now, family = flatten(built), built.model.family
     lost_spelling = family_before == "spelled_advae" and not built.model.has_frame
     for key, text in overrides.items():
-        value = checked_value(key, text, like=text)
+        if _is_idle_option(key, now):
+            raise UserError(f"{key} is for a part of your own that this run lacks. Leave it out.")
+        value = checked_value(key, text, like=now[key])
         is_idle = lost_spelling and key in ("model.block_size", "train.spelling_beta")
         if is_idle or (key.startswith("model.") and value != now[key]):
             needed = value if key == "model.family" else "spelled_advae"

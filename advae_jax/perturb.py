@@ -1,6 +1,7 @@
 """Edit and study sentences with a trained model.
 
   python -m advae_jax.perturb swap --pretrained=english --variable=subj "A dog runs." "Two men sit."
+  python -m advae_jax.perturb resample --workdir=runs/a --samples=10 --prior=standard
   python -m advae_jax.perturb swap --help
 
 Sentences come from the arguments, from --sentences, or from standard input, one a line.
@@ -26,17 +27,21 @@ from advae_jax.data.readers import Row
 from advae_jax.data.sentence import Sentence
 from advae_jax.editing.items import Item, items
 from advae_jax.errors import UserError
+from advae_jax.files import replacing
 from advae_jax.settings import MOST_SAMPLES
 from advae_jax.syntax.roles import ROLE_NAMES, ROLES
 from advae_jax.tables import Table, csv_line, to_latex, to_markdown, to_text
 
 if TYPE_CHECKING:
     from advae_jax.editing.commands import Commands
+    from advae_jax.editing.results import Attention
 
 log = logging.getLogger("advae_jax.perturb")
 
 IN_PAIRS = ("swap", "interpolate")
 AT_ONCE = 4096  # rows that are worked on, then written
+IMAGES = (".png", ".pdf")
+MOST_HEATMAPS = 100
 
 # How each flag is parsed. What it means depends on the command, which gives its help.
 _FLAGS: dict[str, dict[str, Any]] = {
@@ -55,6 +60,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "variable": {"action": "append", "metavar": "V"},
     "prior": {"metavar": "NAME"},
     "count": {"type": cli.at_least(1, MOST_SAMPLES), "metavar": "N"},
+    "samples": {"type": cli.at_least(1, MOST_SAMPLES), "metavar": "N"},
     "steps": {"type": cli.at_least(2), "default": 5, "metavar": "N"},
     "amount": {"type": float, "default": 1.0, "metavar": "X"},
     "dimension": {"type": cli.at_least(0), "metavar": "N"},
@@ -103,6 +109,8 @@ COMMANDS = {
             **_EACH_ROLE,
             "prior": "learned (the default, if the model has one); standard, the papers'; "
             "or context, which reads the rest of the sentence",
+            "samples": "edit N draws of the prior in place of sentences, in each variable in turn; "
+            "with --prior=standard, the paper's Table 2",
             "count": "up to N distinct candidates, likeliest first",
             "fill": "fill a phrase that is absent",
             "redraw_below": "also redraw the levels below the variable",
@@ -136,7 +144,11 @@ COMMANDS = {
         _ALL_AT_ONCE | {"steps": "points, with both ends (default: 5)"} | _DECODING | _FORMAT,
     ),
     "reconstruct": _Command("decode each sentence's posterior mean", _DECODING | _FORMAT),
-    "attention": _Command("show what each variable attends to", _FORMAT),
+    "attention": _Command(
+        "show what each variable attends to",
+        {"output": "also draw a heatmap, as .png or .pdf; several get their rows' numbers"}
+        | _FORMAT,
+    ),
     "spans": _Command("show what the cutter lets each variable read", _FORMAT),
     "score": _Command(
         "give a lower bound on each sentence's log probability",
@@ -239,10 +251,23 @@ def _refuse_unused(found: argparse.Namespace) -> None:
         if flag in _DECODING and name == "swap" and found.faithful:
             raise UserError(f"swap --faithful draws and decodes nothing. Drop --{flag}.")
         has_file = found.sentences or found.start or found.end or found.corpus
-        if flag in cli.READING_FLAGS and (found.texts or name == "sample") and not has_file:
+        if (
+            flag in cli.READING_FLAGS
+            and (found.texts or name == "sample" or found.samples)
+            and not has_file
+        ):
             raise UserError(f"--{flag} says how to read a file, and none is read. Drop it.")
+        if found.samples and flag in ("count", "fill", "faithful"):
+            raise UserError(f"--{flag} is for sentences of your own. Drop it, or --samples.")
+    if found.samples and (found.texts or found.sentences):
+        raise UserError("Give sentences or --samples, not both.")
     if name == "sample" and (found.texts or found.sentences):
         raise UserError("sample takes no sentences. Use --count=N, or resample to edit your own.")
+
+
+def _draws_wanted(args: argparse.Namespace) -> int:
+    """How many samples of the prior stand in the place of sentences."""
+    return (args.count or 10) if args.command == "sample" else args.samples or 0
 
 
 def _check(args: argparse.Namespace) -> None:
@@ -253,7 +278,9 @@ def _check(args: argparse.Namespace) -> None:
         raise UserError(f"{args.command} takes sentences two by two, but got {len(args.texts)}.")
     if args.texts and args.sentences:
         raise UserError("Give sentences as arguments or with --sentences, not both.")
-    if args.command != "sample" and not (args.texts or args.sentences) and sys.stdin.isatty():
+    if args.command == "attention" and args.output and args.output.suffix.lower() not in IMAGES:
+        raise UserError(f"A heatmap's --output must end in {' or '.join(IMAGES)}.")
+    if not (args.texts or args.sentences or _draws_wanted(args)) and sys.stdin.isatty():
         raise UserError("Give sentences as arguments, with --sentences=FILE, or on standard input.")
 
 
@@ -283,8 +310,8 @@ def _parts(commands: "Commands", counts: Counter[str]) -> Iterator[list[Item]]:
     """The input, a part at a time, with a progress bar if that takes long."""
     args, read = commands.args, commands.run.network.sentences
     is_text = not args.sentences or args.sentences.suffix in ("", ".txt")
-    if args.command == "sample":
-        found = (Item({"row": row + 1}, [Sentence("")]) for row in range(args.count or 10))
+    if count := _draws_wanted(args):
+        found = (Item({"row": row + 1}, [Sentence("")]) for row in range(count))
     else:
         found = (
             item._replace(problem=commands.problem(item))
@@ -333,6 +360,26 @@ def _print(
     print(text, end="", flush=True)
 
 
+def _draw_heatmaps(maps: Sequence[tuple[Item, "Attention"]], output: Path) -> None:
+    """None is written until all are known to have a place. A file that is there stays."""
+    from advae_jax.report.figures import attention_map, rendered
+
+    images = {}
+    for item, attention in maps:
+        numbers = [item.origin[key] for key in ("row", "column") if key in item.origin]
+        name = "-".join(map(str, [output.stem, *numbers])) if maps[1:] else output.stem
+        figure = attention_map(attention, range(len(attention.names)))
+        images[output.with_name(name + output.suffix)] = rendered(figure, output.suffix[1:].lower())
+    for path, image in images.items():
+        if path.exists() and path.read_bytes() != image:
+            raise UserError(f"{path} holds something else. Remove it, or give another --output.")
+    for path, image in images.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as file:
+            file.write(image)
+        print(f"Wrote {path}.", file=sys.stderr)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     args = _parse(arguments)
     run, counts = cli.open_run(args), Counter[str]()
@@ -346,18 +393,26 @@ def main(arguments: Sequence[str] | None = None) -> None:
         print(f"Wrote {counts['rows']:,} rows to {args.output}.", file=sys.stderr)
     else:
         columns: list[str] = []
+        maps: list[tuple[Item, Attention]] = []
         for number, part in enumerate(_parts(commands, counts)):
             sides = range(2 if args.command in IN_PAIRS else 1)
             sentences = [
                 [item.sentences[side] for item in part if not item.problem] for side in sides
             ]
+            if args.output:
+                if len(maps) + len(sentences[0]) > MOST_HEATMAPS:
+                    raise UserError(f"--output draws up to {MOST_HEATMAPS} sentences. Give fewer.")
+                readable = (item for item in part if not item.problem)
+                maps += zip(readable, run.attention(sentences[0]), strict=True)
             output = getattr(commands, args.command)(*sentences)
             records = answers.records(part, output)
             if "warnings" in output.fields:
                 counts["declined"] += sum(bool(record["warnings"]) for record in records)
             columns = columns or list(dict.fromkeys(name for one in records for name in one))
-            table = answers.table(part, output, not (args.texts or args.command == "sample"))
+            table = answers.table(part, output, not (args.texts or _draws_wanted(args)))
             _print(table, records, columns, args.format, number == 0)
+        if maps:
+            _draw_heatmaps(maps, args.output)
     if counts["marked"]:
         log.warning(f"{counts['marked']:,} of {counts['rows']:,} rows are marked with a problem.")
     if counts["declined"]:

@@ -42,6 +42,7 @@ SizeOrZero = Annotated[int, Meta(ge=0, le=16_384)]
 Parts = Annotated[int, Meta(ge=1, le=1024)]
 Repeats = Annotated[int, Meta(ge=1, le=10_000)]
 Samples = Annotated[int, Meta(ge=1, le=MOST_SAMPLES)]
+Option = bool | int | float | str  # a setting of the user's own loss, family, cutter or optimiser
 
 
 @dataclass(frozen=True)
@@ -108,6 +109,8 @@ class ModelSettings:
     inner_dropout: Rate = 0.0  # on attention weights and inside the MLPs
     word_dropout: Rate = 0.0  # share of the decoder's inputs that is hidden
     word_dropout_to: Literal["unknown", "zero"] = "unknown"  # what stands in a hidden word's place
+    # The settings of your own family and cutter. See `extensions.use_family`.
+    options: dict[str, Option] = dataclasses.field(default_factory=dict, hash=False)
 
     @property
     def has_phrases(self) -> bool:
@@ -150,7 +153,7 @@ class TrainSettings:
     ramp_steps: Count = 350  # over which it then rises; unless it is set, fewer in a short run
     damage: Share = 0.0  # share of encoder inputs that are damaged
     damage_per_batch: bool = False  # one draw for the whole batch
-    optimizer: Literal["adam", "muon"] = "muon"  # muon: for the dense layers; the rest keep Adam
+    optimizer: str = "muon"  # adam; muon, for the dense layers, with Adam for the rest; or your own
     learning_rate: Weight = 4e-3  # between the warm-up and the decay
     warmup_steps: Count = 50  # over which the learning rate rises from 0
     # Unless they are set, the next two keep their share of `steps` in a new run of our configs.
@@ -172,6 +175,8 @@ class TrainSettings:
     keep_every: Count = 0  # checkpoints at multiples of this stay for good; 0: none
     profile_steps: Count = 0  # trace this many steps into logs/tensorboard
     learned_prior: bool = True  # after the last step, fit a prior whose samples are sentences
+    # The settings of your own optimiser. See `extensions.use_optimizer`.
+    options: dict[str, Option] = dataclasses.field(default_factory=dict, hash=False)
 
     @property
     def ramp_end(self) -> int:
@@ -199,9 +204,7 @@ class Settings:
     train: TrainSettings = TrainSettings()
     eval: EvalSettings = EvalSettings()
     # Terms of your own, by name: each one's weight and settings. See `extensions.add_loss`.
-    losses: dict[str, dict[str, bool | int | float | str]] = dataclasses.field(
-        default_factory=dict, hash=False
-    )
+    losses: dict[str, dict[str, Option]] = dataclasses.field(default_factory=dict, hash=False)
     # Not a setting: the keys that nobody has set, for which a resumed or fine-tuned run may take
     # another value. `config.to_settings` fills it in, and a saved run has none left.
     left_open: tuple[str, ...] = dataclasses.field(default=(), compare=False)
@@ -219,14 +222,15 @@ def flatten(settings: Any, prefix: str = "") -> dict[str, Any]:
 
 DEFAULTS = flatten(Settings())
 _GROUPS: dict[str, Any] = {"": Settings, **Settings.__annotations__}
-# These say where things are, how far to go or what to record, never what a step computes.
-# (The data may move: its fingerprint is compared in place of its path.)
+# These say where things are, how far to go, what to record or how a batch is shared out, never what
+# a step learns from. (The data may move: its fingerprint is compared in place of its path.)
 SAFE_TO_CHANGE = frozenset(
     {f"data.{name}" for name in ("path", "source", "archive")}
     | {f"data.{name}" for name in ("format", "column", "header", "encoding")}
     | {f"train.{name}_every" for name in ("log", "validate", "checkpoint", "keep")}
     | {key for key in DEFAULTS if key.startswith("eval.")}
     | {"name", "left_open", "train.steps", "train.profile_steps", "train.learned_prior"}
+    | {"train.accumulate"}
 )
 # These values ask for the setting to be worked out from the corpus.
 _FROM_THE_CORPUS = {"data.tokenizer": "detect", "data.unknown_word": "detect", "data.max_length": 0}
@@ -246,7 +250,10 @@ def as_decided(wanted: Settings, saved: Settings) -> Settings:
 
 
 def inheritance(wanted: Settings, source: Settings) -> dict[str, Any]:
-    """What a run that is fine-tuned takes from its source. Dropout says how to train, not what."""
+    """What a run that is fine-tuned takes from its source. Dropout says how to train, not what.
+
+    A family of the user's own stays, and so do the options that the run has itself.
+    """
     theirs = flatten(source)
     keys = [key for key in theirs if key.startswith("model.") and not key.endswith("dropout")]
     keys.append("data.pieces")
@@ -255,6 +262,9 @@ def inheritance(wanted: Settings, source: Settings) -> dict[str, Any]:
     if wanted.data.tokenizer == "detect" and source.data.tokenizer == "spaces":
         keys.append("data.tokenizer")  # its words are split so
     chosen = {*_FROM_THE_SOURCE} - {*wanted.left_open}
+    chosen |= {f"model.options.{name}" for name in wanted.model.options}
+    if wanted.model.family not in FAMILIES:
+        chosen.add("model.family")
     return {key: theirs[key] for key in keys if key not in chosen}
 
 
@@ -265,13 +275,13 @@ def _as_number(text: str) -> float | str:
 
 
 def checked_value(key: str, value: Any, like: Any = None) -> Any:
-    """`value` as the setting's type, which for a loss of the user's own is that of `like`.
+    """`value` as the setting's type, which for an `Option` is that of `like`.
 
     Text is read as that type, and 1e4 will do for an integer.
     """
     group, _, name = key.rpartition(".")
     value, like = (x.tolist() if hasattr(x, "tolist") else x for x in (value, like))  # of NumPy
-    own = re.fullmatch(r"losses\.\w+", group) and isinstance(like, bool | int | float | str)
+    own = re.fullmatch(r"losses\.\w+|(model|train)\.options", group) and isinstance(like, Option)
     if not own and key not in DEFAULTS:
         near = [k for k in DEFAULTS if k.startswith(f"{group}.") or k.endswith(f".{name}")]
         raise unknown_name("setting", key, near or DEFAULTS)

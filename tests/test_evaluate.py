@@ -290,12 +290,14 @@ def test_history(plain, tmp_path):
     shutil.copy(plain[0] / "report.html", tmp_path)
     evaluate.main([f"--workdir={RUN}", f"--output={tmp_path}", "--history", *QUICK])
     rows = rows_of(tmp_path / "history.csv")
-    assert [row["step"] for row in rows] == ["750", "1500"]
-    assert float(rows[1]["D_dec"]) == plain[1]["decoder"]["D"] != float(rows[0]["D_dec"])
-    assert (tmp_path / "figures" / "history.png").exists()
+    assert [row["step"] for row in rows] == ["0", "750", "1500"]
+    assert float(rows[2]["D_dec"]) == plain[1]["decoder"]["D"] != float(rows[1]["D_dec"])
+    assert float(rows[0]["D_enc"]) == plain[1]["untrained"]["encoder"]["D"]
+    assert sum(float(rows[2][f"kl_z{z}"]) for z in range(4)) == pytest.approx(float(rows[2]["kl"]))
+    assert all((tmp_path / "figures" / f"{name}.png").exists() for name in ("history", "strip"))
     whole = json.loads((tmp_path / "history.json").read_text())
-    assert whole[1]["decoder"] == plain[1]["decoder"]
-    assert whole[1]["encoder"] == plain[1]["encoder"]
+    assert whole[2]["decoder"] == plain[1]["decoder"]
+    assert whole[2]["encoder"] == plain[1]["encoder"]
     assert (tmp_path / "report.html").read_text().count("gap against the step") == 1
 
 

@@ -2,13 +2,18 @@
 
 import shutil
 
+import flax.linen as nn
 import numpy as np
 import pytest
+from flax.traverse_util import flatten_dict
 from helpers import DEFAULT_RUN, DEFAULT_TEXT, FREE_RUN, edit_json, tiny_config
 
 import advae_jax
+from advae_jax import UserError
 from advae_jax.config import load_config, to_settings, with_overrides
 from advae_jax.data.corpus import load_corpus
+from advae_jax.extensions import use_family
+from advae_jax.models.advae import ADVAE
 from advae_jax.runs.exports import Export, shipped
 from advae_jax.runs.workdir import Workdir
 from advae_jax.settings import DEFAULTS, DataSettings
@@ -88,6 +93,39 @@ def test_the_cutter_is_fitted_anew_to_far_more_text_or_if_one_is_named(tmp_path)
     # A source that was itself fine-tuned on little text has the cutter of much more.
     edit_json(source.path / "run.json", lambda info: info.update(source={"cutter_sentences": 9000}))
     assert keeps(source)
+
+
+class Mixed(ADVAE):
+    def setup(self):
+        super().setup()
+        self.mix = nn.Dense(self.settings.options["size"], use_bias=False)
+
+    def start(self, z, length):
+        return super().start(z + self.mix(z).mean(axis=-1, keepdims=True), length)
+
+
+def test_a_family_of_ones_own_starts_from_a_checkpoints_folder(tmp_path, messages):
+    def started(name, source, size):
+        still = {"train.init_from": str(source), "train.steps": 1, "train.learning_rate": 0}
+        config = tiny_config("damaged", still)
+        use_family(config, Mixed, size=size)
+        messages.clear()
+        train_and_evaluate(config, tmp_path / name, evaluate=False)
+        assert "start afresh: mix/kernel." in messages.text
+        return advae_jax.load(tmp_path / name)
+
+    run, source = started("a", FREE_RUN / "checkpoints/1500", 3), advae_jax.load(FREE_RUN, 1500)
+    assert (type(run.module), run.settings.model.options) == (Mixed, {"size": 3})
+    assert run.workdir.info()["source"]["name"] == FREE_RUN.name
+    ours = flatten_dict(run.params)
+    for name, theirs in flatten_dict(source.params).items():
+        np.testing.assert_array_equal(ours.pop(name)[tuple(map(slice, theirs.shape))], theirs)
+    assert list(ours) == [("mix", "kernel")]
+    assert started("b", tmp_path / "a", 5).params["mix"]["kernel"].shape[1] == 5
+
+    use_family(config := load_config("finetune"), Mixed, size=3)
+    with pytest.raises(UserError, match="Mixed can't start from english, which is a spelled_advae"):
+        inherited(config, tmp_path)
 
 
 def test_a_sources_credit_is_handed_down(tmp_path):

@@ -56,7 +56,7 @@ def _of_rows(fields: Sequence[str], rows: Sequence[Sequence[Any]]) -> Output:
 
 
 def _wide_table(columns: Sequence[Sequence[Edit]]) -> Table:
-    """The paper's Table 2: a row a sentence, and a column for each edit of it."""
+    """As the paper's Table 2: a row a sentence, and a column for each edit of it."""
     rows: list[list[Cell]] = [
         [row[0].sentence, row[0].reconstruction, *(edit.marked() for edit in row)]
         for row in zip(*columns, strict=True)
@@ -80,7 +80,7 @@ class Commands:
 
     def problem(self, item: Item) -> str:
         """Why the command has no answer for it, if it hasn't."""
-        if item.problem or self.is_text_edit or self.args.command in ("spans", "sample"):
+        if item.problem or self.is_text_edit or self.args.command == "spans":
             return item.problem
         for sentence in item.sentences:
             if why := checks.why_unreadable(sentence, self.run.network):
@@ -126,6 +126,8 @@ class Commands:
 
     def resample(self, sentences: list[Sentence]) -> Output:
         args = self.args
+        if args.samples:
+            return self._resample_samples(len(sentences))
         options = {name: getattr(args, name) for name in ("redraw_below", "count", "fill")}
         options |= self._decoding | self._text | {"prior": args.prior}
         columns = [self.run.resample(sentences, *choice, **options) for choice in self._choices()]
@@ -133,6 +135,16 @@ class Commands:
         if args.count or args.faithful or not sentences:
             return output
         return output._replace(table=_wide_table(columns), row_owners=range(len(sentences)))
+
+    def _resample_samples(self, count: int) -> Output:
+        args = self.args
+        options = self._decoding | {"prior": args.prior, "redraw_below": args.redraw_below}
+        variables = [choice for choice, _ in self._choices()] if args.variable else None
+        columns = self.run.resample_samples(count, variables, self._draws[0], **options)
+        output = _of_edits([x for column in columns for x in enumerate(column)])
+        table = _wide_table(columns).without("reconstruction")
+        table = table._replace(headers=["sample", *table.headers[1:]])
+        return output._replace(table=table, row_owners=range(count))
 
     def swap(self, a: list[Sentence], b: list[Sentence]) -> Output:
         options: dict[str, Any] = self._decoding | self._text

@@ -34,6 +34,7 @@ from advae_jax.editing.results import (
     Scores,
 )
 from advae_jax.editing.role_map import Choice, RoleMap, Variables, listed
+from advae_jax.editing.samples import redrawn
 from advae_jax.errors import UserError, unknown_name
 from advae_jax.files import as_path
 from advae_jax.inference.likelihood import SAMPLES
@@ -231,6 +232,34 @@ class Run:
         z = self._prior(prior or self._own_default()).sample(noise)
         seeds = draws.seeds(seed.of([""] * count)) if decoding else None
         return self.network.generate_text(z, seeds=seeds, **checks.decoding(**decoding))
+
+    def resample_samples(
+        self,
+        count: int,
+        variables: Iterable[Variables] | None = None,
+        seed: Seed = 0,
+        *,
+        prior: PriorName | None = None,
+        redraw_below: bool = False,
+        **decoding: Unpack[Decoding],
+    ) -> list[Edits]:
+        """The paper's Table 2. It draws the z that `sample` would, and redraws each of `variables`
+        in turn, or else every variable. The result has `count` edits for each of those.
+        """
+        count, options = (
+            checks.whole_number("count", count, 1, MOST_SAMPLES),
+            checks.decoding(**decoding),
+        )
+        if prior == "context":
+            raise UserError("The context prior draws no samples. Use learned or standard.")
+        choose, names = self._role_map.choose, enumerate(self.variable_names())
+        choices = [choose(at)._replace(label=name) for at, name in names]
+        if variables is not None:
+            choices = list(map(choose, listed(variables)))  # type: ignore[arg-type]
+        if redraw_below:
+            choices = [c._replace(mask=self.network.with_levels_below(c.mask)) for c in choices]
+        source = self._prior(prior or self._own_default())
+        return redrawn(self.network, source, count, choices, _draws(seed), options)
 
     # Edits
 

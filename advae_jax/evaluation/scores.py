@@ -44,6 +44,13 @@ def score(
     counts: Mapping[str, Counts], variables: int, labels: Sequence[str] | None = None, seed: int = 0
 ) -> Scores:
     """Scores the rows named by `labels`, or all rows. D and N are over the defined rows."""
+    return score_with_replicates(counts, variables, labels, seed)[0]
+
+
+def score_with_replicates(
+    counts: Mapping[str, Counts], variables: int, labels: Sequence[str] | None, seed: int
+) -> tuple[Scores, Float[np.ndarray, " replicates"]]:
+    """And D in each replicate. One seed resamples the same sentences for any model."""
     labels = sorted(counts) if labels is None else labels
     found = [label for label in labels if label in counts]
     replicates: Any = _bootstrap([counts[label] for label in found], seed) if found else []
@@ -82,12 +89,14 @@ def score(
             result["gap_interval"][label] = _interval(gap_replicates[-1])
 
     gaps = [gap for gap in result["gap"].values() if gap is not None]
-    return result | {
+    sums = np.sum(gap_replicates, axis=0)
+    result |= {
         "D": sum(gaps) if gaps else None,
-        "D_interval": _interval(np.sum(gap_replicates, axis=0)) if gaps else None,
+        "D_interval": _interval(sums) if gaps else None,
         "N": len(set(result["variable"].values()) - {None}) if found else None,
         "undefined": [label for label in labels if result["gap"][label] is None],
     }
+    return result, sums
 
 
 def rate(outcomes: Sequence[bool], seed: int = 0) -> tuple[float | None, Interval]:

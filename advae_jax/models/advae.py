@@ -42,6 +42,7 @@ class ADVAE(TiedOutput):
         return TokenEncoder(sizes, self.settings.encoder_layers)
 
     def new_reader(self, layers: int, own_heads: bool = False) -> LatentReader:
+        """What reads the variables off the tokens. A subclass may give any module with its call."""
         settings = self.settings
         factor = settings.reader_mlp_factor or settings.num_variables
         sizes = stack_sizes(settings, self.dtype, settings.width, factor)

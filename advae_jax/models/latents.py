@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from advae_jax.models.gaussian import Gaussian, Latents
-from advae_jax.models.layers import Layer, Mask, Sizes, States, dense
+from advae_jax.models.layers import Layer, Mask, Sizes, States, Weigh, dense, over_keys
 from advae_jax.settings import ModelSettings
 
 standard_init = nn.initializers.normal(1.0)
@@ -23,6 +23,7 @@ class LatentReader(nn.Module):
     sizes: Sizes
     layers: int
     own_heads: bool = False  # a mean and a deviation head for each variable
+    weigh: Weigh = over_keys  # turns the scores of (variables, tokens) into weights
 
     @nn.compact
     def __call__(
@@ -33,7 +34,7 @@ class LatentReader(nn.Module):
         x = jnp.broadcast_to(queries, (len(source), *shape))
         attention = []
         for index in range(self.layers):
-            layer = Layer(self.sizes, name=f"layers_{index}")
+            layer = Layer(self.sizes, self.weigh, name=f"layers_{index}")
             if self.settings.query_self_attention:
                 x = layer.attend_to_self(x)
             x, weights = layer.attend_to(x, layer.cross_attention.remember(source, source), mask)

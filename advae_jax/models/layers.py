@@ -1,6 +1,7 @@
 """Transformer parts, post-norm as in Vaswani et al., that every attention model here shares."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -48,10 +49,19 @@ def layer_norm(dtype: Any) -> nn.LayerNorm:
     return nn.LayerNorm(epsilon=1e-5, dtype=dtype)
 
 
+def over_keys(scores: Weights, mask: Mask | None) -> Weights:
+    """The usual attention: each query shares a weight of 1 among the keys that it may see."""
+    return jax.nn.softmax(scores if mask is None else jnp.where(mask[:, None], scores, -1e9))
+
+
+Weigh = Callable[[Weights, Mask | None], Weights]  # from scores to weights, as `over_keys`
+
+
 class Attention(nn.Module):
     """Multi-head attention in two halves, so that keys and values can be cached."""
 
     sizes: Sizes
+    weigh: Weigh = over_keys
 
     def setup(self) -> None:
         self.query, self.key, self.value, self.out = (
@@ -68,10 +78,7 @@ class Attention(nn.Module):
     def __call__(self, x: States, memory: KeysValues, mask: Mask | None) -> tuple[States, Weights]:
         queries = self._split_heads(self.query(x))
         scores = queries @ memory.keys.mT / math.sqrt(queries.shape[-1])
-        scores = scores.astype(jnp.float32)
-        if mask is not None:
-            scores = jnp.where(mask[:, None], scores, -1e9)
-        weights = jax.nn.softmax(scores)
+        weights = self.weigh(scores.astype(jnp.float32), mask)
         kept = self.dropout(weights).astype(self.sizes.dtype)
         mixed = kept @ memory.values
         return self.out(mixed.swapaxes(1, 2).reshape(*x.shape[:2], -1)), weights
@@ -84,11 +91,13 @@ class Layer(nn.Module):
     """
 
     sizes: Sizes
+    weigh: Weigh = over_keys  # of the cross-attention
 
     def setup(self) -> None:
         sizes = self.sizes
         self.self_attention, self.self_attention_norm = Attention(sizes), layer_norm(sizes.dtype)
-        self.cross_attention, self.cross_attention_norm = Attention(sizes), layer_norm(sizes.dtype)
+        self.cross_attention = Attention(sizes, self.weigh)
+        self.cross_attention_norm = layer_norm(sizes.dtype)
         self.mlp_in = dense(sizes.hidden, sizes.dtype)
         self.mlp_out, self.mlp_norm = dense(sizes.width, sizes.dtype), layer_norm(sizes.dtype)
         self.dropout, self.inner_dropout = Dropout(sizes.dropout), Dropout(sizes.inner_dropout)

@@ -1,6 +1,7 @@
 """The figures, drawn without pyplot and so without a screen or global state."""
 
 import io
+import itertools
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, cast
@@ -9,16 +10,18 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 
 from advae_jax.editing.results import Attention
 from advae_jax.metrics import SIDES, Metrics, Scores
 from advae_jax.report.matrices import SUBSCRIPT, TITLES, Matrix
-from advae_jax.runs.records import LogRecord
+from advae_jax.runs.records import HistoryRow, LogRecord
 from advae_jax.syntax.roles import ROLE_NAMES
 
 if TYPE_CHECKING:
     from advae_jax.editing.probes import Probes
 
+MOST_IN_STRIP = 13
 _COLORS = matplotlib.colormaps["Blues"].with_extremes(bad="#e4e4e4")
 
 
@@ -161,8 +164,48 @@ def training_curves(records: Sequence[LogRecord]) -> Figure:
     return figure
 
 
+def new_leaders(history: Sequence[Mapping[str, Any]], side: str, role: str) -> list[int]:
+    """The places in a history at which the role's leading variable isn't the one before."""
+    led = [(at, row[side]["variable"][role]) for at, row in enumerate(history)]
+    led = [(at, variable) for at, variable in led if variable is not None]
+    return [at for (_, old), (at, new) in itertools.pairwise(led) if new != old]
+
+
+def matrix_strip(history: Sequence[HistoryRow]) -> Figure:
+    """Γ at each checkpoint, or at evenly spread ones. A role's leading variable has a frame, which
+    is red if another led in the heatmap before.
+    """
+    places = np.unique(np.linspace(0, len(history) - 1, MOST_IN_STRIP).round().astype(int))
+    shown: list[Mapping[str, Any]] = [history[place] for place in places]
+    sides, count = [side for side in SIDES if shown[0][side]], len(shown[0]["kl_per_variable"])
+    size = 2.4 + len(shown) * min(0.3 + 0.25 * count, 2.4), 0.8 + 1.35 * len(sides)
+    figure = Figure(figsize=size, layout="constrained")
+    panels = figure.subplots(len(sides), len(shown), sharex=True, sharey=True, squeeze=False)
+    for side, line in zip(sides, panels, strict=True):
+        line[0].set_ylabel(_typeset(f"Γ_{side[:3]}"))
+        for at, (row, axes) in enumerate(zip(shown, line, strict=True)):
+            values = np.array([row[side]["influence"][role] for role in ROLE_NAMES], float)
+            image = axes.imshow(values, cmap=_COLORS, vmin=0, vmax=1, aspect="auto")
+            axes.tick_params(length=0, labelsize=8)
+            for y, role in enumerate(ROLE_NAMES):
+                if (x := row[side]["variable"][role]) is not None:
+                    is_new = at in new_leaders(shown, side, role)
+                    style: Any = {"color": "red", "lw": 2, "zorder": 4} if is_new else {"lw": 0.8}
+                    axes.add_patch(Rectangle((x - 0.5, y - 0.5), 1, 1, fill=False, **style))
+    for row, axes in zip(shown, panels[0], strict=True):
+        axes.set_title(f"step {row['step']:,}", fontsize=10)
+    ticks = range(0, count, 1 + (count - 1) // 8)
+    panels[0, 0].set_xticks(ticks, [f"z{index}" for index in ticks])
+    panels[0, 0].set_yticks(range(len(ROLE_NAMES)), ROLE_NAMES.values())
+    figure.colorbar(image, ax=panels, label="share of cases", ticks=[0, 0.5, 1], pad=0.01)
+    figure.supxlabel("A frame marks a role's leading variable; red, a new one.", fontsize=9)
+    return figure
+
+
 def gap_curves(history: Sequence[Mapping[str, Any]]) -> Figure:
-    """Each role's gap over a run's checkpoints, with 95% intervals."""
+    """Each role's gap over a run's checkpoints, with 95% intervals. Where the role goes to another
+    variable, its line is dotted and the new variable is named.
+    """
     sides = [side for side in SIDES if history[0][side]]
     figure = Figure(figsize=(5 * len(sides), 3.4), layout="constrained")
     steps = [row["step"] for row in history]
@@ -172,11 +215,19 @@ def gap_curves(history: Sequence[Mapping[str, Any]]) -> Figure:
             ends = np.array(
                 [row[side]["gap_interval"][role] or [None] * 2 for row in history], float
             )
-            axes.plot(steps, gaps, "o-", label=name, markersize=3)
-            axes.fill_between(steps, *ends.T, alpha=0.25)
+            (line,) = axes.plot(steps, gaps, "o:", label=name, markersize=3)
+            color, changes = line.get_color(), new_leaders(history, side, role)
+            for same in np.split(np.arange(len(steps)), changes):
+                axes.plot(np.take(steps, same), gaps[same], color=color)
+            axes.fill_between(steps, *ends.T, alpha=0.2, color=color, linewidth=0)
+            for at in changes:
+                point, new = (steps[at], gaps[at]), history[at][side]["variable"][role]
+                axes.plot(*point, "D", color=color, markerfacecolor="white", clip_on=False)
+                axes.annotate(f"z{new}", point, (5, 3), textcoords="offset points", color=color)
         axes.set(title=_typeset(TITLES[side][0]), xlabel="step", ylabel="gap", ylim=(0, 1))
         axes.grid(alpha=0.2)
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    axes.plot([], [], "D", color="gray", markerfacecolor="white", label="a new variable leads")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=5)
     return figure
 
 

@@ -20,10 +20,10 @@ from advae_jax.metrics import Metrics
 from advae_jax.report import figures, summary
 from advae_jax.report.matrices import SUBSCRIPT, TITLES, matrices, matrix_csv
 from advae_jax.runs.records import LogRecord
+from advae_jax.runs.workdir import HISTORY
 from advae_jax.syntax.roles import variable_names
 from advae_jax.tables import number, to_html
 
-HISTORY = "history.json"
 _HISTORY_SLOT = re.compile(r'(<div id="gaps">).*?(</div>)', re.DOTALL)
 _MOST_VARIABLES_SHOWN = 6  # in examples; with more, only the roles' variables are shown
 _MATRICES = (*TITLES, "encoder_layer_[0-9]*")

@@ -233,6 +233,8 @@ def _by_name(tree: Any) -> dict[str, Any]:
 
 
 def _shaped_like(shapes: Any, saved: Any) -> Any | None:
+    if shapes is None:
+        return saved
     found, wanted = _by_name(saved), _by_name(shapes)
     if jax.tree.map(np.shape, found) != jax.tree.map(np.shape, wanted):
         return None
@@ -297,7 +299,10 @@ def _restore(folder: Path, step: int, shapes: dict[str, Any]) -> Checkpoint:
 
 
 def restore(folder: Path, shapes: dict[str, Any], step: int | None = None) -> Checkpoint:
-    """The trees named in `shapes`, at `step` or at the newest step that is sound."""
+    """The trees named in `shapes`, at `step` or at the newest step that is sound.
+
+    A tree whose shapes are None comes as it was saved.
+    """
     steps = saved_steps(folder)
     if not steps:
         raise UserError(f"{folder.parent} has no checkpoint yet. Train it first, or wait for one.")

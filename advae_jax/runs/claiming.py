@@ -57,16 +57,16 @@ def _holds_other_files(workdir: Workdir) -> bool:
 
 
 def create_or_update(
-    workdir: Workdir, settings: Settings, corpus: Corpus, source: dict[str, Any] | None = None
+    workdir: Workdir, settings: Settings, corpus: Corpus, origin: dict[str, Any] | None = None
 ) -> None:
-    """Call with the lock held. `source` says what a fine-tuned run starts from."""
+    """Call with the lock held. `origin` goes into a new run.json, to say what it starts from."""
     check_usable(workdir, settings)
     if workdir.is_claimed():
         check_same_data(workdir, corpus)
         write_json(workdir.path / "run.json", workdir.info() | {"format_version": FORMAT_VERSION})
     else:
         (workdir.path / "config.json").unlink(missing_ok=True)
-        _create(workdir, settings, corpus, source)
+        _create(workdir, settings, corpus, origin or {})
     if workdir.training_hashes() is None or not workdir.is_run():
         with replacing(workdir.path / HASHES) as file:
             np.save(file, np.unique(sentence_hashes(corpus.splits["train"])))
@@ -88,9 +88,7 @@ def check_same_data(workdir: Workdir, corpus: Corpus) -> None:
         )
 
 
-def _create(
-    workdir: Workdir, settings: Settings, corpus: Corpus, source: dict[str, Any] | None
-) -> None:
+def _create(workdir: Workdir, settings: Settings, corpus: Corpus, origin: dict[str, Any]) -> None:
     words = list(corpus.vocabulary.words)
     info = {
         "format": "advae_jax",
@@ -101,7 +99,7 @@ def _create(
         "weights_depend_on": weights_depend_on(settings),
         "versions": library_versions(),
     }
-    write_json(workdir.path / "run.json", info | ({"source": source} if source else {}))
+    write_json(workdir.path / "run.json", info | origin)
     write_text(workdir.path / "vocabulary.txt", "\n".join(words) + "\n")
     for split in HELD_OUT:
         write_text(workdir.path / f"{split}.txt", "\n".join(corpus.splits[split]) + "\n")

@@ -13,7 +13,10 @@ _PATH_KEYS = (("data", "path"), ("data", "archive"), ("train", "init_from"), ("e
 
 
 def last_part(path: str) -> str:
-    return PureWindowsPath(path).name  # which knows both kinds of slash
+    """A checkpoint's folder is called after its run."""
+    whole = PureWindowsPath(path)  # which knows both kinds of slash
+    is_checkpoint = whole.parent.name == "checkpoints" and whole.name.isdecimal()
+    return (is_checkpoint and whole.parent.parent.name) or whole.name
 
 
 def _judge_name(judge: str) -> str:

@@ -19,6 +19,12 @@ class DataSummary(TypedDict):
     sentences: SplitSizes
 
 
+class Branching(TypedDict):
+    source: str  # the workdir that a run branched from
+    step: int
+    before: dict[str, Any]  # the source's value of each setting that the branch changed
+
+
 class RunInfo(TypedDict):
     """run.json."""
 
@@ -28,6 +34,7 @@ class RunInfo(TypedDict):
     versions: dict[str, str]
     held_out: NotRequired[dict[str, str]]  # a fingerprint of each split's file
     weights_depend_on: NotRequired[dict[str, Any]]
+    branches: NotRequired[list[Branching]]  # the oldest first
 
 
 class ExportInfo(RunInfo):
@@ -56,6 +63,30 @@ class LogRecord(TypedDict):
     seconds_per_step: float
     valid: NotRequired[Validation]
     schedule_finished: NotRequired[bool]
+
+
+class Lineage(TypedDict):
+    """What metrics.json says of a run that its settings don't."""
+
+    code_fingerprint: str  # of the user's files that the run began with; "" if it had none
+    changed_code: list[str]  # the user's files that differ from those that the run began with
+    branched: str  # where it went on from other settings, and from which; "" if it never did
+
+
+class HistoryRow(TypedDict):
+    """One checkpoint in history.json."""
+
+    step: int
+    encoder: Scores | None
+    decoder: Scores
+    D_position: float | None
+    nll: float
+    kl: float
+    kl_per_variable: list[float]
+    evaluated_on: str
+    parser: str
+    samples: int  # of the prior, behind `decoder`
+    changed_code: list[str]
 
 
 class SavedMetrics(TypedDict):

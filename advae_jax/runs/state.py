@@ -12,9 +12,9 @@ from advae_jax.files import as_path
 from advae_jax.models import build_model
 from advae_jax.models.interface import Params, param_shapes, untrained_params
 from advae_jax.models.prior import LearnedPrior
-from advae_jax.runs import arrays, exports, migrate
+from advae_jax.runs import arrays, code, exports, migrate
 from advae_jax.runs.exports import Export
-from advae_jax.runs.workdir import Workdir
+from advae_jax.runs.workdir import Workdir, run_and_step
 from advae_jax.runtime import refuse_forked_child
 from advae_jax.settings import FAMILIES
 
@@ -31,6 +31,8 @@ class Learned(NamedTuple):
 
 
 def open_folder(path: str | Path) -> Workdir | Export:
+    """For a checkpoint's folder, its run."""
+    path = run_and_step(path)[0]
     return Export(path) if exports.is_export(as_path(path)) else Workdir(path)
 
 
@@ -39,7 +41,7 @@ def folder_named(name: str) -> Path:
     path, shipped = as_path(name), exports.shipped_names()
     if name in shipped and not (Workdir(path).is_run() or exports.is_export(path)):
         return exports.shipped(name)
-    if not path.exists():
+    if not run_and_step(path)[0].exists():
         raise UserError(
             f"There is no {name}. Give the folder of a run or an export, or one of "
             f"{', '.join(shipped)}."
@@ -58,10 +60,29 @@ def restore(
     return saved._replace(trees=trees), cutter or arrays.load_cutter(workdir)
 
 
+def weights_as_saved(path: Path) -> tuple[int, Params, Cutter | None]:
+    """The step, its weights, and the cutter if an old format keeps it among them.
+
+    No model is built, so the family that saved them needn't be known, or be as it was.
+    """
+    from advae_jax.runs import checkpoints  # late, as it brings in Orbax
+
+    if isinstance(folder := open_folder(path), Export):
+        return folder.info()["step"], arrays.load_tree(folder, exports.WEIGHTS, None), None
+    saved = checkpoints.restore(folder.checkpoints, {"params": None}, run_and_step(path)[1])
+    trees, cutter = migrate.checkpoint(saved.trees, folder.vocabulary())
+    return saved.step, trees["params"], cutter
+
+
 def restore_model(path: str | Path, step: int | str | None = None) -> Learned:
     refuse_forked_child()
-    folder = open_folder(path)
+    path, named = run_and_step(path)
+    if named is not None and step not in (None, named):
+        raise UserError(f"That folder is step {named}. For step {step}, give {path}.")
+    folder, step = open_folder(path), step if named is None else named
     settings, vocabulary = folder.settings(), folder.vocabulary()
+    if isinstance(folder, Workdir):
+        code.warn_if_changed(folder, settings)
     model = build_model(settings.model, len(vocabulary), forms=vocabulary.forms)
     if step == 0:
         untrained = untrained_params(model, folder.settings().seed)

@@ -12,13 +12,14 @@ from advae_jax.data.corpus import fingerprint
 from advae_jax.data.sentence import Sentence
 from advae_jax.data.synthetic import Spans
 from advae_jax.errors import UserError
-from advae_jax.files import in_bucket, set_aside
+from advae_jax.files import as_path, in_bucket, set_aside
 from advae_jax.metrics import Metrics, Scores
 from advae_jax.runs.folder import Folder, metrics_in
-from advae_jax.runs.records import LogRecord, RunInfo
+from advae_jax.runs.records import HistoryRow, LogRecord, RunInfo
 
 FORMAT_VERSION = 4
 COMMITTED = "commit_success.txt"  # Orbax's mark of a whole checkpoint
+HISTORY = "history.json"
 HASHES = "train_hashes.npy"
 WRITTEN = "written.json"  # held-out sentences as they were written, where that isn't their words
 ENOUGH_SAMPLES = 200  # with fewer, a role may get the wrong variable
@@ -33,6 +34,33 @@ def saved_steps(checkpoints: Path) -> list[int]:
     return sorted(int(path.name) for path in folders if path.name.isdecimal())
 
 
+def run_and_step(path: str | Path) -> tuple[Path, int | None]:
+    """Of a checkpoint's folder, RUN/checkpoints/STEP. Any other path has no step."""
+    whole = as_path(path).absolute()
+    if whole.parent.name == "checkpoints" and whole.name.isdecimal():
+        run = whole.parent.parent
+        if (run / "run.json").exists():  # a user's own `checkpoints` folder may hold whole runs
+            return run, int(whole.name)
+    return as_path(path), None
+
+
+def branch_point(path: str | Path) -> tuple["Workdir", int]:
+    """The run and the step that `--branch` names, whether or not they are still there."""
+    whole = as_path(path).absolute()
+    if whole.parent.name != "checkpoints" or not whole.name.isdecimal():
+        raise UserError(f"--branch takes a checkpoint's folder, RUN/checkpoints/STEP, not {path}.")
+    return Workdir(whole.parent.parent), int(whole.name)
+
+
+def history_in(folder: Path) -> list[HistoryRow]:
+    """It can be measured again, so one that is damaged or lacks a measure counts as none."""
+    try:
+        msgspec.convert(rows := json.loads((folder / HISTORY).read_bytes()), list[HistoryRow])
+    except (FileNotFoundError, ValueError, RecursionError, msgspec.ValidationError):
+        return []
+    return list(rows)
+
+
 class Workdir(Folder):
     def __init__(self, path: str | Path) -> None:
         super().__init__(path)
@@ -40,6 +68,7 @@ class Workdir(Folder):
         self.metrics_log = self.path / "logs" / "metrics.jsonl"
         self.tensorboard = self.path / "logs" / "tensorboard"
         self.evaluation = self.path / "eval"
+        self.code = self.path / "code"
 
     def is_ours(self) -> bool:
         """Even if run.json is too damaged to say so, a run's other files do."""
@@ -68,6 +97,14 @@ class Workdir(Folder):
                 "Give a folder that `python -m advae_jax.train --workdir=...` made."
             )
         return self.read_info("run.json", RunInfo, FORMAT_VERSION)
+
+    def branched(self) -> str:
+        """The settings that it had before it branched, which its own don't show."""
+        return "; ".join(
+            f"{', '.join(f'{k}={v}' for k, v in one['before'].items())} up to step {one['step']}"
+            for one in self.info().get("branches", [])
+            if one["before"]
+        )
 
     def held_out(self, split: str) -> list[Sentence]:
         sentences, info = self.read(f"{split}.txt").splitlines(), self.info()

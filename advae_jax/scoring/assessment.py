@@ -28,8 +28,10 @@ from advae_jax.inference.network import Network
 from advae_jax.metrics import Context, Information, Likelihood, Metrics, Scores
 from advae_jax.report.page import REPORT_FILES, Examples, add_history, gap_plot, write_report
 from advae_jax.report.summary import fit_table, score_table, swap_rate_table
+from advae_jax.runs import code
 from advae_jax.runs.exports import is_export
 from advae_jax.runs.folder import library_versions, metrics_in
+from advae_jax.runs.records import Lineage
 from advae_jax.scoring.by_sentence import by_sentence
 from advae_jax.scoring.fit import score_fit
 from advae_jax.scoring.fluency import judge_or_reason, score_fluency
@@ -72,6 +74,10 @@ class _Extras(NamedTuple):
     redraw_below: bool
     context: bool
     costly: bool
+
+
+class _Recorded(Metrics, Lineage):
+    """All of metrics.json."""
 
 
 class _CutOnce:
@@ -264,7 +270,7 @@ def _write(
         learned = _learned_prior_scores(network, parser, options) if extras.costly else None
         has_frame = "frame" in network.slot_names
         own = network.phrase_of if has_frame and network.phrase_of else held  # as edits have them
-        metrics: Metrics = {
+        metrics: _Recorded = {
             **scores,
             "decoder_learned_prior": learned,
             "likelihood": likelihood.result()[0],
@@ -272,10 +278,13 @@ def _write(
             "fluency": judge and score_fluency(run, text.sentences, held, parser, judge, options),
             "fluency_judge": about_judge,
             **_context(run, text),
+            **code.lineage(run.workdir, run.settings, run.step),
             "redraw_below": extras.redraw_below,
             "warnings": [],
         }
     metrics["warnings"] = score_caveats(metrics)
+    if metrics["changed_code"]:
+        metrics["warnings"].insert(0, code.caveat(metrics["changed_code"]))
 
     table = by_sentence(network, text.sentences, likelihood.result()[1], rebuilt)
     write_text(output / "sentences.csv", "".join(map(csv_line, table.records())))
@@ -299,6 +308,8 @@ def evaluate_if_needed(run: Run, parser: Parser) -> None:
     assert run.workdir
     saved, report = run.workdir.metrics(run.step), run.workdir.evaluation / "report.html"
     is_stale = saved and (has_changed(run, saved, "weights") or has_changed(run, saved, "prior"))
+    if saved and saved.get("changed_code", []) != code.changed(run.workdir, run.settings, run.step):
+        is_stale = True
     if saved and not is_stale and answers(saved, run.settings.eval) and report.exists():
         log.info("Already evaluated. Report: %s", report)
         return

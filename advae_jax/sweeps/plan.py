@@ -17,8 +17,17 @@ from advae_jax.errors import UserError, first_line
 from advae_jax.files import as_path, in_bucket
 from advae_jax.runs.claiming import check_usable
 from advae_jax.runs.workdir import Workdir
+from advae_jax.scoring.history import has_history
 from advae_jax.scoring.places import answers
-from advae_jax.settings import DataSettings, Settings, as_decided, flatten, from_flat, inheritance
+from advae_jax.settings import (
+    MOST_SAMPLES,
+    DataSettings,
+    Settings,
+    as_decided,
+    flatten,
+    from_flat,
+    inheritance,
+)
 
 
 def _fingerprint_now(data: DataSettings, words: tuple[str, ...]) -> str:
@@ -31,6 +40,7 @@ class Job(NamedTuple):
     command: list[str]
     settings: Settings
     evaluate: bool
+    history: int = 0  # its number of samples, if one is wanted
 
     @property
     def log(self) -> Path:
@@ -51,6 +61,8 @@ class Job(NamedTuple):
             # The config is saved before the evaluation begins, so it doesn't show that it ended.
             metrics = workdir.metrics(workdir.newest_step())
             scored = not self.evaluate or bool(metrics and answers(metrics, wanted.eval))
+            if self.history and not has_history(workdir, wanted.eval, self.history):
+                return False
             fitted = not wanted.train.learned_prior or workdir.prior(workdir.newest_step()).exists()
             if (saved.data, saved.eval) != (wanted.data, wanted.eval) or not (scored and fitted):
                 return False
@@ -79,18 +91,22 @@ def check_data(jobs: Sequence[Job]) -> None:
         find_splits(as_path(path))
 
 
-def _grids(path: Path) -> Iterator[dict[str, list[Any]]]:
+def _read(path: Path) -> dict[str, Any]:
     try:
-        sweep = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise UserError(
             f"Can't read {path} ({first_line(error)}). See launch/sweeps/ for examples."
         ) from error
+
+
+def _grids(path: Path, sweep: dict[str, Any]) -> Iterator[dict[str, list[Any]]]:
     grids = sweep.pop("grid", None)
     seeds = sweep.pop("seeds", [0])
     if sweep or not isinstance(grids, list) or not all(isinstance(g, dict) for g in grids):
         raise UserError(
-            f"{path} must hold `seeds = [...]`, then [[grid]] tables, and nothing else."
+            f"{path} must hold `seeds = [...]` and perhaps `history = true`, then [[grid]] tables, "
+            "and nothing else."
         )
     for grid in grids:
         given = flatten({"config": "advae", "seed": seeds, **grid})
@@ -116,7 +132,10 @@ def plan(path: Path, root: Path, overrides: Mapping[str, str], evaluate: bool) -
     if in_bucket(root):
         raise UserError("A sweep keeps its logs in --root. Give a local folder, or a mount.")
     jobs: dict[Path, Job] = {}
-    for axes in _grids(path):
+    history = (sweep := _read(path)).pop("history", False)
+    if not isinstance(history, int) or not 0 <= history <= MOST_SAMPLES:
+        raise UserError(f"{path}: history is true, false, or a number of samples, not {history}.")
+    for axes in _grids(path, sweep):
         axes |= {key: [overrides[key]] for key in axes.keys() & overrides.keys()}
         for values in itertools.product(*axes.values()):
             point = dict(zip(axes, values, strict=True))
@@ -126,7 +145,9 @@ def plan(path: Path, root: Path, overrides: Mapping[str, str], evaluate: bool) -
             settings = to_settings(with_overrides(load_config(config), flags))
             command = [sys.executable, "-m", "advae_jax.train", f"--config={config}"]
             command += [f"--workdir={workdir}", *(f"--config.{k}={v}" for k, v in flags.items())]
-            job = Job(workdir, command + ["--noevaluate"] * (not evaluate), settings, evaluate)
+            samples = (settings.eval.samples if history is True else history) * evaluate
+            command += [f"--history={samples}"] * bool(samples) + ["--noevaluate"] * (not evaluate)
+            job = Job(workdir, command, settings, evaluate, samples)
             if jobs.setdefault(workdir, job).settings != settings:
                 raise UserError(
                     f"{path}: two runs would share {workdir.name}. Rename a config file."

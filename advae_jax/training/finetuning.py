@@ -3,19 +3,20 @@
 import logging
 from typing import Any
 
-import jax
 import numpy as np
+from flax.traverse_util import flatten_dict, unflatten_dict
 
 from advae_jax.cutting import Cutter
 from advae_jax.data.conventions import is_raw
 from advae_jax.data.corpus import Corpus
 from advae_jax.errors import UserError
+from advae_jax.extensions import own
 from advae_jax.models.interface import Params
-from advae_jax.runs import migrate, state
+from advae_jax.runs import arrays, migrate, state
 from advae_jax.runs.exports import SHIPPED, whole_credit
 from advae_jax.runs.folder import Folder
 from advae_jax.runs.workdir import Workdir
-from advae_jax.settings import Settings, flatten, from_flat, inheritance
+from advae_jax.settings import FAMILIES, Settings, flatten, from_flat, inheritance
 
 log = logging.getLogger(__name__)
 
@@ -36,8 +37,13 @@ def inherited(settings: Settings, workdir: Workdir) -> tuple[Settings, Folder | 
         taken["model.supervised"] = settings.model.supervised or theirs.model.is_supervised
         if "model.cutter" in taken:
             taken["model.cutter"] = migrate.cutter_for_new_runs(theirs.model.cutter)
-    settings = from_flat(ours | taken)
-    changed = [f"{key}={value}" for key, value in flatten(settings).items() if value != ours[key]]
+    family, settings = settings.model.family, from_flat(ours | taken)
+    if family not in FAMILIES and own("family", family).has_spelling != theirs.model.has_frame:
+        raise UserError(
+            f"{family} can't start from {name}, which is a {theirs.model.family}: only one of them "
+            "has a frame and spelling. Subclass the source's family, or give another source."
+        )
+    changed = [f"{k}={value}" for k, value in flatten(settings).items() if value != ours.get(k)]
     if changed:
         log.warning(f"As in {name}, this run has {', '.join(changed)}.")
     return settings, source
@@ -82,14 +88,32 @@ def record(source: Folder, settings: Settings, corpus: Corpus) -> dict[str, Any]
     }
 
 
-def starting_point(source: Folder, fresh: Params) -> tuple[Params, Cutter | None]:
-    """The source's weights and cutter. The new words' rows, after its own, stay `fresh`."""
-    learned = state.restore_model(source.path)
-    log.info(f"Starting from step {learned.step} of {source.path.name}.")
+def starting_point(
+    settings: Settings, workdir: Workdir, fresh: Params
+) -> tuple[Params, Cutter | None]:
+    """The source's weights, and its cutter if that is kept. The new words' rows, after its own,
+    stay `fresh`, and so does a weight of the user's own family that the source lacks.
+    """
+    path, about = state.folder_named(settings.train.init_from), workdir.info().get("source", {})
+    source, (step, params, cutter) = state.open_folder(path), state.weights_as_saved(path)
+    log.info(f"Starting from step {step} of {source.path.name}.")
+    added = len(workdir.vocabulary()) - len(source.vocabulary())
+    ours = {name: np.array(leaf) for name, leaf in flatten_dict(fresh, sep="/").items()}
+    theirs, lacking = flatten_dict(params, sep="/"), []
 
-    def overlaid(new: jax.Array, old: np.ndarray) -> np.ndarray:
-        weights = np.array(new)
-        weights[tuple(map(slice, old.shape))] = old
-        return weights
+    def fits(new: np.ndarray, old: np.ndarray) -> bool:
+        if settings.model.family in FAMILIES:  # which has all of the source's settings
+            return True
+        return new.ndim == old.ndim and {*np.subtract(new.shape, old.shape)} <= {0, added}
 
-    return jax.tree.map(overlaid, fresh, learned.params), learned.cutter
+    for name, weights in ours.items():
+        if name in theirs and fits(weights, theirs[name]):
+            weights[tuple(map(slice, theirs[name].shape))] = theirs[name]
+        else:
+            lacking.append(name)
+    if lacking:
+        log.warning(f"The source lacks these weights, so they start afresh: {', '.join(lacking)}.")
+    if unused := [name for name in theirs if name not in ours]:
+        log.warning(f"This family has no use for these of its weights: {', '.join(unused)}.")
+    kept = (cutter or arrays.load_cutter(source)) if about.get("cutter") else None
+    return unflatten_dict(ours, sep="/"), kept

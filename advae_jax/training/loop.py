@@ -7,7 +7,7 @@ import math
 import signal
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
 from typing import Any
@@ -37,6 +37,7 @@ from advae_jax.training.validation import validate
 log = logging.getLogger(__name__)
 
 PLATEAU_SAMPLES = 10  # importance samples behind the perplexity that drives β
+OnRecord = Callable[[int, dict[str, Any]], object]  # gets the step and the values of each record
 
 
 def batch_lengths(settings: Settings, corpus: Corpus) -> list[int]:
@@ -61,11 +62,12 @@ class Loop:
         workdir: Workdir,
         start: Checkpoint,
         train_steps: CompiledSteps,
+        on_record: OnRecord | None = None,
     ) -> None:
         self.network, self.workdir = network, workdir
         self.settings, self.train = network.settings, network.settings.train
         self.batches, self.valid = batches, valid
-        self.train_steps = train_steps
+        self.train_steps, self.on_record = train_steps, on_record
         self.plateau_every = 0
         if self.train.objective == "max_kl":
             self.plateau_every = self.train.plateau_epochs * self.batches.steps_per_epoch
@@ -205,6 +207,8 @@ class Loop:
         self.bar.set_postfix(nll=f"{values['nll']:.1f}", kl=f"{values['kl']:.1f}", refresh=False)
         if self.log:
             self.log.write(step, values | extra)
+            if self.on_record:
+                self.on_record(step, values | extra)
 
     def _validate(self) -> Validation:
         train = self.train

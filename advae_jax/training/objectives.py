@@ -2,7 +2,9 @@
 so that devices and hosts can add theirs up and divide once.
 """
 
+import inspect
 from collections.abc import Iterator
+from typing import Any
 
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
@@ -13,7 +15,7 @@ from advae_jax.models.gaussian import PerVariable
 from advae_jax.models.interface import Encoding, TokenNLL, Tokens
 from advae_jax.models.likelihood import Terms
 from advae_jax.settings import Settings
-from advae_jax.training.schedules import Scalar
+from advae_jax.training.schedules import Scalar, Step
 
 Counted = Bool[Array, "batch length"]
 LevelKL = Float[Array, "batch levels"]
@@ -48,12 +50,20 @@ def objective(
 
 
 def own_terms(
-    settings: Settings, encoding: Encoding, batch: Tokens
+    settings: Settings, encoding: Encoding, batch: Tokens, step: Step
 ) -> Iterator[tuple[str, float, Scalar]]:
     """The name, weight and mean of each term that the user's config brings."""
     for name, options in settings.losses.items():
-        passed = {key: value for key, value in options.items() if key != "weight"}
-        term = jnp.asarray(own("loss", name)(encoding.z, encoding.posterior, batch, **passed))
+        loss, offered = own("loss", name), {"attention": encoding.attention, "step": step}
+        named = offered.keys() & inspect.signature(loss).parameters
+        passed: dict[str, Any] = {key: offered[key] for key in named}
+        passed |= {key: value for key, value in options.items() if key != "weight"}
+        if "attention" in passed and passed["attention"] is None:
+            raise UserError(
+                f"The loss {name} asks for attention, and {settings.model.family} has none. "
+                "Use a family that has, such as advae."
+            )
+        term = jnp.asarray(loss(encoding.z, encoding.posterior, batch, **passed))
         if term.shape not in ((), batch.ids.shape[:1]):
             raise UserError(f"The loss {name} must give a number a sentence, not {term.shape}.")
         yield name, float(options["weight"]), term.mean()

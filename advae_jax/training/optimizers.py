@@ -1,5 +1,6 @@
 """The direction of descent. The learning rate is applied apart, so a reset leaves it alone."""
 
+import inspect
 from collections import defaultdict
 from typing import Any
 
@@ -7,6 +8,8 @@ import jax
 import jax.numpy as jnp
 import optax
 
+from advae_jax.errors import UserError, first_line
+from advae_jax.extensions import OPTIMIZERS, own
 from advae_jax.models.interface import Params
 from advae_jax.settings import TrainSettings
 
@@ -47,8 +50,48 @@ def kernels_only(params: Params) -> Params:
     return jax.tree.map_with_path(lambda path, leaf: leaf * (path[-1].key == "kernel"), params)
 
 
-def make_optimizer(settings: TrainSettings) -> optax.GradientTransformation:
+def _takes_rate(settings: TrainSettings) -> bool:
+    """Whether the user's optimiser asks for the run's learning rate."""
+    named = inspect.signature(own("optimizer", settings.optimizer, OPTIMIZERS)).parameters
+    return "learning_rate" in named and "learning_rate" not in settings.options
+
+
+def _users(settings: TrainSettings, rate: Any) -> optax.GradientTransformation:
+    name, passed = settings.optimizer, {"learning_rate": rate} if _takes_rate(settings) else {}
+    try:
+        made = own("optimizer", name)(**passed, **settings.options)
+        return optax.GradientTransformation(made.init, made.update)
+    except (TypeError, AttributeError) as error:
+        raise UserError(
+            f"The optimiser {name} must take its settings and give an Optax transformation "
+            f"({first_line(error)})."
+        ) from error
+
+
+def gives_steps(settings: TrainSettings, params: Params) -> bool:
+    """Optax has two kinds of transformation, of one type and of opposite signs: `optax.lion` gives
+    the step to add, and `optax.scale_by_lion` a direction to go against, as ours do. The wrong
+    guess would climb the loss, so a user's is tried once, on small arrays of ones.
+    """
+    if settings.optimizer in OPTIMIZERS:
+        return False
+    with jax.ensure_compile_time_eval():
+        ones = jax.tree.map(lambda leaf: jnp.ones([2] * leaf.ndim), params)
+        optimizer = _users(settings, 1.0)
+        first, _ = optimizer.update(ones, optimizer.init(ones), ones)
+        return bool(optax.tree.sum(first) <= 0)  # a warm-up's first step may be 0
+
+
+def follows_schedule(settings: TrainSettings, params: Params) -> bool:
+    """All do but a user's optimiser that has a learning rate of its own."""
+    return not gives_steps(settings, params) or _takes_rate(settings)
+
+
+def make_optimizer(settings: TrainSettings, rate: Any = 1.0) -> optax.GradientTransformation:
+    """`rate` is only for an optimiser of the user's that asks for it."""
     clip = optax.clip_by_global_norm(settings.clip_norm)
+    if settings.optimizer not in OPTIMIZERS:
+        return optax.chain(clip, _users(settings, rate))
     if settings.optimizer == "adam":  # not on stacks: saved runs hold its moments weight by weight
         return optax.chain(clip, optax.scale_by_adam(settings.adam_b1, settings.adam_b2))
     each_of_a_stack = optax.contrib.MuonDimensionNumbers(reduction_axis=1, output_axis=2)

@@ -5,6 +5,7 @@ import functools
 import logging
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -21,16 +22,17 @@ from advae_jax.errors import UserError
 from advae_jax.inference.network import Network
 from advae_jax.models import build_model
 from advae_jax.models.interface import SentenceVAE, param_shapes, untrained_params
-from advae_jax.runs import arrays, checkpoints, claiming, lock, state
+from advae_jax.runs import arrays, checkpoints, claiming, code, lock, state
 from advae_jax.runs.checkpoints import Checkpoint
 from advae_jax.runs.folder import Folder
 from advae_jax.runs.workdir import Workdir, saved_steps
 from advae_jax.runtime import refuse_forked_child, return_freed_memory
 from advae_jax.settings import DEFAULTS, Settings, as_decided
-from advae_jax.training import finetuning, hosts
+from advae_jax.training import branching, finetuning, hosts
+from advae_jax.training.branching import Origin
 from advae_jax.training.compiling import CompiledSteps
-from advae_jax.training.loop import Loop, batch_lengths
-from advae_jax.training.optimizers import make_optimizer
+from advae_jax.training.loop import Loop, OnRecord, batch_lengths
+from advae_jax.training.optimizers import follows_schedule, make_optimizer
 from advae_jax.training.prior import fit_and_save
 from advae_jax.training.schedules import BetaSchedule, rate_from
 
@@ -42,18 +44,29 @@ MOST_VALIDATED = 1024  # sentences; the same ones in every run
 
 
 @jax.enable_x64(False)
-def train(settings: Settings, workdir: Workdir) -> Checkpoint:
-    """Trains to `train.steps`, from the workdir's newest checkpoint if it has one."""
+def train(
+    settings: Settings,
+    workdir: Workdir,
+    branch: str | Path | None = None,
+    on_record: OnRecord | None = None,
+) -> Checkpoint:
+    """Trains to `train.steps`, from the workdir's newest checkpoint, or else from `branch`."""
     refuse_forked_child()
     apart = f"The hosts don't share {workdir.path}. Use a workdir on a shared disk, or in gs://."
     hosts.check_alike(workdir.is_run(), apart)  # or a resumed run's settings would differ
     with ExitStack() as stack:
         with hosts.all_or_none():
-            if workdir.is_claimed():
-                settings = as_decided(settings, workdir.settings())
+            origin = branching.origin_of(workdir, branch)
+            past = origin.workdir if origin else workdir  # the run that this one goes on with
+            if origin or workdir.is_claimed():
+                settings = as_decided(settings, past.settings())
+                code.warn_if_changed(past, settings)
             was_left_open = settings.data.tokenizer == "detect"
-            settings, source = finetuning.inherited(settings, workdir)
-            corpus = _checked_corpus(settings, workdir, source)
+            settings, source = finetuning.inherited(settings, past)
+            if origin:
+                branching.check_settings(origin, settings)
+            claiming.check_usable(workdir, settings)
+            corpus = _checked_corpus(settings, past, source)
             if was_left_open:
                 finetuning.check_tokenizer_fits(corpus)
             settings = dataclasses.replace(settings, data=corpus.settings)
@@ -61,6 +74,8 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
             model = build_model(settings.model, len(vocabulary), precision, vocabulary.forms)
             size = sum(leaf.size for leaf in jax.tree.leaves(param_shapes(model)))
             hosts.check_weights_fit(size)
+            # Read before anything is written, so that a mistyped step leaves no workdir behind.
+            branched = _restored(settings, model, *origin) if origin else None
         hosts.check_alike(
             (corpus.summary["fingerprint"], settings.seed, settings.model, settings.train),
             "The hosts have different data or settings. Give each the same files and flags.",
@@ -68,8 +83,7 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
         with hosts.all_or_none():
             if hosts.is_leader():
                 stack.enter_context(lock.held(workdir.path))
-                record = finetuning.record(source, settings, corpus) if source else None
-                claiming.create_or_update(workdir, settings, corpus, record)
+                _claim(workdir, settings, corpus, source, origin)
         return_freed_memory()
         log_summary(corpus.summary, settings.data)
         hosts.check_alike((workdir.is_run(), saved_steps(workdir.checkpoints)), apart)
@@ -78,7 +92,9 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
         if not saved_steps(workdir.checkpoints):
             steps.prepare(lengths)
         with hosts.all_or_none():
-            reached, cutter = _starting_point(settings, model, corpus, workdir, source)
+            reached, cutter = branched or _starting_point(settings, model, corpus, workdir, source)
+        if origin:
+            reached = branching.with_own_beta(origin, settings, reached)
         hosts.check_alike(reached.step, "The hosts could read different checkpoints. Try again.")
         if hosts.is_leader():
             checkpoints.set_aside_after(workdir.checkpoints, reached.step)
@@ -86,6 +102,8 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
             workdir.set_aside_scores_after(reached.step)
             if cutter:
                 arrays.save_cutter(workdir.path, cutter)
+            if origin:
+                branching.begin(origin, settings, workdir, reached)
         log.info(f"Model: {settings.model.family}, {size:,} parameters.")
         log.info(f"Devices: {hosts.describe_devices()}.")
         _warn(settings, corpus)
@@ -96,13 +114,15 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
             log.info(f"Already trained to step {reached.step}.")
         else:
             if reached.step:
-                log.info(
-                    f"Resuming from step {reached.step}. {rate_from(settings.train, reached.step)}"
-                )
+                is_scheduled = follows_schedule(settings.train, reached.trees["params"])
+                rate = f" {rate_from(settings.train, reached.step)}" * is_scheduled
+                log.info(f"Resuming from step {reached.step}.{rate}")
+            if hosts.is_leader():
+                code.keep_changed(workdir, settings, reached.step)
             steps.prepare(lengths)
             valid = network.batch(_some_of(corpus.splits["valid"], MOST_VALIDATED, seed=0))
             batches = Batches(sentences(), settings.train.batch_size, lengths, settings.seed)
-            reached = Loop(network, batches, valid, workdir, reached, steps).run()
+            reached = Loop(network, batches, valid, workdir, reached, steps, on_record).run()
         return_freed_memory()
         wants_prior = settings.train.learned_prior and hosts.is_leader()
         params, path = reached.trees["params"], workdir.prior(reached.step)
@@ -110,6 +130,23 @@ def train(settings: Settings, workdir: Workdir) -> Checkpoint:
             trained = dataclasses.replace(network, params=jax.device_put(params))
             fit_and_save(trained, sentences(), workdir, reached.step)
         return reached
+
+
+def _claim(
+    workdir: Workdir,
+    settings: Settings,
+    corpus: Corpus,
+    source: Folder | None,
+    origin: Origin | None,
+) -> None:
+    is_new, record = not workdir.is_claimed(), None
+    if origin:
+        record = branching.record(origin, settings)
+    elif source:
+        record = {"source": finetuning.record(source, settings, corpus)}
+    claiming.create_or_update(workdir, settings, corpus, record)
+    if is_new:
+        code.keep_first(workdir, settings, *(origin or (None, 0)))
 
 
 def _some_of(sentences: Sequence[Sentence], count: int, seed: int) -> list[Sentence]:
@@ -129,7 +166,6 @@ def _first_words(settings: Settings, workdir: Workdir, source: Folder | None) ->
 
 def _checked_corpus(settings: Settings, workdir: Workdir, source: Folder | None) -> Corpus:
     hosts.check_batch_divides(settings.train)
-    claiming.check_usable(workdir, settings)
     first_words = _first_words(settings, workdir, source)
     least_length = source.settings().data.max_length if source else 0
     corpus = load_corpus(settings.data, first_words, workdir.is_claimed(), least_length)
@@ -178,18 +214,24 @@ def _show_cuts(cutter: Cutter, settings: Settings, corpus: Corpus) -> None:
         log.info("  %s", show_cut(sentence, cut, settings.model.num_variables))
 
 
+def _restored(
+    settings: Settings, model: SentenceVAE, workdir: Workdir, step: int | None = None
+) -> tuple[Checkpoint, Cutter | None]:
+    shapes = param_shapes(model)
+    moments = jax.eval_shape(make_optimizer(settings.train).init, shapes)
+    return state.restore(workdir, {"params": shapes, "optimizer": moments}, step)
+
+
 def _starting_point(
     settings: Settings, model: SentenceVAE, corpus: Corpus, workdir: Workdir, source: Folder | None
 ) -> tuple[Checkpoint, Cutter | None]:
-    optimizer = make_optimizer(settings.train)
     if saved_steps(workdir.checkpoints):
-        shapes = param_shapes(model)
-        moments = jax.eval_shape(optimizer.init, shapes)
-        return state.restore(workdir, {"params": shapes, "optimizer": moments})
-    params = untrained_params(model, settings.seed)
+        return _restored(settings, model, workdir)
+    optimizer = make_optimizer(settings.train)
+    params, cutter = untrained_params(model, settings.seed), None
     if source:
-        params, cutter = finetuning.starting_point(source, params)
-    if source and workdir.info().get("source", {}).get("cutter"):
+        params, cutter = finetuning.starting_point(settings, workdir, params)
+    if cutter:
         log.info("Its cutter is kept.")
     else:
         cutter = fit_cutter(settings, corpus)

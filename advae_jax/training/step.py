@@ -17,7 +17,13 @@ from advae_jax.settings import Settings
 from advae_jax.training import schedules
 from advae_jax.training.damage import draw_shift, shifted
 from advae_jax.training.objectives import objective, own_terms
-from advae_jax.training.optimizers import kernels_only, make_optimizer, stacked
+from advae_jax.training.optimizers import (
+    follows_schedule,
+    gives_steps,
+    kernels_only,
+    make_optimizer,
+    stacked,
+)
 from advae_jax.training.schedules import Scalar, Step
 
 DEVICES = "devices"  # pmap's axis
@@ -69,7 +75,7 @@ def summed_loss(
     loss, count = objective(settings, terms, ids != PAD, ramp, now.beta)
     sums = {"nll": terms.token_nll.sum(), "kl_per_variable": terms.closed_form_kl.sum(axis=0)}
     whole = whole_sentences(batch, settings.model.mask_padding)
-    for name, weight, mean in own_terms(settings, encoding, whole):
+    for name, weight, mean in own_terms(settings, encoding, whole, now.step):
         loss, sums[f"losses/{name}"] = loss + weight * mean * count, mean * len(ids)
     return loss, {"loss": loss, "count": count, **sums}
 
@@ -103,14 +109,17 @@ def train_step(
     grads, metrics = gradients(model, settings, state.params, batch, now)
     if train.reset_adam_at_ramp:
         moments = jax.tree.map(lambda x: jnp.where(now.step == train.ramp_start, 0, x), moments)
-    direction, moments = make_optimizer(train).update(grads, moments, state.params)
+    params, rate = state.params, schedules.learning_rate(train, now.step)
+    direction, moments = make_optimizer(train, rate).update(grads, moments, params)
+    if gives_steps(train, params):  # only the weight decay is left to do
+        params, direction = optax.apply_updates(params, direction), optax.tree.zeros_like(params)
+    if follows_schedule(train, params):
+        metrics["learning_rate"] = rate
     if train.weight_decay:
         direction = optax.tree.add_scale(direction, train.weight_decay, kernels_only(state.params))
-    rate = schedules.learning_rate(train, now.step)
-    params = optax.tree.add_scale(state.params, -rate, direction)
+    params = optax.tree.add_scale(params, -rate, direction)
     return TrainState(params, moments), metrics | {
         "gradient_norm": optax.tree.norm(stacked(grads)),
-        "learning_rate": rate,
         "ramp": schedules.kl_ramp(train, now.step),
         "beta": now.beta,
     }
