@@ -8,6 +8,7 @@ from helpers import ROOT, RUN
 
 from advae_jax.editing.results import Attention
 from advae_jax.evaluation.swaps import Swap
+from advae_jax.report import figures
 from advae_jax.report.page import REPORT_FILES, Examples, write_report
 from advae_jax.runs.workdir import Workdir
 from advae_jax.tables import number
@@ -112,3 +113,19 @@ def test_on_a_phone_just_what_is_cut_off_has_a_hint(page):
 
 def test_on_a_phone_the_training_plots_are_large_enough_to_read(page):
     assert page.get_by_alt_text("NLL and KL").evaluate("e => e.width / e.naturalWidth") > 0.75
+
+
+def test_a_history_marks_where_a_role_changes_its_variable():
+    def row(step, subject):
+        scores = METRICS["decoder"] | {
+            "variable": METRICS["decoder"]["variable"] | {"subj": subject}
+        }
+        return {"step": step, "encoder": None, "decoder": scores, "kl_per_variable": [0] * 5}
+
+    history = [row(step, subject) for step, subject in enumerate([0, 0, None, 0, 2, 2])]
+    (axes,) = figures.gap_curves(history).axes
+    assert [(label.get_text(), label.xy[0]) for label in axes.texts] == [("z2", 4)]
+    heatmaps = figures.matrix_strip(history).axes[:-1]
+    assert [axes.get_title() for axes in heatmaps] == [f"step {step}" for step in range(6)]
+    red = [[box.get_xy() for box in one.patches if box.get_edgecolor()[0]] for one in heatmaps]
+    assert red == [[], [], [], [], [(1.5, -0.5)], []]

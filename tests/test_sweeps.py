@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import dataclasses
+import json
 import os
 import shutil
 import signal
@@ -25,6 +26,7 @@ from helpers import (
 )
 
 from advae_jax import UserError, aggregate, sweep
+from advae_jax.report import figures
 from advae_jax.runs.workdir import Workdir, saved_steps
 from advae_jax.settings import DEFAULTS, flatten, from_flat
 from advae_jax.sweeps import local, slurm
@@ -229,32 +231,118 @@ def runs(tmp_path, monkeypatch):
     return list("abcd")
 
 
+def averaged(capsys, *arguments):
+    """The rows of `aggregate`'s table, by their headings."""
+    aggregate.main([*arguments, "--format=markdown"])
+    header, _, *rows = (
+        [cell.strip() for cell in line.split("|")[1:-1]]
+        for line in capsys.readouterr().out.split("\n\n")[0].splitlines()
+    )
+    return [dict(zip(header, row, strict=True)) for row in rows]
+
+
 def test_averages(runs, capsys):
-    aggregate.main([*runs, "--format=csv", "--published"])
-    header, *rows = (line.split(",") for line in capsys.readouterr().out.splitlines())
-    shown = [[row[header.index(key)] for key in ("train.beta", "seeds", "D_enc")] for row in rows]
-    assert shown == [
+    rows = averaged(capsys, *runs, "--published")
+    assert [[row[key] for key in ("train.beta", "seeds", "D_enc")] for row in rows] == [
         ["0.3", "3", "2.00 (1.00)"],
         ["", "5", "1.48 (0.15)"],
         ["0.4", "1", "1.00"],
         ["", "5", "1.43 (0.79)"],
     ]
-    assert rows[0][header.index("data")] == "synthetic"
+    assert rows[0]["data"] == "synthetic"
+
+
+def test_csv_has_numbers_a_row_a_run(runs, capsys):
+    edit_json(Path("d/eval/metrics.json"), lambda metrics: metrics.update(encoder=None))
+    aggregate.main([*runs[::-1], "--format=csv", "--published"])
+    rows = list(csv.DictReader(capsys.readouterr().out.splitlines()))
+    assert [[row[key] for key in ("run", "train.beta", "seed", "D_enc")] for row in rows] == [
+        ["a", "0.3", "1", "1"],
+        ["b", "0.3", "2", "2"],
+        ["c", "0.3", "3", "3"],
+        ["published mean", "", "", "1.48"],
+        ["published sd", "", "", "0.15"],
+        ["d", "0.4", "1", ""],
+        ["published mean", "", "", "1.43"],
+        ["published sd", "", "", "0.79"],
+    ]
+    assert float(rows[0]["NLL"]) == Workdir("a").metrics(3000)["likelihood"]["nll"]
 
 
 def test_a_loss_that_only_some_runs_have_gets_a_column(runs, capsys):
     for name, weight in ("b", 0.1), ("c", 0.2):
         losses = {"losses": {"sparsity": {"weight": weight}}}
         edit_json(Path(name, "config.json"), lambda config, losses=losses: config.update(losses))
-    aggregate.main(["a", "b", "c", "--format=csv"])
-    header, *rows = (line.split(",") for line in capsys.readouterr().out.splitlines())
-    assert [row[header.index("losses.sparsity.weight")] for row in rows] == ["", "0.1", "0.2"]
+    assert [row["losses.sparsity.weight"] for row in averaged(capsys, *"abc")] == ["", "0.1", "0.2"]
+
+
+def test_a_branch_has_a_row_of_its_own_and_seeds_of_other_code_are_named(runs, capsys):
+    before = "train.beta=0.1 up to step 200"
+    edit_json(Path("c/eval/metrics.json"), lambda metrics: metrics.update(branched=before))
+    rows = averaged(capsys, *"abc")
+    assert {row["branched"]: row["seeds"] for row in rows} == {"": "2", before: "1"}
+    for name in "ab":
+        edit_json(Path(name, "eval/metrics.json"), lambda m, n=name: m.update(code_fingerprint=n))
+    aggregate.main(["a", "b"])
+    assert "a and b count as seeds of one recipe, but their config" in capsys.readouterr().out
 
 
 def test_published_gaps_stand_under_their_roles(runs, capsys):
-    aggregate.main(["a", "--format=csv", "--published", "--columns=gaps"])
-    published = list(csv.DictReader(capsys.readouterr().out.splitlines()))[1]
+    published = averaged(capsys, "a", "--published", "--columns=gaps")[1]
     assert (published["subj_enc"], published["verb_dec"]) == ("0.65 (0.02)", "0.19 (0.04)")
+
+
+def give_history(name, steps, scale):
+    """D_enc is the step times `scale`, and the KL of z2 ends largest."""
+    scores = Workdir(name).metrics(3000)
+    about = {"evaluated_on": "the test split", "parser": "p", "samples": 9, "changed_code": []}
+    about |= {"decoder": scores["decoder"], "D_position": 1, "nll": 9, "kl": 6}
+    about["kl_per_variable"] = [1, 0, 3, 2]
+    rows = [about | {"step": n, "encoder": scores["encoder"] | {"D": n * scale}} for n in steps]
+    Path(name, "eval/history.json").write_text(json.dumps(rows))
+
+
+def test_histories_are_drawn_with_each_seed_under_its_mean(runs, monkeypatch, messages):
+    give_history("a", [0, 1500, 3000], 1)
+    give_history("b", [0, 500, 1500, 3000], 3)  # its best checkpoint is among them
+    give_history("c", [0, 1500], 9)
+    give_history("d", [0, 3000], 5)
+    Path("d/eval/metrics.json").unlink()  # a history will do
+    drawn = []
+    monkeypatch.setattr(figures, "rendered", lambda figure, kind: drawn.append(figure) or b"")
+    aggregate.main([*runs, "nowhere", "--history", "--output=study"])
+    assert "since its history was made: c" in messages.text and "history: nowhere" in messages.text
+
+    rows = list(csv.DictReader(Path("study/histories.csv").read_text().splitlines()))
+    assert [row["run"] for row in rows] == [*"aaabbbbdd"]
+    shown = ("train.beta", "seed", "step", "D_enc", "kl_z2")
+    assert [rows[4][key] for key in shown] == ["0.3", "2", "500", "1500", "3"]
+    (figure,) = drawn
+    first, second, mean, _, _ = figure.axes[0].lines
+    assert mean.get_xydata().tolist() == [[0, 0], [1500, 3000], [3000, 6000]]
+    assert first.get_alpha() == second.get_alpha() < 1 and len(second.get_xdata()) == 4
+    assert [axes.lines[2].get_ydata()[-1] for axes in figure.axes[4:]] == [3, 2, 1, 0]
+    labels = [text.get_text() for text in figure.legends[0].get_texts()]
+    assert labels == ["beta=0.3 (2 seeds)", "beta=0.4 (1 seed)"]
+
+    Path("mine").mkdir()
+    Path("mine/histories.csv").write_text("mine")
+    with pytest.raises(UserError, match="is in the way"):
+        aggregate.main(["a", "--history", "--output=mine"])
+    with pytest.raises(UserError, match="No history to draw"):
+        aggregate.main(["c", "--history", "--output=study"])
+
+
+def test_a_run_is_not_done_without_the_history_that_is_asked_for(workdir, tmp_path):
+    job = Job(workdir, [], Workdir(workdir).settings(), evaluate=True)
+    assert job.is_done() and not job._replace(history=9).is_done()
+    for value, flags in {"true": ["--history=2000"], "50": ["--history=50"], "false": []}.items():
+        (tmp_path / "s.toml").write_text(f"history = {value}\n[[grid]]")
+        (job,) = plan(tmp_path / "s.toml", tmp_path, {}, evaluate=True)
+        assert [flag for flag in job.command if flag.startswith("--history")] == flags
+    (tmp_path / "s.toml").write_text("history = 'yes'\n[[grid]]")
+    with pytest.raises(UserError, match="history is true, false, or a number"):
+        plan(tmp_path / "s.toml", tmp_path, {}, evaluate=True)
 
 
 @pytest.mark.parametrize("kind", ["table", "markdown", "latex"])
@@ -270,8 +358,7 @@ def test_unfinished_runs_are_named(runs, capsys, kind):
 def test_scores_of_unlike_steps_are_not_averaged(runs, capsys):
     shutil.rmtree("b/checkpoints/3000")  # it was stopped halfway, and evaluated there
     edit_json(Path("b/eval/metrics.json"), lambda metrics: metrics.update(step=1500))
-    aggregate.main(["a/eval", "b/eval", "c/eval", "--format=csv", "--save=kept"])
-    rows = csv.DictReader(capsys.readouterr().out.splitlines())
+    rows = averaged(capsys, "a/eval", "b/eval", "c/eval", "--save=kept")
     assert {row["evaluated on"]: row["seeds"] for row in rows} == {
         "the test split": "2",
         "the test split, at step 1500": "1",
@@ -317,8 +404,7 @@ def test_each_dataset_and_each_evaluated_text_has_a_row_and_a_label(runs, capsys
     edit_json(
         own / "metrics.json", lambda m: m.update(evaluated_on="own.txt", sentences_fingerprint="0")
     )
-    aggregate.main(["a", "b", "c", str(own), "--format=csv"])
-    rows = csv.DictReader(capsys.readouterr().out.splitlines())
+    rows = averaged(capsys, "a", "b", "c", str(own))
     assert {(row["data"], row["evaluated on"]): row["seeds"] for row in rows} == {
         ("yelp", "the test split"): "1",
         ("synthetic", "the test split"): "2",

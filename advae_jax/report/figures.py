@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import math
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, cast
@@ -10,6 +11,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
 from advae_jax.editing.results import Attention
@@ -21,6 +23,7 @@ from advae_jax.syntax.roles import ROLE_NAMES
 if TYPE_CHECKING:
     from advae_jax.editing.probes import Probes
 
+Curves = Mapping[str, Mapping[int, float | None]]  # by measure and step
 MOST_IN_STRIP = 13
 _COLORS = matplotlib.colormaps["Blues"].with_extremes(bad="#e4e4e4")
 
@@ -145,6 +148,13 @@ def _three_panels(titles: Sequence[str]) -> tuple[Figure, Sequence[Axes]]:
     return figure, panels
 
 
+def _fit_later_steps(axes: Axes) -> None:
+    """Until its weight comes in, KL may be far off the scale of what follows."""
+    curves = [np.asarray(line.get_ydata(), float) for line in axes.lines]
+    later, highest = [y[len(y) // 3 :] for y in curves], np.nanmax(np.concatenate(curves))
+    axes.set_ylim(0, min(1.05 * highest, 2.5 * np.nanmax(np.concatenate(later))) or 1)
+
+
 def training_curves(records: Sequence[LogRecord]) -> Figure:
     figure, (nll, kl, each) = _three_panels(["NLL", "KL", "KL of each variable"])
     valid = {record["step"]: record["valid"] for record in records if "valid" in record}
@@ -157,10 +167,8 @@ def training_curves(records: Sequence[LogRecord]) -> Figure:
     lines = each.plot(steps, [r["kl_per_variable"] for r in records])
     if len(lines) <= 8:
         each.legend(lines, [f"z{index}" for index in range(len(lines))], ncols=2)
-    for axes in (kl, each):  # until its weight comes in, KL may be far off this scale
-        curves = [np.asarray(line.get_ydata(), float) for line in axes.lines]
-        later, highest = [y[len(y) // 3 :] for y in curves], np.concatenate(curves).max()
-        axes.set_ylim(0, min(1.05 * highest, 2.5 * np.concatenate(later).max()) or 1)
+    for axes in (kl, each):
+        _fit_later_steps(axes)
     return figure
 
 
@@ -231,6 +239,39 @@ def gap_curves(history: Sequence[Mapping[str, Any]]) -> Figure:
     return figure
 
 
+def seed_curves(groups: Sequence[tuple[str, Sequence[Curves]]]) -> Figure:
+    """A panel a measure. Each seed is faint, under its group's mean at the steps that all have."""
+    titles = list(dict.fromkeys(title for _, runs in groups for run in runs for title in run))
+    lines = math.ceil(len(titles) / 4)
+    figure = Figure(figsize=(12, 2.7 * lines + 0.5), layout="constrained")
+    colors = matplotlib.colormaps["tab10" if len(groups) <= 10 else "tab20"]
+    styles: list[dict[str, Any]] = [
+        {"color": colors(at % colors.N), "linestyle": ("-", "--", ":")[at // colors.N % 3]}
+        for at in range(len(groups))
+    ]
+    for place, title in enumerate(titles, 1):
+        axes = figure.add_subplot(lines, 4, place)
+        for (_, runs), style in zip(groups, styles, strict=True):
+            seeds = [run.get(title, {}) for run in runs]
+            for seed in seeds:
+                axes.plot(list(seed), np.array([*seed.values()], float), alpha=0.3, lw=0.9, **style)
+            steps = [step for step in seeds[0] if all(step in seed for seed in seeds)]
+            values = np.array([[seed[step] for step in steps] for seed in seeds], float)
+            axes.plot(steps, values.mean(axis=0), marker="o", markersize=3, lw=2, zorder=3, **style)
+        unit = "sum of the four gaps" if title.startswith("D_") else "nats a sentence"
+        axes.set(title=_typeset(title), xlabel="step", ylabel=unit, ylim=(0, None))
+        axes.grid(alpha=0.2)
+        if not title.startswith("D_"):
+            _fit_later_steps(axes)
+    labels = [f"{label} ({len(runs)} seed{'s' * (len(runs) > 1)})" for label, runs in groups]
+    handles = [Line2D([], [], lw=2, **style) for style in styles]
+    columns = max(1, min(4, 110 // max(map(len, labels))))
+    legend = figure.legend(handles, labels, loc="outside lower center", ncols=columns)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+    return figure
+
+
 def history_curves(history: Sequence[dict[str, float | None]], synthetic: bool) -> Figure:
     """D, NLL and KL over a run's checkpoints."""
     title = "D, with 95% intervals" + (" (synthetic corpus)" if synthetic else "")
@@ -248,5 +289,5 @@ def history_curves(history: Sequence[dict[str, float | None]], synthetic: bool) 
     separation.legend()
     for axes, key in ((nll, "nll"), (kl, "kl")):
         axes.plot(steps, column(key), "o-", markersize=3)
-        axes.set_ylim(0, None)
+        _fit_later_steps(axes)
     return figure

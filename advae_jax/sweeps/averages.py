@@ -92,7 +92,7 @@ def _warnings(result: Result) -> list[str]:
     return warnings
 
 
-def _caveats(results: Sequence[Result]) -> list[str]:
+def caveats(results: Sequence[Result]) -> list[str]:
     warned: dict[str, list[str]] = {}
     for result in results:
         for warning in _warnings(result):
@@ -103,6 +103,11 @@ def _caveats(results: Sequence[Result]) -> list[str]:
     ]
     guided = {r.settings.name for r in results if r.settings.model.is_supervised}
     notes += [f"{name}: {SUPERVISED}" for name in sorted(guided)]
+    for group in seed_groups(results):
+        by_code = {mark: r for r in group if (mark := r.metrics.get("code_fingerprint"))}
+        if len(by_code) > 1:
+            paths = " and ".join(str(result.path) for result in by_code.values())
+            notes.append(f"{paths} count as seeds of one recipe, but their config files differ.")
     return notes + [
         f"The rows have different {what}."
         for what, place in _MUST_MATCH.items()
@@ -137,18 +142,25 @@ def _text_columns(firsts: Sequence[Result]) -> dict[str, list[str]]:
     return columns
 
 
-def average(results: Sequence[Result], columns: str, with_published: bool) -> Table:
-    groups = seed_groups(results)
-    keys, scores = _differing_keys(groups), COLUMNS[columns]
-    rows, texts = [], _text_columns([group[0] for group in groups])
+def described_groups(results: Sequence[Result]) -> list[tuple[list[Result], dict[str, Any]]]:
+    """`seed_groups`, each with its config, its texts and the settings that tell it from others."""
+    groups, described = seed_groups(results), []
+    keys, texts = _differing_keys(groups), _text_columns([group[0] for group in groups])
     for row, group in enumerate(groups):
-        first, recipe = group[0], group[0].recipe()
+        recipe = group[0].recipe()
+        about = {"config": recipe["name"]} | {name: column[row] for name, column in texts.items()}
+        described.append((group, about | {key: recipe.get(key, "") for key in keys}))
+    return described
+
+
+def average(results: Sequence[Result], columns: str, with_published: bool) -> Table:
+    rows, scores = [], COLUMNS[columns]
+    for group, about in described_groups(results):
+        first = group[0]
         size = [str(first.value([key])) for key in ("num_variables", "vocabulary_size")]
         rows.append(
             [
-                recipe["name"],
-                *(column[row] for column in texts.values()),
-                *(str(recipe.get(key, "")) for key in keys),
+                *map(str, about.values()),
                 str(len(group)),
                 *size,
                 *(mean_and_sd([r.value(place) for r in group]) for place in scores.values()),
@@ -157,7 +169,25 @@ def average(results: Sequence[Result], columns: str, with_published: bool) -> Ta
         figures = published.published_figures(first.settings) if with_published else {}
         if figures.keys() & scores.keys():
             cells = (figures.get(name, "") for name in scores)
-            blanks = [""] * (len(keys) + len(texts) - 1)
+            blanks = [""] * (len(about) - 2)
             rows.append(["published", "paper_snli", *blanks, "5", "", "", *cells])
-    headers = ["config", *texts, *keys, "seeds", "variables", "vocabulary", *scores]
-    return Table(headers, rows, _caveats(results) + [published.NOTE] * with_published)
+    headers = [*about, "seeds", "variables", "vocabulary", *scores]
+    return Table(headers, rows, caveats(results) + [published.NOTE] * with_published)
+
+
+def each_run(results: Sequence[Result], columns: str, with_published: bool) -> list[dict[str, Any]]:
+    """What `average` is made of, as numbers: a row a run. A score that is undefined is None."""
+    rows, scores = [], COLUMNS[columns]
+    for group, about in described_groups(results):
+        for result in sorted(group, key=lambda result: result.settings.seed):
+            row = {"run": str(result.path), **about, "seed": result.settings.seed}
+            row["variables"] = result.value(["num_variables"])
+            row["vocabulary"] = result.value(["vocabulary_size"])
+            rows.append(row | {name: result.value(place) for name, place in scores.items()})
+        figures = published.published_figures(group[0].settings) if with_published else {}
+        pairs = {name: re.findall(r"[\d.]+", figures.get(name, "")) for name in scores}
+        for at, what in enumerate(("mean", "sd") if any(pairs.values()) else ()):
+            row = dict.fromkeys(rows[-1]) | {"run": f"published {what}", "config": "published"}
+            row["data"] = "paper_snli"
+            rows.append(row | {name: float(pair[at]) for name, pair in pairs.items() if pair})
+    return rows

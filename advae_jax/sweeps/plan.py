@@ -15,6 +15,7 @@ from advae_jax.data.corpus import load_corpus
 from advae_jax.data.folders import find_splits
 from advae_jax.errors import UserError, first_line
 from advae_jax.files import as_path, in_bucket
+from advae_jax.runs import code
 from advae_jax.runs.claiming import check_usable
 from advae_jax.runs.workdir import Workdir
 from advae_jax.scoring.history import has_history
@@ -55,6 +56,7 @@ class Job(NamedTuple):
             if wanted.train.init_from:
                 wanted = from_flat(flatten(wanted) | inheritance(wanted, workdir.settings()))
             check_usable(workdir, wanted)
+            code.warn_if_changed(workdir, wanted)  # a run that is done has no trainer to say so
             if workdir.unfinished(self.evaluate, wanted.train.steps):
                 return False
             saved = workdir.settings()  # only `train` can tell moved data from other data

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from advae_jax.errors import UserError, first_line
 from advae_jax.files import write_text
-from advae_jax.runs import migrate
+from advae_jax.runs import code, migrate
 from advae_jax.runs.folder import metrics_in
 from advae_jax.runs.publishing import public_config, public_metrics
-from advae_jax.runs.workdir import Workdir
+from advae_jax.runs.workdir import HISTORY, Workdir, history_in
 from advae_jax.settings import SAFE_TO_CHANGE, Settings, flatten
 
 _FORMAT = "advae_jax result 1"
@@ -42,7 +42,9 @@ class Result(NamedTuple):
         """The settings that make one row."""
         # The marker shows in the data's fingerprint, where it makes any difference.
         ignored = (SAFE_TO_CHANGE | {"seed", "data.unknown_word"}) - {"name", "train.steps"}
-        return {key: value for key, value in flatten(self.settings).items() if key not in ignored}
+        recipe = {key: value for key, value in flatten(self.settings).items() if key not in ignored}
+        # A branch that changed a setting on the way isn't a run that had it from the start.
+        return recipe | ({"branched": before} if (before := self.metrics.get("branched")) else {})
 
 
 def collect(paths: Sequence[Path]) -> tuple[list[Result], list[str]]:
@@ -68,8 +70,38 @@ def collect(paths: Sequence[Path]) -> tuple[list[Result], list[str]]:
     return results, notes
 
 
-def _run_of_evaluation(folder: Path) -> Workdir | None:
-    if not (folder / "metrics.json").exists():
+def collect_histories(paths: Sequence[Path]) -> tuple[list[Result], list[str]]:
+    """As `collect`. The metrics say what was measured, and have the checkpoints under "history"."""
+    results, notes = [], []
+    for path in {path.resolve(): path for path in paths}.values():
+        owner = _run_of_evaluation(path, HISTORY)
+        workdir = owner or Workdir(path)
+        if not (workdir.is_run() and (rows := history_in(path if owner else workdir.evaluation))):
+            notes.append(f"Left out, no history: {path}. `evaluate --history` makes a run's.")
+        elif reason := workdir.unfinished(evaluated=False):
+            notes.append(f"Left out, unfinished: {path} ({reason}).")
+        elif (last := rows[-1])["step"] != workdir.newest_step():
+            notes.append(f"Left out, trained on since its history was made: {path}.")
+        else:
+            metrics = {
+                **last,
+                "history": rows,
+                "samples": {"count": last["samples"]},
+                "sentences_fingerprint": last["evaluated_on"],
+                "data": workdir.info()["data"],
+                "branched": workdir.branched(),
+                "code_fingerprint": code.fingerprint_of(workdir),
+                "warnings": [code.caveat(last["changed_code"])] if last["changed_code"] else [],
+                "encoder_parser": None,
+                "likelihood": None,
+                "redraw_below": False,
+            }
+            results.append(Result(path, workdir.settings(), metrics))
+    return results, notes
+
+
+def _run_of_evaluation(folder: Path, mark: str = "metrics.json") -> Workdir | None:
+    if not (folder / mark).exists():
         return None
     return next(filter(Workdir.is_run, map(Workdir, folder.resolve().parents)), None)
 
