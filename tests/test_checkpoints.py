@@ -5,7 +5,7 @@ import shutil
 import jax
 import numpy as np
 import pytest
-from helpers import DEFAULT_RUN
+from helpers import DEFAULT_RUN, ROOT
 from test_platforms import bucket  # noqa: F401
 
 import advae_jax
@@ -76,3 +76,10 @@ def test_a_run_that_orbax_left_without_its_index_opens_and_is_not_changed(defaul
     before, found = files(path), advae_jax.load(path).network.params
     jax.tree.map(np.testing.assert_array_equal, found, default_run.network.params)
     assert files(path) == before
+
+
+def test_the_manuals_lines_restore_the_weights_in_plain_orbax(default_run):
+    section = (ROOT / "docs/training.md").read_text("utf-8").partition("### Checkpoints")[2]
+    lines, found = section.split("```python\n")[1].partition("```")[0], {}
+    exec(lines.replace("runs/a/checkpoints/500", f"{DEFAULT_RUN}/checkpoints/600"), found)
+    jax.tree.map(np.testing.assert_array_equal, found["params"], default_run.params)

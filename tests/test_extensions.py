@@ -245,10 +245,14 @@ def test_an_optimiser_is_not_taken_for_ours_and_must_be_one():
 
 def test_the_documented_config(tmp_path):
     page = (ROOT / "docs/extending.md").read_text("utf-8")
-    (tmp_path / "mine.py").write_text(page.split("```python\n")[1].partition("```")[0])
-    config = with_overrides(load_config(tmp_path / "mine.py"), TINY | SIMPLEST | {"train.steps": 1})
+    whole, overlap = (part.partition("```")[0] for part in page.split("```python\n")[1:3])
+    with_both = whole.replace("    return config", "    add_loss(config, overlap)\n    return config")
+    (tmp_path / "mine.py").write_text(with_both + overlap)
+    changes = {"model.family": "advae", "train.steps": 2}
+    config = with_overrides(load_config(tmp_path / "mine.py"), TINY | SIMPLEST | changes)
     train.train_and_evaluate(config, tmp_path / "run", evaluate=False)
-    assert advae_jax.load(tmp_path / "run").workdir.log_records()[0]["losses/sparsity"] > 0
+    first, second = advae_jax.load(tmp_path / "run").workdir.log_records()
+    assert first["losses/sparsity"] > 0 and first["losses/overlap"] == 0 < second["losses/overlap"]
     with pytest.raises(UserError, match="setting"):
         with_overrides(config, {"losses.sparsity.wieght": 1})
     with pytest.raises(UserError, match="`def`"):
