@@ -87,9 +87,9 @@ class _Builder(Builder):
             for use in USES
         )
         modal, be, have, being = (State(label, place, k) for k in ("modal", "be", "have", "being"))
-        early, middle, late = (
-            State(label, f"{place} {where}", "adverb") for where in ("early", "middle", "late")
-        )
+        middle, late = (State(label, f"{place} {at}", "adverb") for at in ("middle", "late"))
+        # He ALSO sits. The main verb's phrase must begin with the word that agrees.
+        early = State(FRAME if label == VERB else label, f"{place} early", "adverb")
         finite |= {modal: 0.15, be: 0.35, have: 0.08}
         base |= {being: 0.2, have: 0.05}
         linking = [be, being, late]
