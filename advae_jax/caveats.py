@@ -7,8 +7,8 @@ SMALL_GAP = 0.1
 POOR_SWAPS = {"subj": 0.4, "verb": 0.3}  # clean rates under which a role's edits mostly fail
 ENOUGH_SWAPS = 20
 SUPERVISED = (
-    "This model is supervised: a parser cut its phrases, or it had other labels. Scores from "
-    "the parser that taught it flatter it."
+    "This model is supervised: a parser cut its phrases, or it had other labels or pretrained "
+    "weights. Scores from the parser that taught it flatter it."
 )
 
 

@@ -95,8 +95,12 @@ def open_run(args: argparse.Namespace) -> "Run":
 
 
 def add_file_flags(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument("--sentences", metavar="FILE", type=path, help=purpose)
+    add_reading_flags(parser)
+
+
+def add_reading_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--sentences", metavar="FILE", type=path, help=purpose)
     add("--column", default="", help="the column of FILE, if it is a table")
     add(
         "--header",

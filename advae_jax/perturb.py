@@ -5,7 +5,7 @@
   python -m advae_jax.perturb swap --help
 
 Sentences come from the arguments, from --sentences, or from standard input, one a line.
-swap and interpolate take them two by two, or from two columns.
+swap, interpolate and similarity take them two by two, or from two columns.
 """
 
 import argparse
@@ -38,7 +38,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("advae_jax.perturb")
 
-IN_PAIRS = ("swap", "interpolate")
+IN_PAIRS = ("swap", "interpolate", "similarity")
+WITHOUT_INPUT = ("sample", "search")
 AT_ONCE = 4096  # rows that are worked on, then written
 IMAGES = (".png", ".pdf")
 MOST_HEATMAPS = 100
@@ -63,6 +64,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "samples": {"type": cli.at_least(1, MOST_SAMPLES), "metavar": "N"},
     "steps": {"type": cli.at_least(2), "default": 5, "metavar": "N"},
     "amount": {"type": float, "default": 1.0, "metavar": "X"},
+    "distance": {"type": float, "metavar": "D"},
     "dimension": {"type": cli.at_least(0), "metavar": "N"},
     "format": {
         "choices": ("table", "jsonl", "csv", "latex", "markdown"),
@@ -112,6 +114,7 @@ COMMANDS = {
             "samples": "edit N draws of the prior in place of sentences, in each variable in turn; "
             "with --prior=standard, the paper's Table 2",
             "count": "up to N distinct candidates, likeliest first",
+            "distance": "with guided: how far the meaning should move, from 0 (nearest) to 1",
             "fill": "fill a phrase that is absent",
             "redraw_below": "also redraw the levels below the variable",
             **_FAITHFUL | _DECODING | _FORMAT,
@@ -187,6 +190,17 @@ COMMANDS = {
         {"corpus": "where to look", "count": "how many (default: 5)"} | _ALL_AT_ONCE | _FORMAT,
         needs=["corpus"],
     ),
+    "search": _Command(
+        "find the sentences of a corpus whose roles are nearest to phrases that you type",
+        {
+            "corpus": "where to look",
+            **{role: f"the {ROLE_NAMES[role]} to look for" for role in ROLES},
+            "count": "how many (default: 5)",
+            **_FORMAT,
+        },
+        needs=["corpus"],
+    ),
+    "similarity": _Command("say how alike each pair of sentences is, role by role", _FORMAT),
 }
 
 
@@ -206,7 +220,9 @@ def _parsers() -> tuple[cli.ArgumentParser, dict[str, cli.ArgumentParser]]:
         for flag, purpose in flags.items():
             parser.add_argument(f"--{flag}", help=purpose, **_FLAGS[flag])
         cli.add_run_flags(parser)
-        if name != "sample":
+        if name == "search":
+            cli.add_reading_flags(parser)
+        if name not in WITHOUT_INPUT:
             parser.usage += " [SENTENCE ...]"
             order = "two by two; " * (name in IN_PAIRS)
             purpose = f"{order}or give --sentences, or standard input"
@@ -257,10 +273,12 @@ def _refuse_unused(found: argparse.Namespace) -> None:
             and not has_file
         ):
             raise UserError(f"--{flag} says how to read a file, and none is read. Drop it.")
-        if found.samples and flag in ("count", "fill", "faithful"):
+        if found.samples and flag in ("count", "fill", "faithful", "distance"):
             raise UserError(f"--{flag} is for sentences of your own. Drop it, or --samples.")
     if found.samples and (found.texts or found.sentences):
         raise UserError("Give sentences or --samples, not both.")
+    if name == "search" and (found.texts or found.sentences):
+        raise UserError("search takes phrases, as in --subj=TEXT. For sentences, use neighbours.")
     if name == "sample" and (found.texts or found.sentences):
         raise UserError("sample takes no sentences. Use --count=N, or resample to edit your own.")
 
@@ -280,7 +298,8 @@ def _check(args: argparse.Namespace) -> None:
         raise UserError("Give sentences as arguments or with --sentences, not both.")
     if args.command == "attention" and args.output and args.output.suffix.lower() not in IMAGES:
         raise UserError(f"A heatmap's --output must end in {' or '.join(IMAGES)}.")
-    if not (args.texts or args.sentences or _draws_wanted(args)) and sys.stdin.isatty():
+    has_input = args.texts or args.sentences or args.samples or args.command in WITHOUT_INPUT
+    if not has_input and sys.stdin.isatty():
         raise UserError("Give sentences as arguments, with --sentences=FILE, or on standard input.")
 
 
@@ -391,6 +410,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if args.command == "encode":
         encodings.write_encodings(run, _parts(commands, counts), args.output, args.meanings)
         print(f"Wrote {counts['rows']:,} rows to {args.output}.", file=sys.stderr)
+    elif args.command == "search":
+        table, _, fields, rows = commands.search()
+        records = [dict(zip(fields, row, strict=True)) for _, row in rows]
+        _print(table, records, list(fields), args.format, True)
     else:
         columns: list[str] = []
         maps: list[tuple[Item, Attention]] = []

@@ -16,7 +16,7 @@ from msgspec import Meta
 
 from advae_jax.errors import UserError, unknown_name
 
-# The paper's model, and our two that read and write by phrases. The other settings decide among
+# The paper's model, and our three that read and write by phrases. The other settings decide among
 # them, whichever `model.family` names.
 ADVAES = {
     "advae": "advae is the paper's model, as in --config=paper and --config=damaged, with "
@@ -25,6 +25,7 @@ ADVAES = {
     "--config=phrases",
     "spelled_advae": "spelled_advae, with its frame and spelling, takes model.num_variables=5, "
     "read_phrases, write_phrases and spelling_blocks above 0",
+    "guided_advae": "guided_advae is spelled_advae with a model.backbone, as in --config=guided",
 }
 FAMILIES = (*ADVAES, "hierarchical", "structured", "sequence_vae", "transformer_vae")
 MAX_POSITIONS, MOST_SAMPLES = 256, 1_000_000
@@ -101,6 +102,11 @@ class ModelSettings:
     read_phrases: bool = True  # each variable attends to its own phrase alone
     write_phrases: bool = True  # the decoder writes each phrase from that phrase's variable
     cutter: str = "roles"  # what finds those phrases: roles, automaton, parser, or one of your own
+    # A sentence encoder of the BERT family, by its name at huggingface.co or its folder. It is
+    # frozen, and reads the phrases in place of our encoder: guided_advae. `width` becomes its own.
+    backbone: str = ""
+    backbone_revision: str = ""  # a commit; if it is left empty, the run saves the one it found
+    backbone_checksum: str = ""  # of its weights; the run saves it, and refuses any others
     supervised: bool = False  # set it if a loss or a cutter of your own uses labels
     query_self_attention: bool = False  # the variables' queries also attend to each other
     identifiers_each_layer: bool = False  # the authors' latent encoder
@@ -118,6 +124,7 @@ class ModelSettings:
 
     @property
     def is_supervised(self) -> bool:
+        """A backbone needs the parser's cut, so it counts too."""
         return self.supervised or (self.has_phrases and self.cutter == "parser")
 
     @property
@@ -191,7 +198,7 @@ class EvalSettings:
     resamplings: Repeats = 1  # of each variable of each sample
     full: bool = False  # every other analysis of both papers
     parser: str = "en_core_web_sm"  # a spaCy pipeline, or a UDPipe model file
-    judge: str = "distilbert/distilgpt2"  # of fluency: a causal language model; empty: none
+    judge: str = "distilbert/distilgpt2"  # of fit and fluency: a causal language model, or empty
     judged: Samples = 500  # sentences of each kind that the judge reads
 
 
@@ -232,8 +239,9 @@ SAFE_TO_CHANGE = frozenset(
     | {"name", "left_open", "train.steps", "train.profile_steps", "train.learned_prior"}
     | {"train.accumulate"}
 )
-# These values ask for the setting to be worked out from the corpus.
+# These values ask for the setting to be worked out from the corpus, or from the backbone.
 _FROM_THE_CORPUS = {"data.tokenizer": "detect", "data.unknown_word": "detect", "data.max_length": 0}
+_FROM_THE_CORPUS |= {"model.backbone_revision": "", "model.backbone_checksum": ""}
 _FROM_THE_SOURCE = ("model.cutter", "train.beta")
 
 
@@ -315,6 +323,16 @@ def from_flat(values: Mapping[str, Any]) -> Settings:
         raise UserError(f"train.betas needs {variables} values, and train.objective=beta_vae.")
     if settings.data.max_length == 1:
         raise UserError("data.max_length counts the end marker. Make it 2 or more, or 0.")
+    if settings.model.backbone and not (
+        settings.model.has_frame
+        and settings.model.cutter == "parser"
+        and settings.model.frequent_words
+        and settings.data.pieces
+    ):
+        raise UserError(
+            "model.backbone needs a frame, model.cutter=parser, model.frequent_words and "
+            "data.pieces. Start from --config=guided, and keep those as they are."
+        )
     if settings.data.pieces and settings.data.too_long == "cut":
         raise UserError("data.too_long=cut doesn't go with data.pieces. Use drop.")
     if settings.train.objective == "max_kl" and settings.train.beta < settings.train.final_beta:
@@ -329,7 +347,7 @@ def _as_it_can_be_built(model: ModelSettings) -> ModelSettings:
     consecutive, and it takes the automaton to cut those.
     """
     if model.has_frame and model.num_variables == 5 and model.read_phrases and model.write_phrases:
-        family = "spelled_advae"
+        family = "guided_advae" if model.backbone else "spelled_advae"
     else:
         family = "phrase_advae" if model.has_phrases else "advae"
         cutter = "automaton" if model.cutter == "roles" else model.cutter

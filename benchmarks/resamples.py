@@ -1,15 +1,16 @@
 """How well the context prior redraws a subject, a verb and an object, and how quickly.
 
     python benchmarks/resamples.py score CORPUS... --output=FOLDER [--model=NAME] [--prior=NAME]
+                                         [--distance=0]
     python benchmarks/resamples.py blind FOLDER
     python benchmarks/resamples.py sense FOLDER
     python benchmarks/resamples.py race CORPUS [--count=200]
 
-A corpus has a sentence on each line, or is a CoNLL-U file. `score` gives fit and the numbers of
-candidates, and saves its draws. `blind` mixes 50 of them for each role with a masked language
-model's, in blind.txt. Put + or - before each line of that, for whether the phrase in brackets makes
-sense in its sentence, and `sense` counts them by source. `race` times `resample` beside
-`transformers`; leave the machine idle. They need the `fluency` extra.
+A corpus has a sentence on each line, or is a CoNLL-U file. `score` gives fit, the numbers of
+candidates and how far they moved, and saves its draws. `blind` mixes 50 of them for each role with
+a masked language model's, in blind.txt. Put + or - before each line of that, for whether the phrase
+in brackets makes sense in its sentence, and `sense` counts them by source. `race` times `resample`
+beside `transformers`; leave the machine idle. They need the `fluency` extra.
 """
 
 import argparse
@@ -36,7 +37,8 @@ from advae_jax.priors.gaps import stems
 from advae_jax.runtime import prepare_process
 from advae_jax.scoring.fit import redrawn
 from advae_jax.settings import EvalSettings
-from advae_jax.syntax.reading import ClauseReader
+from advae_jax.syntax.form import head_word
+from advae_jax.syntax.reading import shared_reader
 from advae_jax.tables import Table, to_markdown
 
 ROLES = ("subj", "verb", "dobj")
@@ -63,22 +65,48 @@ class FirstOfSeveral:
     gives fit and the counts. The first is nearly always the draw that comes without `count`.
     """
 
-    def __init__(self, run: Run) -> None:
-        self._run, self.counts = run, list[int]()
+    def __init__(self, run: Run, distance: float | None) -> None:
+        self._run, self._distance = run, distance
+        self.counts, self.moved = list[int](), list[float]()
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._run, name)
 
     def resample(self, *arguments: Any, **options: Any) -> list[Any]:
         groups = defaultdict(list)
-        for edit in self._run.resample(*arguments, count=CANDIDATES, **options):
+        options |= {"count": CANDIDATES, "distance": self._distance}
+        for edit in self._run.resample(*arguments, **options):
             groups[edit.row].append(edit)
         self.counts = [sum(edit.changed for edit in group) for group in groups.values()]
+        self.moved = [group[0].distance for group in groups.values() if group[0].changed]
         return [group[0] for group in groups.values()]
 
 
+def mean_cosine(run: Run, places: list[Place], draws: list[str | None]) -> float | None:
+    """The backbone's own, of the old and the new phrase as they are written."""
+    if not run.settings.model.backbone:
+        return None
+    pairs = [(place.phrase, draw) for place, draw in zip(places, draws, strict=True) if draw]
+    old, new = map(run.network.backbone.embed, zip(*pairs, strict=True))
+    return float((old * new).sum(axis=1).mean())
+
+
+def head_of(place: Place, role: str) -> tuple[int, int]:
+    """Its characters, or the whole phrase's where the parser has another phrase in the role."""
+    (clause,) = shared_reader().clauses([place.text])
+    head = clause and clause.spans.get(role) == place.span and head_word(clause, role)
+    return (head.start, head.end) if head else place.span
+
+
+def has_new_head(role: str, place: Place, draw: str) -> bool:
+    """A near change keeps the rest of its phrase, so only the old head's lemma counts as a copy."""
+    new = Place(place.before + draw + place.after, (place.span[0], place.span[0] + len(draw)))
+    old_head, new_head = (one.text[slice(*head_of(one, role))].lower() for one in (place, new))
+    return not stems(old_head) & stems(new_head)
+
+
 def score(args: argparse.Namespace) -> Table:
-    run: Any = FirstOfSeveral(model(args.model))
+    run: Any = FirstOfSeveral(model(args.model), args.distance)
     judge, parser = remembering(load_judge(args.judge)), load_parser(run.settings.eval.parser)
     args.output.mkdir(parents=True, exist_ok=True)
     rows, saved = [], defaultdict[str, list[Any]](list)
@@ -86,26 +114,25 @@ def score(args: argparse.Namespace) -> Table:
         sentences = sentences_of(path, run, args.count)
         for role in ROLES:
             places, draws = redrawn(run, args.prior, role, sentences, parser, most=args.count)
-            found, counts = fit(places, draws, judge), np.array(run.counts)
+            gains = partial(has_new_head, role) if args.distance == 0 else is_new
+            found, counts = fit(places, draws, judge, counts=gains), np.array(run.counts)
             interval = "{:.2f} to {:.2f}".format(*found["fit_interval"] or [np.nan] * 2)
             shares = np.mean(counts == 0), np.mean(counts >= CANDIDATES)
             figures = found["fit"], *shares, found["commonest"], found["commonest_written"]
-            value, *others = (f"{np.nan if x is None else x:.2f}" for x in figures)
+            moved = np.mean(run.moved), mean_cosine(run, places, draws)
+            value, *others = (f"{np.nan if x is None else x:.2f}" for x in (*figures, *moved))
             rows.append([path.name, role, str(len(places)), f"{value} ({interval})", *others])
             print(*rows[-1], sep="\t", flush=True)
             saved[role] += [[p.text, p.span, draw] for p, draw in zip(places, draws, strict=True)]
             (args.output / "draws.json").write_text(json.dumps(saved))
     shares_named = ["no candidate", "three or more", "eight commonest", "the writers'"]
-    return Table(["corpus", "role", "sentences", "fit (95%)", *shares_named], rows)
+    headers = ["corpus", "role", "sentences", "fit (95%)", *shares_named, "distance", "cosine"]
+    return Table(headers, rows)
 
 
-def masked_draw(fill: Any, reader: ClauseReader, place: Place, role: str) -> str:
+def masked_draw(fill: Any, place: Place, role: str) -> str:
     """The phrase, with the likeliest other whole word in the place of its head word."""
-    (clause,) = reader.clauses([place.text])
-    start, end = place.span
-    if clause and clause.spans.get(role) == place.span:
-        head = clause.verb if role == "verb" else clause.phrases[role].head
-        start, end = head.start, head.end
+    start, end = head_of(place, role)
     before, old, after = place.text[:start], place.text[start:end], place.text[end:]
     before += " " * before[-1:].isalnum()  # in the place of "'s"
     words = [
@@ -122,12 +149,12 @@ def masked_draw(fill: Any, reader: ClauseReader, place: Place, role: str) -> str
 def blind(args: argparse.Namespace) -> Table:
     import transformers
 
-    fill, reader = transformers.pipeline("fill-mask", MASKED_MODEL), ClauseReader()
+    fill = transformers.pipeline("fill-mask", MASKED_MODEL)
     rng, items = random.Random(0), []
     for role, saved in json.loads((args.folder / "draws.json").read_text()).items():
         drawn = [(Place(text, tuple(span)), draw) for text, span, draw in saved if draw]
         for place, draw in rng.sample(drawn, min(LABELLED, len(drawn))):
-            both = {"context": draw, MASKED_MODEL: masked_draw(fill, reader, place, role)}
+            both = {"context": draw, MASKED_MODEL: masked_draw(fill, place, role)}
             for source, phrase in both.items():
                 before = place.before + " " * place.before[-1:].isalnum()
                 items.append((source, role, f"{before}[{phrase.strip()}]{place.after}"))
@@ -197,6 +224,7 @@ def main() -> None:
     of[score].add_argument("corpora", type=Path, nargs="+")
     of[score].add_argument("--output", type=Path, required=True)
     of[score].add_argument("--prior", default="context")
+    of[score].add_argument("--distance", type=float)
     of[score].add_argument("--judge", default=EvalSettings.judge)
     of[race].add_argument("corpus", type=Path)
     of[race].add_argument("--roles", nargs="+", default=ROLES)

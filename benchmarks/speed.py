@@ -58,7 +58,7 @@ def our_steps(network: Network, batches: list[Batch]) -> Callable[[], None]:
 
     def run() -> None:
         nonlocal state
-        for ids, slots in batches:
+        for ids, slots, _ in batches:
             state, _, _ = steps(state, hosts.local_share(Batch(ids[None], slots[None])), *scalars)
         jax.block_until_ready(state)
 

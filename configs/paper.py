@@ -87,6 +87,7 @@ def get_config() -> ConfigDict:
     # What we have added is off. A run stores even the settings that it has no use for.
     config.model.update(read_phrases=False, write_phrases=False, supervised=False)
     config.model.update(cutter="automaton", spelling_blocks=0, block_size=20)
+    config.model.update(backbone="", backbone_revision="", backbone_checksum="")
     config.train.update(spelling_beta=0.025, learned_prior=False)
     leave_open(config, "data.too_long", "model.cutter")
     return config

@@ -6,6 +6,7 @@ python docs/api.py
 import ast
 import inspect
 import pkgutil
+import re
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
@@ -36,6 +37,7 @@ PUBLIC = {
     "Studies": [
         "advae_jax.editing.results:Score",
         "advae_jax.editing.results:Neighbour",
+        "advae_jax.editing.results:Similarity",
         "advae_jax.editing.probes:Probes",
         "advae_jax.editing.probes:Probe",
         "advae_jax.editing.probes:Accuracy",
@@ -51,6 +53,7 @@ PUBLIC = {
         "advae_jax.extensions:add_loss",
         "advae_jax.extensions:use_family",
         "advae_jax.extensions:use_cutter",
+        "advae_jax.extensions:use_optimizer",
     ],
     "The protocol": [
         "advae_jax.evaluation.protocol:evaluate",
@@ -99,7 +102,9 @@ def _entry(path: str) -> Iterator[str]:
     if fields := "\n".join(_fields(node, source.splitlines())):
         yield f"```python\n{fields}\n```"
     for method in node.body:
-        if isinstance(method, ast.FunctionDef) and (text := ast.get_docstring(method)):
+        if not isinstance(method, ast.FunctionDef) or re.match("_[^_]", method.name):
+            continue
+        if text := ast.get_docstring(method):
             yield f"```python\n{node.name}.{_signature(method)}\n```\n\n{text}"
 
 

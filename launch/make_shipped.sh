@@ -23,6 +23,8 @@ lowered="Those sentences were filtered by length and put in lower case, then giv
 prose="Six OpenStax textbooks (Rice University: CC BY); the Open American National Corpus; \
 Wikipedia (CC BY-SA), by way of the Wikipedia Homograph Data and GAP; and novels in the public \
 domain, by way of LitBank. They were split into sentences, filtered by length and shuffled."
+backbone="The vectors and most words of its vocabulary are derived from all-MiniLM-L6-v2, by the \
+Sentence Transformers project: Apache 2.0."
 terms="We offer these \
 weights under [CC BY-SA 4.0](https://creativecommons.org/licenses/by-sa/4.0/): if you pass them \
 on, or a model made from them, keep this credit, say what you changed and use the same licence."
@@ -50,11 +52,9 @@ ship snli "$snli $lowered"
 
 # No captions: they repeat their phrases so often that an export's prior would keep little else.
 all="prose+tanaka"
-credit="$prose $tanaka $lowered"
 train prose prose "$corpora/prose"
 mix $all "$corpora/prose" "$corpora/tanaka:15000"
 go_on english "$runs/prose" 1500 $all --config.model.cutter=roles --config.eval.{samples=1000,judge=}
-ship english "$credit"
-mix part-of-$all "$corpora/prose:30000" "$corpora/tanaka:3000"
-go_on guided "$runs/english" 500 part-of-$all --config.model.cutter=parser --config.eval.{samples=500,judge=}
-ship guided "$credit"
+ship english "$prose $tanaka $lowered"
+train guided guided "$corpora/prose" --config.eval.judge=
+ship guided "$prose $backbone"

@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 import shutil
@@ -6,11 +7,12 @@ import sys
 
 import jax
 import pytest
-from helpers import DEFAULT_RUN, FREE_RUN, RUN, SHARED
+from helpers import DEFAULT_RUN, FREE_RUN, RUN, SHARED, SMALL_T5, download
 
 import advae_jax
 from advae_jax import perturb
 from advae_jax.evaluation.parsers import load_parser
+from advae_jax.priors.infilling import load_infiller
 from advae_jax.runtime import prepare_process
 
 jax.config.update("jax_platforms", "cpu")
@@ -31,7 +33,8 @@ SLOW_FILES = LONGEST_FILES + [
     f"test_{name}.py"
     for name in ("commands", "context", "evaluate", "exports", "finetuning", "fit", "page")
 ]
-SLOW_FILES += [f"test_{name}.py" for name in ("parsers", "runtime", "sweeps", "t5")]
+SLOW_FILES += [f"test_{name}.py" for name in ("backbone", "guided", "manual", "parsers", "runtime")]
+SLOW_FILES += [f"test_{name}.py" for name in ("sweeps", "t5", "worked_example")]
 
 
 def pytest_ignore_collect(collection_path, config):
@@ -81,6 +84,15 @@ def sandbox(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="module", autouse=True)
+def forget_programs(request):
+    """Each compiled program holds memory maps, and a process with too many of those crashes."""
+    yield
+    if request.path.name in SLOW_FILES:
+        jax.clear_caches()
+        gc.collect()
+
+
 @pytest.fixture
 def messages(caplog, monkeypatch):
     """What the package logs, even after a command has taken over its logger."""
@@ -121,6 +133,21 @@ def default_run():
 @pytest.fixture(scope="session")
 def snli():
     return advae_jax.pretrained("snli")
+
+
+@pytest.fixture(scope="session")
+def guided():
+    run = advae_jax.pretrained("guided")
+    download(run.settings.model.backbone, "bert", run.settings.model.backbone_revision)
+    return run
+
+
+@pytest.fixture(scope="module")
+def infiller():
+    download(SMALL_T5, "t5")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ADVAE_INFILLER", SMALL_T5)
+        yield load_infiller(SMALL_T5)
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from advae_jax.config import load_config, with_overrides
 from advae_jax.data.sentence import Sentence
 from advae_jax.syntax.parser import load_pipeline
 from advae_jax.syntax.parses import Parse
+from advae_jax.syntax.reading import shared_reader
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
@@ -19,6 +20,7 @@ EXPORT = RELEASED / "108274b" / "export_1"  # of that run
 # The default model, small, at step 600 and with a learned prior; and the text that it learned.
 DEFAULT_RUN, DEFAULT_TEXT = RELEASED / "a0bbdef" / "workdir_3", RELEASED / "a0bbdef" / "names.txt"
 FREE_RUN = RELEASED / "format_1"  # the paper's free attention, at steps 1500 and 3000
+SMALL_T5 = "google-t5/t5-small"
 
 TINY = {
     "data.source": "synthetic",
@@ -78,6 +80,12 @@ def start(module, *arguments, env=None, **popen):
     )
 
 
+def download(name, architecture, revision=""):
+    """A child process does it, since this one may reach only loopback."""
+    fetch = "import sys; from advae_jax.models.pretrained import hub; hub.load(*sys.argv[1:])"
+    subprocess.run([sys.executable, "-c", fetch, name, architecture, "", revision], check=True)
+
+
 def finish(process, code=0, timeout=300):
     try:
         output = process.communicate(timeout=timeout)[0]
@@ -110,6 +118,7 @@ def sentences(*tokenised):
 
 def without_spacy(monkeypatch):
     monkeypatch.setitem(sys.modules, "spacy", None)
+    shared_reader.cache_clear()
     for name, module in list(sys.modules.items()):  # a pipeline that is loaded would still do
         if name.startswith("advae_jax.") and hasattr(module, "load_pipeline"):
             monkeypatch.setattr(module, "load_pipeline", load_pipeline.__wrapped__)

@@ -126,7 +126,7 @@ def schedule(config, changes=None):
     [
         ("advae", (350, 400, 600)),
         ("quickstart", (350, 400, 600)),
-        ("guided", (350, 400, 600)),
+        ("guided", (0, 1600, 2400)),
         ("phrases", (500, 600, 900)),
         ("prose", (800, 1600, 2400)),
         ("finetune", (0, 100, 200)),

@@ -1,19 +1,18 @@
 """The context prior, with t5-small."""
 
-import os
-import subprocess
-import sys
+import re
 
 import numpy as np
 import pytest
+from helpers import SMALL_T5
 
-import advae_jax
 from advae_jax.errors import UserError
 from advae_jax.priors.gaps import gap_in
-from advae_jax.priors.infilling import Prompt, load_infiller
+from advae_jax.priors.infilling import Prompt
 from advae_jax.syntax.reading import ClauseReader
 
-SMALL = "google-t5/t5-small"
+pytestmark = pytest.mark.usefixtures("infiller")
+
 SENTENCE = "The teacher gave a book to the boy."
 SENTENCES = [
     SENTENCE,
@@ -21,21 +20,6 @@ SENTENCES = [
     "Last year, the council did not approve the plan.",
     "My friends are building a house near the lake.",
 ]
-
-
-@pytest.fixture(scope="module", autouse=True)
-def infiller():
-    """A child process downloads it, since this one may not."""
-    fetch = f"from advae_jax.models.pretrained import hub; hub.load({SMALL!r}, 't5', '')"
-    subprocess.run([sys.executable, "-c", fetch], env=os.environ, check=True)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("ADVAE_INFILLER", SMALL)
-        yield load_infiller(SMALL)
-
-
-@pytest.fixture(scope="module")
-def guided():
-    return advae_jax.pretrained("guided")
 
 
 def roles(run, text):
@@ -53,7 +37,7 @@ def test_candidates_are_new_and_change_one_variable_and_one_role(guided, role):
         moved = (edit.z != guided.encode(SENTENCE)[0]).any(axis=1)
         assert np.flatnonzero(moved).tolist() == guided.variables(role)
         assert not {"teacher", "gave", "book", "boy"} & {*new[role][0].split()}
-        assert any(f"T5 ({SMALL})" in note for note in edit.notes)
+        assert any(f"T5 ({SMALL_T5})" in note for note in edit.notes)
 
 
 def test_a_draw_depends_on_the_seed_and_its_sentence_alone(guided):
@@ -92,8 +76,63 @@ def test_a_subject_agrees_with_the_verb_and_stays_negative(guided):
     assert guided.resample("We've sold the house.", "subj").text[:4] in ("I've", "You'", "They")
 
 
+def test_a_new_subject_for_i_am_brings_its_own_verb(guided):
+    for edit in guided.resample("I am waiting for the bus.", "subj", count=2):
+        assert edit.changed and edit.text.endswith(" is waiting for the bus.")
+
+
+@pytest.mark.parametrize(
+    ("role", "last"), [("subj", " gave"), ("verb", " a book"), ("dobj", " to")]
+)
+def test_a_distance_is_aimed_at_and_reported(guided, role, last):
+    near, far = (guided.resample(SENTENCES, role, distance=d) for d in (0, 0.8))
+    assert np.mean([e.distance for e in near]) + 0.15 < np.mean([e.distance for e in far])
+    (slot,) = guided.variables(role)
+    for edit in (*near, *far):
+        old, new = guided.meanings([edit.sentence, edit.text])[:, slot]
+        cosine = old @ new / np.linalg.norm(old) / np.linalg.norm(new)
+        assert edit.changed and edit.distance == pytest.approx(1 - cosine, abs=1e-4)
+    assert last in near[0].text and "near word" in near[0].notes[-1]
+
+
+def test_a_near_word_keeps_the_form_and_the_rest_of_its_phrase(guided):
+    edits = guided.resample(
+        "The old doctors did not visit a hospital.", "subj", distance=0, count=3
+    )
+    assert all(re.fullmatch(r"The old \w+s did not visit a hospital\.", e.text) for e in edits)
+    assert "The old physicians did not visit a hospital." in [edit.text for edit in edits]
+    edits = guided.resample("She peeled a banana.", "dobj", distance=0, count=12)
+    assert not any(re.search(r" a [aeio]| an [^aeiouh]", edit.text) for edit in edits)
+    edit = guided.resample("The  doctor left!", "subj", distance=0, faithful=True)
+    assert edit.text.endswith(" left!") and 0 < edit.distance < 0.4
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"distance": 2}, "from 0 to 1"),
+        ({"distance": float("nan")}, "from 0 to 1"),
+        ({"distance": "near"}, "from 0 to 1"),
+        ({"distance": 0.2, "prior": "learned"}, "can't aim"),
+    ],
+)
+def test_a_distance_that_cannot_be_had_is_refused(guided, default_run, options, said):
+    with pytest.raises(UserError, match=said):
+        guided.resample(SENTENCE, "subj", **options)
+    with pytest.raises(UserError, match="Use `guided`"):
+        default_run.resample(SENTENCE, "subj", prior="context", distance=0.2)
+
+
+def test_the_likelihood_of_a_given_phrase_is_that_of_the_same_proposal(infiller):
+    prompt = Prompt("The teacher gave ", " to the boy.", lambda text: True)
+    (proposals,) = infiller.propose([prompt], 8, 3, [np.random.default_rng(0)])
+    best = sorted(proposals, key=lambda one: -one.likelihood)[:6]
+    found = infiller.likelihoods(prompt, [one.text for one in best])
+    np.testing.assert_allclose(found, [one.likelihood for one in best], atol=1e-3)
+
+
 def test_where_nothing_fits_the_edit_says_so(guided):
-    fixed = [("I am tired.", "subj"), ("It is said that he left.", "subj")]
+    fixed = [("I'm tired.", "subj"), ("It is said that he left.", "subj")]
     for sentence, role in [*fixed, ("Is the shop open?", "verb")]:
         edit = guided.resample(sentence, role)
         assert edit.warnings and np.array_equal(edit.z, guided.encode(sentence)[0])

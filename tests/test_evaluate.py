@@ -191,7 +191,7 @@ def test_the_held_out_text_is_parsed_while_training_runs(tmp_path, monkeypatch):
     asked, parse = [], ParserProcess.parse
     monkeypatch.setattr(ParserProcess, "parse", lambda p, s: asked.extend(s) or parse(p, s))
 
-    def wait_for_the_parser(settings, workdir):
+    def wait_for_the_parser(settings, workdir, **options):
         shutil.copytree(DEFAULT_RUN, workdir.path)
         deadline = time.monotonic() + 120
         while not asked and time.monotonic() < deadline:

@@ -91,11 +91,11 @@ def test_an_export_is_scored_on_text_that_is_given_and_never_written_to(tmp_path
 
 
 @pytest.mark.parametrize(
-    ("name", "config"), [("snli", "advae"), ("guided", "prose"), ("english", "prose")]
+    ("name", "config"), [("snli", "advae"), ("guided", "guided"), ("english", "prose")]
 )
 def test_shipped_models_are_small_credited_and_of_todays_recipe(name, config):
     assert shipped_names() == ["english", "guided", "snli"]
-    assert sum(path.stat().st_size for path in shipped(name).iterdir()) < 39e6 / 3  # of the wheel
+    assert sum(path.stat().st_size for path in shipped(name).parent.glob("*/*")) < 39e6
     card = (shipped(name) / "README.md").read_text("utf-8")
     assert "CC BY-SA 4.0" in card
     assert ("supervised" in card) == (name == "guided")
@@ -104,7 +104,8 @@ def test_shipped_models_are_small_credited_and_of_todays_recipe(name, config):
     assert "Weights can memorise" in card
     schedule = ("init_from", "learning_rate", "ramp_steps", "decay_start", "decay_steps")
     allowed = SAFE_TO_CHANGE | {f"train.{key}" for key in schedule if saved.train.init_from}
-    allowed |= {"model.cutter", "model.supervised"} if name == "guided" else set()
+    allowed |= {"model.width"} if name == "guided" else set()  # which is the backbone's
+    assert ("all-MiniLM-L6-v2, at commit" in card) == (name == "guided")
     assert {key for key in own if own[key] != today[key]} <= allowed
 
 

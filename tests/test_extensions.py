@@ -246,7 +246,9 @@ def test_an_optimiser_is_not_taken_for_ours_and_must_be_one():
 def test_the_documented_config(tmp_path):
     page = (ROOT / "docs/extending.md").read_text("utf-8")
     whole, overlap = (part.partition("```")[0] for part in page.split("```python\n")[1:3])
-    with_both = whole.replace("    return config", "    add_loss(config, overlap)\n    return config")
+    with_both = whole.replace(
+        "    return config", "    add_loss(config, overlap)\n    return config"
+    )
     (tmp_path / "mine.py").write_text(with_both + overlap)
     changes = {"model.family": "advae", "train.steps": 2}
     config = with_overrides(load_config(tmp_path / "mine.py"), TINY | SIMPLEST | changes)

@@ -237,12 +237,12 @@ def test_a_model_without_phrases_edits_alike():
     )
 
 
-def test_the_readmes_examples():
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
-    results = re.findall(r"(run\..*\.text).*\n# '(.*)'", code)
-    exec(code, names := {})
-    assert len(results) == 2
-    assert [eval(line, names) for line, _ in results] == [text for _, text in results]
+def test_the_manuals_example():
+    page = (ROOT / "docs/text-edits.md").read_text("utf-8")
+    code = page.split("```python\n")[1].partition("```")[0]
+    ((line, text),) = re.findall(r"(run\..*\.text)\n# '(.*)'", code)
+    exec(code, names := {"advae_jax": advae_jax})
+    assert eval(line, names) == text
 
 
 def test_guided_edits_other_kinds_of_sentence_and_says_what_it_is():

@@ -21,7 +21,7 @@ from advae_jax.scoring.assessment import evaluate_run
 from advae_jax.settings import FAMILIES
 from advae_jax.training.start import train
 
-# These bring no new model.
+# These bring no new model, but for `guided`, which test_backbone.py trains.
 LEFT_OUT = {"quickstart", "damaged", "reduced", "tuned", "guided", "finetune"}
 LEFT_OUT |= {"prose", "structured_short", "structured_roles"}
 NAMES = sorted({path.stem for path in SHIPPED.glob("[!_]*.py")} - LEFT_OUT)
@@ -31,7 +31,11 @@ SENTENCES = sentences(
 
 
 def test_every_family_has_a_config():
-    assert {load_config(name).model.family for name in NAMES} == set(MODELS) == set(FAMILIES)
+    assert (
+        {load_config(name).model.family for name in [*NAMES, "guided"]}
+        == set(MODELS)
+        == set(FAMILIES)
+    )
 
 
 @pytest.fixture(scope="module", params=NAMES)

@@ -6,7 +6,7 @@ import flax.linen as nn
 import numpy as np
 import pytest
 from flax.traverse_util import flatten_dict
-from helpers import DEFAULT_RUN, DEFAULT_TEXT, FREE_RUN, edit_json, tiny_config
+from helpers import DEFAULT_RUN, DEFAULT_TEXT, FREE_RUN, RELEASED, edit_json, tiny_config
 
 import advae_jax
 from advae_jax import UserError
@@ -38,7 +38,7 @@ def test_a_value_that_equals_the_default_is_still_a_choice(tmp_path):
     config.train.beta = usual  # as a config file does it
     assert inherited(config, tmp_path).train.beta == usual
 
-    config.train.init_from = "guided"
+    config.train.init_from = str(RELEASED / "a0bbdef" / "export_2_parser")
     assert inherited(config, tmp_path).model.cutter == "parser"
     model = inherited(config, tmp_path, {"model.cutter": DEFAULTS["model.cutter"]}).model
     assert (model.cutter, model.supervised) == ("roles", True)

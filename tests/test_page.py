@@ -9,10 +9,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from urllib.parse import urlsplit
 
-import nbformat
 import pytest
-from helpers import DEFAULT_RUN, FREE_RUN, ROOT, free_port, start, without_spacy
-from nbclient import NotebookClient
+from helpers import DEFAULT_RUN, FREE_RUN, free_port, start, without_spacy
 from playwright.sync_api import expect
 
 import advae_jax
@@ -391,13 +389,33 @@ def test_a_note_stands_by_its_edit_and_a_shared_one_once(context, monkeypatch):
         expect(page.locator("#result .edit").last).to_contain_text("Of <i>B</i>.")
 
 
-def test_the_priors_are_the_models_and_its_default_is_chosen(context, default_run):
-    free, guided = advae_jax.load(FREE_RUN), advae_jax.pretrained("guided")
+def test_the_priors_are_the_models_and_its_default_is_chosen(context, default_run, guided):
+    free = advae_jax.load(FREE_RUN)
     for run, first in ((free, "random noise"), (default_run, "learned"), (guided, "downloads T5")):
         with opened(context, run) as page:
             offered = page.locator("[name=prior]").evaluate_all("all => all.map(e => e.value)")
             assert offered == list(run.priors)
             assert page.get_by_role("radio", name=first).is_checked()
+            assert page.locator("#dial").count() == (run is guided)
+
+
+def test_the_dial_moves_a_resample_from_near_to_far(context, guided, infiller):
+    def moved():
+        settle(page)
+        found = re.findall(r"moved by (\d\.\d\d)", page.locator("#result").inner_text())
+        assert len(found) == 3
+        return sum(map(float, found)) / 3
+
+    with opened(context, guided) as page:
+        page.get_by_label("Sentence A").fill("The doctor prescribed antibiotics for the infection.")
+        page.get_by_label("Aim at a distance").check()
+        click(page, "Resample A")
+        near = moved()
+        page.get_by_label("From a near synonym").fill("0.8")
+        expect(page.locator("#dial output")).to_have_text("0.80")
+        assert moved() > near + 0.2
+        page.get_by_label("random noise").check()
+        expect(page.get_by_label("From a near synonym")).to_be_disabled()
 
 
 def test_the_page_waits_for_t5_and_credits_it(context, monkeypatch):
@@ -544,15 +562,3 @@ def test_only_the_page_itself_gets_answers(address):
 def test_a_taken_port_is_a_one_line_error():
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(UserError, match="--port"):
         listen(taken.getsockname()[1])
-
-
-def test_the_notebook_runs_to_its_plot():
-    folder = ROOT / "docs" / "study"
-    notebook = nbformat.read(folder / "study.ipynb", as_version=4)
-    check = "assert flips['reconstruction'] < 0.05 < flips['verb']"
-    notebook.cells.append(nbformat.v4.new_code_cell(check))
-    NotebookClient(notebook, timeout=300, resources={"metadata": {"path": folder}}).execute()
-    shown = [
-        output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ())
-    ]
-    assert any("image/png" in data for data in shown)

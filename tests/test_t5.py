@@ -56,7 +56,7 @@ def tiny(tmp_path_factory):
 
 
 def model_of(name):
-    config, _, weights = hub.load(str(name), "t5", "")
+    config, _, weights, _ = hub.load(str(name), "t5", "")
     return T5.of(config, weights)
 
 

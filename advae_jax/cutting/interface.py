@@ -5,7 +5,7 @@ from typing import ClassVar, Protocol, Self
 
 import numpy as np
 
-from advae_jax.data.sentence import Sentence
+from advae_jax.data.sentence import Sentence, Span
 from advae_jax.settings import Settings
 
 Cut = Sequence[int]  # a slot for each word: the number of its variable
@@ -34,6 +34,15 @@ class Cutter(Protocol):
 
     def knowing_only(self, words: Container[str]) -> Self:
         """A copy that has forgotten all other words, for an export. This method is optional."""
+
+
+def runs_of(sentence: Sentence, cut: Cut, count: int) -> list[list[Span]]:
+    """For each of `count` slots, each run of its words, as characters of the text."""
+    runs: list[list[Span]] = [[] for _ in range(count)]
+    for at, (slot, (start, end)) in enumerate(zip(cut, sentence.offsets, strict=True)):
+        goes_on = at and cut[at - 1] == slot
+        runs[slot].append((runs[slot].pop()[0] if goes_on else start, end))
+    return runs
 
 
 def show_cut(sentence: Sentence, cut: Cut, count: int) -> str:

@@ -2,26 +2,35 @@
 
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
 
-from advae_jax.cutting.interface import Cut
+from advae_jax.cutting.interface import Cut, runs_of
 from advae_jax.cutting.role_grammar import FRAME
 from advae_jax.data.sentence import Sentence, Span
 from advae_jax.settings import Settings
-from advae_jax.syntax.reading import ClauseReader
+from advae_jax.syntax.clauses import Clause
+from advae_jax.syntax.form import lemmatised
+from advae_jax.syntax.reading import shared_reader
 from advae_jax.syntax.roles import ROLES
 
 
-def _slots(sentence: Sentence, spans: Mapping[str, Span]) -> Cut:
-    """A word goes with its first character: the parser splits some words that we keep whole."""
+class ParsedCut(list[int]):
+    """A slot for each word, and each slot's phrase as a pretrained encoder is to read it."""
 
-    def slot(at: int) -> int:
-        return next((ROLES.index(role) for role, (a, b) in spans.items() if a <= at < b), FRAME)
+    def __init__(
+        self, sentence: Sentence, spans: Mapping[str, Span], clause: Clause | None
+    ) -> None:
+        """A word goes with its first character: the parser splits some words that we keep whole."""
 
-    return [slot(start) for start, _ in sentence.offsets]
+        def slot(at: int) -> int:
+            own = (ROLES.index(role) for role, (start, end) in spans.items() if start <= at < end)
+            return next(own, FRAME)
+
+        super().__init__(slot(start) for start, _ in sentence.offsets)
+        runs = zip((*ROLES, "frame"), runs_of(sentence, self, FRAME + 1), strict=True)
+        self.phrases = [lemmatised(sentence.text, name, own, clause) for name, own in runs]
 
 
 @dataclass(frozen=True)
@@ -47,10 +56,10 @@ class SupervisedCutter:
 
 
 class ParsedRoleCutter(SupervisedCutter):
-    @cached_property
-    def _reader(self) -> ClauseReader:
-        return ClauseReader()
-
     def cut(self, sentences: Sequence[str]) -> list[Cut]:
         records = [one if isinstance(one, Sentence) else Sentence(one) for one in sentences]
-        return list(map(_slots, records, self._reader.spans([one.text for one in records])))
+        clauses = shared_reader().clauses([one.text for one in records])
+        return [
+            ParsedCut(one, clause.spans if clause else {}, clause)
+            for one, clause in zip(records, clauses, strict=True)
+        ]

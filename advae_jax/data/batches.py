@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Float, Int
 
 from advae_jax.data.vocabulary import PAD
 
@@ -21,9 +21,11 @@ class Batch(NamedTuple):
     ids: Int[Any, "*rows length"]  # the words, the end marker, then padding
     # Each word's variable. The end marker and padding have the number after the last variable's.
     slots: Int[Any, "*rows length"]
+    features: Float[Any, "*rows features"] | None = None  # from `model.backbone`, if there is one
 
     def take(self, rows: Any, length: int | None = None) -> "Batch":
-        return Batch._make(x[rows, :length].astype(np.int32, copy=False) for x in self)
+        ids, slots = (x[rows, :length].astype(np.int32, copy=False) for x in (self.ids, self.slots))
+        return Batch(ids, slots, None if self.features is None else self.features[rows].astype("f"))
 
     def lengths(self) -> Int[np.ndarray, " rows"]:
         """With the end marker."""

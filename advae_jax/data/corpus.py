@@ -11,7 +11,7 @@ from jaxtyping import Int, UInt64
 
 from advae_jax.data import downloads, synthetic
 from advae_jax.data.conventions import fitted_to, lacks_spaces
-from advae_jax.data.pieces import CAPITAL, Pieces
+from advae_jax.data.pieces import CAPITAL, Dictionary, Pieces
 from advae_jax.data.readers import read_splits
 from advae_jax.data.sentence import Sentence, tokenized
 from advae_jax.data.tfds_snli import read_tfds_snli
@@ -115,11 +115,16 @@ def _words(sentences: list[Sentence], settings: DataSettings, first: Sequence[st
     return Vocabulary(dict.fromkeys([*first, *own.words]))
 
 
-def _pieces(sentences: list[Sentence], settings: DataSettings, first: Sequence[str]) -> Pieces:
+def _pieces(
+    sentences: list[Sentence],
+    settings: DataSettings,
+    first: Sequence[str],
+    known: Dictionary | None,
+) -> Pieces:
     """A model's own pieces can spell any new text."""
     if CAPITAL in first:
         return Pieces(first)
-    return Pieces.learned_from(sentences, settings.pieces, settings.min_count, first)
+    return Pieces.learned_from(sentences, settings.pieces, settings.min_count, first, known)
 
 
 def load_corpus(
@@ -127,6 +132,7 @@ def load_corpus(
     first_words: Sequence[str] = (),
     resumed: bool = False,
     least_length: int = 0,
+    dictionary: Dictionary | None = None,
 ) -> Corpus:
     """A model that is to be trained on gives its `first_words`, which begin the vocabulary, and
     its length limit, which one that is fitted to this text doesn't fall below.
@@ -150,7 +156,7 @@ def load_corpus(
     pieces = None
     if settings.pieces:  # which decide the lengths, and mustn't be learned from held-out text
         raw = _with_held_out(raw, settings.split_seed)
-        pieces = _pieces(raw["train"], settings, first_words)
+        pieces = _pieces(raw["train"], settings, first_words, dictionary)
     sizes = {s.text: len(pieces.ids(s) if pieces else s.words) for of in raw.values() for s in of}
     positions = [sizes[sentence.text] + 1 for sentences in raw.values() for sentence in sentences]
     limit = min(max([SHORTEST_LIMIT, least_length, *positions]), MAX_POSITIONS)
@@ -206,12 +212,12 @@ def _check_enough(
 
 
 def log_summary(summary: dict[str, Any], settings: DataSettings) -> None:
-    fate = "cut" if settings.too_long == "cut" else "left out"
+    fate = ("; cut" if settings.too_long == "cut" else "; left out") * bool(summary["too_long"])
     sizes = ", ".join(f"{count:,} {split}" for split, count in summary["sentences"].items())
     log.info(
         f"Data: {summary['name']}: {summary['read']:,} sentences read, "
         f"{summary['duplicates']:,} duplicates, {summary['too_long']:,} too long "
-        f"(over {settings.max_length - 1} {settings.unit}; {fate}). Splits: {sizes}; "
+        f"(over {settings.max_length - 1} {settings.unit}{fate}). Splits: {sizes}; "
         f"{summary['held_out_in_training']:,} held-out sentences also occur in training. "
         f"Vocabulary: {summary['vocabulary_size']:,}; "
         f"{summary['unknown_rate']:.1%} of held-out words are unknown."

@@ -13,6 +13,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain, compress, groupby
+from typing import NamedTuple
 
 import numpy as np
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, trainers
@@ -40,6 +41,17 @@ _RUNS = pre_tokenizers.Sequence(
 )
 # The most sentences that pieces are learned from, and that their forms and capitals are.
 MOST_SENTENCES, MOST_READ = 40_000, 200_000
+
+
+class Dictionary(NamedTuple):
+    """What a model that isn't unsupervised may know of words, besides what its text shows."""
+
+    words: Sequence[str]  # each gets a piece of its own
+    verbs: Sequence[tuple[str, str, str]]  # in the order of `Form`
+
+
+def as_piece(word: str) -> str:
+    return "".join(run for run, _ in _RUNS.pre_tokenize_str(" " + word))
 
 
 @lru_cache(2**16)
@@ -120,7 +132,12 @@ class Pieces(Vocabulary):
 
     @classmethod
     def learned_from(
-        cls, sentences: Sequence[Sentence], most: int, min_count: int, first: Sequence[str] = ()
+        cls,
+        sentences: Sequence[Sentence],
+        most: int,
+        min_count: int,
+        first: Sequence[str] = (),
+        dictionary: Dictionary | None = None,
     ) -> "Pieces":
         """By byte-pair encoding. A sentence's first word keeps its capital only as a name."""
         texts = [
@@ -143,16 +160,33 @@ class Pieces(Vocabulary):
                 counts[merged.spellings[index]] += count
         kept = {*_BYTES, *(piece for piece in merged.words if counts[piece] >= min_count)}
         ranked = sorted(kept, key=lambda piece: (-counts[piece], piece))
-        plain = cls([*first, CAPITAL, JOIN, STEM, *ranked])
+        added = map(as_piece, dictionary.words if dictionary else ())
+        plain = cls(dict.fromkeys([*first, CAPITAL, JOIN, STEM, *ranked, *added]))
         names, odds = plain.spellings, capitals.odds_of_pieces(inside, plain._split)
         lines = list(names)
-        text = [i for words in texts for i in (*chain(*map(plain._split, words)), END)]
-        for form in paired_forms([_DECODER.decode([name]) for name in names], np.array(text)):
+        for form in plain._known_forms(dictionary) if dictionary else plain._forms_in(texts):
             shown = form if form.first != form.plain else form[:2]
             lines[form.singular] = " ".join(names[index] for index in shown)
         for index, numbers in odds.items():
             lines[index] += "\t" + " ".join(map(str, numbers))
         return cls(lines[len(MARKERS) :])
+
+    def _forms_in(self, texts: Iterable[Sequence[str]]) -> list[Form]:
+        text = [i for words in texts for i in (*chain(*map(self._split, words)), END)]
+        return paired_forms(list(map(self.piece, range(len(self)))), np.array(text))
+
+    def _known_forms(self, dictionary: Dictionary) -> list[Form]:
+        found, taken = [], set[int]()
+        for verb in dictionary.verbs:
+            ids = [self._ids.get(as_piece(word), UNKNOWN) for word in verb]
+            if UNKNOWN not in ids and ids[0] != ids[1] and taken.isdisjoint(ids):
+                found.append(Form(*ids))
+                taken.update(ids)
+        return found
+
+    def piece(self, index: int) -> str:
+        """As text, with its space."""
+        return str(_DECODER.decode([self.spellings[index]]))
 
     def __contains__(self, word: object) -> bool:
         return True

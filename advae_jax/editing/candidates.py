@@ -18,6 +18,7 @@ class Redraw(NamedTuple):
     prior: Prior
     fill: bool  # an absent phrase
     most: int | None  # candidates
+    distance: float | None
 
     @property
     def each(self) -> int:

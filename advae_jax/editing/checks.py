@@ -94,6 +94,13 @@ def carried(given: Sentences, network: Network) -> list[Sentence]:
     return result
 
 
+def would_be_carried(given: Sentences, network: Network) -> list[bool]:
+    read = network.sentences(texts(given))
+    rows = [row for row, one in enumerate(read) if one and network.can_read(one)]
+    kept = {*rows} - {rows[at] for at in network.garbled([read[row] for row in rows])}
+    return [row in kept for row in range(len(read))]
+
+
 def paired(given: Sequence[Sentences], listed: Sequence[list[T]]) -> list[list[T]]:
     """Lists are paired in order, and a lone string goes with every row of the others."""
     lengths = [len(rows) for x, rows in zip(given, listed, strict=True) if not isinstance(x, str)]
@@ -187,3 +194,37 @@ def decoding(
         "ban_unknown": bool(ban_unknown),
         "beam": int(beam),
     }
+
+
+def with_a_frame(network: Network, in_order_to: str) -> Network:
+    if "frame" not in network.slot_names:
+        raise UserError(f"To {in_order_to}, use a model with a frame, such as `guided`.")
+    return network
+
+
+def typed_phrases(given: Mapping[str, Any]) -> dict[str, str]:
+    """Those of a search."""
+    if unknown := [role for role in given if role not in ROLES]:
+        raise unknown_name("role", unknown[0], ROLES)
+    typed = {role: text for role, text in given.items() if text is not None}
+    for role, text in typed.items():
+        if not (isinstance(text, str) and any(map(str.isalnum, texts(text, "Phrase")[0]))):
+            raise UserError(f"Give {role} as one string with a word in it, not {text!r:.40}.")
+    if not typed:
+        raise UserError(f"Give a phrase to look for, as at least one of {', '.join(ROLES)}.")
+    return typed
+
+
+def distance(value: Any, prior: str, network: Network) -> float | None:
+    if value is None:
+        return None
+    if not isinstance(value, numbers.Real) or isinstance(value, bool) or not 0 <= float(value) <= 1:
+        raise UserError(f"distance must be a number from 0 to 1, not {value!r:.40}.")
+    if not network.settings.model.backbone:
+        raise UserError(
+            "A distance needs meanings from a pretrained encoder, and this model's only spell. "
+            "Use `guided`, or leave out the distance."
+        )
+    if prior != "context":
+        raise UserError(f'The {prior} prior can\'t aim at a distance. Use prior="context".')
+    return float(value)

@@ -42,9 +42,13 @@ def _plain(value: Any) -> Any:
     return value
 
 
-def _of_edits(owned: Sequence[tuple[int, Edit]], faithful: bool = False) -> Output:
+def _of_edits(
+    owned: Sequence[tuple[int, Edit]], faithful: bool = False, uses_model: bool = False
+) -> Output:
+    """A text edit's distance would have to encode it, so it is given only if that `uses_model`."""
     kind = FaithfulEdit if faithful else Edit
-    fields = [field.name for field in dataclasses.fields(kind) if field.name not in ("row", "z")]
+    left_out = ["row", "z", *["distance"] * (faithful and not uses_model)]
+    fields = [field.name for field in dataclasses.fields(kind) if field.name not in left_out]
     records = [(owner, [_plain(getattr(edit, name)) for name in fields]) for owner, edit in owned]
     table = Edits(edit for _, edit in owned).table()
     return Output(table, [owner for owner, _ in owned], fields, records)
@@ -128,11 +132,14 @@ class Commands:
         args = self.args
         if args.samples:
             return self._resample_samples(len(sentences))
-        options = {name: getattr(args, name) for name in ("redraw_below", "count", "fill")}
+        options = {
+            name: getattr(args, name) for name in ("redraw_below", "count", "fill", "distance")
+        }
         options |= self._decoding | self._text | {"prior": args.prior}
         columns = [self.run.resample(sentences, *choice, **options) for choice in self._choices()]
-        output = _of_edits([(e.row or 0, e) for column in columns for e in column], args.faithful)
-        if args.count or args.faithful or not sentences:
+        owned = [(edit.row or 0, edit) for column in columns for edit in column]
+        output = _of_edits(owned, args.faithful, uses_model=True)
+        if args.count or args.faithful or args.distance is not None or not sentences:
             return output
         return output._replace(table=_wide_table(columns), row_owners=range(len(sentences)))
 
@@ -219,6 +226,19 @@ class Commands:
         fields = ["sentence", "neighbour", "phrase", "distance", "corpus_row"]
         table = _of_rows(fields, [row for _, row in owned]).table
         return Output(table, [owner for owner, _ in owned], fields, owned)
+
+    def search(self) -> Output:
+        rows, corpus = zip(*self._corpus, strict=True)
+        typed = {role: getattr(self.args, role) for role in ROLES}
+        found = self.run.search(corpus, count=self.args.count or 5, **typed)
+        fields = ["sentence", "phrase", "distance", "corpus_row"]
+        return _of_rows(fields, [[n.text, n.phrase, n.distance, rows[n.row]] for n in found])
+
+    def similarity(self, a: list[Sentence], b: list[Sentence]) -> Output:
+        found = self.run.similarity(a, b)
+        fields = ["sentence", "other", "total", *ROLES, "frame", "of_roles", "of_whole"]
+        rows = [[x.a, x.b, x.total, *x.by_role.values(), x.of_roles, x.of_whole] for x in found]
+        return _of_rows(fields, rows)._replace(table=found.table())
 
     def sample(self, places: list[Sentence]) -> Output:
         prior = self.args.prior

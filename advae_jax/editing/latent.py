@@ -1,6 +1,7 @@
 """Latent edits, the papers' experiment: the decoder writes the whole sentence from an edited z."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any
@@ -16,14 +17,23 @@ from advae_jax.inference.network import HostLatents, Network
 from advae_jax.priors.interface import Generators, Wanted
 from advae_jax.studies.directions import Direction
 from advae_jax.studies.reading import notes_on, phrases_read
+from advae_jax.studies.similarity import distances
 
 NOTHING_FITS = "No other phrase was found that fits. An absent role stays so, unless you fill it."
+NO_REAL_WORDS = "No real words lie there, so this is the nearest sentence that you gave."
 NOT_REBUILT = (
     "The model doesn't rebuild a sentence exactly: its reconstruction differs from the input."
 )
 OTHER_NOT_REBUILT = (
     "The model doesn't rebuild the other sentence, so what it gave may differ from its words."
 )
+_WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]*)*")
+
+
+def _warned(edits: Edits, rows: Iterable[int], warning: str) -> Edits:
+    for row in rows:
+        edits[row] = replace(edits[row], warnings=(warning,))
+    return edits
 
 
 @dataclass(frozen=True)
@@ -46,14 +56,15 @@ class LatentEditor:
         self, sentences: Sequence[Sentence], how: candidates.Redraw, rngs: Generators
     ) -> list[Edits]:
         """For each sentence, `how.each` edits."""
-        wanted = Wanted(self.choice.mask, how.each, how.fill, self.decoding["ban_unknown"])
+        wanted = Wanted(
+            self.choice.mask, how.each, how.fill, self.decoding["ban_unknown"], how.distance
+        )
         means = self.network.means(sentences)
         edited = how.prior.redraw(sentences, means, wanted, rngs)
         z, rngs = np.repeat(means, how.each, axis=0), [rng for rng in rngs for _ in range(how.each)]
         repeated = [sentence for sentence in sentences for _ in range(how.each)]
         flat = self._edits(repeated, z, edited, [f"resample {self.choice.label}"] * len(z), rngs)
-        for row in np.flatnonzero((edited == z).all(axis=(1, 2))):
-            flat[row] = replace(flat[row], warnings=(NOTHING_FITS,))
+        flat = _warned(flat, np.flatnonzero((edited == z).all(axis=(1, 2))), NOTHING_FITS)
         return [Edits(flat[at : at + how.each]) for at in range(0, len(flat), how.each)]
 
     def interpolation(self, a: Sentence, b: Sentence, steps: int, rng: Generator) -> Edits:
@@ -61,39 +72,71 @@ class LatentEditor:
         start, end = self.network.means([a, b])
         weights = shares[:, None, None] * self.choice.mask[:, None]
         edited, z = (1 - weights) * start + weights * end, np.stack([start] * steps)
+        nearest = np.where(weights > 0.5, end, start)
+        put_back = self._in_real_words(edited, nearest, [f"{a.text} {b.text}"] * steps)
         changes = [f"{share:.0%} of {self.choice.label}" for share in shares]
-        return self._edits(
+        edits = self._edits(
             [a] * steps, z, edited, changes, [rng] * steps, [b] * steps, np.stack([end] * steps)
         )
+        return _warned(edits, put_back, NO_REAL_WORDS)
 
     def moves(
         self, sentences: Sequence[Sentence], along: Direction, amount: float, rngs: Generators
     ) -> Edits:
         z = self.network.means(sentences)
         edited = self._moved(z, np.float32(amount) * along)
+        put_back = self._in_real_words(edited, z, [sentence.text for sentence in sentences])
         changes = [f"move {self.choice.label} by {amount:g}"] * len(sentences)
-        return self._edits(sentences, z, edited, changes, rngs)
+        return _warned(self._edits(sentences, z, edited, changes, rngs), put_back, NO_REAL_WORDS)
 
     def traversal(
         self, sentence: Sentence, dimension: int, values: Sequence[float], rng: Generator
     ) -> Edits:
         count, chosen = len(values), self.choice.mask
         z = np.repeat(self.network.means([sentence]), count, axis=0)
-        edited = z.copy()
+        edited, put_back = z.copy(), []
         edited[:, chosen, dimension] = np.array(values)[:, None]
         if dimension < self.network.settings.model.meaning_size:
             edited[..., dimension + 1 :] = self._moved(z, edited - z)[..., dimension + 1 :]
+            put_back = self._in_real_words(edited, z, [sentence.text] * count)
         changes = [f"dimension {dimension} of {self.choice.label} = {value:g}" for value in values]
-        return self._edits([sentence] * count, z, edited, changes, [rng] * count)
+        edits = self._edits([sentence] * count, z, edited, changes, [rng] * count)
+        return _warned(edits, put_back, NO_REAL_WORDS)
 
     def _moved(self, z: HostLatents, step: np.ndarray) -> HostLatents:
         """A variable's spelling is that of its old phrase, and would bring that phrase back.
 
-        So it fades with the step's length. After one deviation of the prior, it is gone.
+        So it fades with the step's length.
         """
         is_spelling = np.arange(z.shape[2]) > self.network.settings.model.meaning_size
-        faded = np.linalg.norm(step, axis=-1, keepdims=True).clip(0, 1) * is_spelling
+        length = np.linalg.norm(step, axis=-1, keepdims=True) / self.network.model.spelling_fades_in
+        faded = length.clip(0, 1) * is_spelling
         return np.asarray(z * (1 - faded) + step, np.float32)
+
+    def _in_real_words(
+        self, edited: HostLatents, nearest: HostLatents, sources: Sequence[str]
+    ) -> list[int]:
+        """Half a spelling can give half a word. Where it does, and the meanings can do without
+        it, it goes from `edited`. The rows that are no better then become the `nearest` real
+        sentence's, and are returned. A word of the `sources` counts as real.
+        """
+        network, model, chosen = self.network, self.network.settings.model, self.choice.mask
+        if not model.backbone:
+            return []
+
+        def is_real(text: str, source: str) -> bool:
+            new = set(_WORD.findall(text.lower())) - set(_WORD.findall(source.lower()))
+            return all(map(network.backbone.knows, new))
+
+        def unreal() -> list[int]:
+            found = map(is_real, network.generate_text(edited), sources)
+            return [row for row, real in enumerate(found) if not real]
+
+        for row in unreal():
+            edited[row, chosen, model.meaning_size + 1 :] = 0
+        for row in (rows := unreal()):
+            edited[row, chosen] = nearest[row, chosen]
+        return rows
 
     def _not_rebuilt(
         self, others: Sequence[Sentence], z: HostLatents, texts: list[str]
@@ -118,7 +161,7 @@ class LatentEditor:
         network, seeds = self.network, draws.seeds(rngs)
         plain, texts = (network.generate_text(x, seeds=seeds, **self.decoding) for x in (z, edited))
         lost = () if others_z is None else self._not_rebuilt(others, others_z, texts)
-        edits = Edits()
+        edits, moved = Edits(), distances(network, z, edited, self.choice.mask).tolist()
         for row, (sentence, other) in enumerate(zip_longest(sentences, others)):
             notes = [note for one in (sentence, other) if one for note in notes_on(network, one)]
             if not network.is_rebuilt(sentence, plain[row]):
@@ -137,6 +180,7 @@ class LatentEditor:
                     changed=texts[row] != plain[row],
                     negation=negation(plain[row], texts[row]),
                     z=edited[row],
+                    distance=moved[row],
                 )
             )
         return edits

@@ -3,14 +3,16 @@
 import itertools
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float
 
+from advae_jax.syntax.roles import ROLES
 from advae_jax.tables import Cell, Mark, Marked, Table, changes, number, to_html, to_text
 
+WHOLE_NOTE = "Half of each total is the pretrained backbone's cosine of the whole sentences."
 _NEGATIVE = re.compile(
     r"n['’]t\b|\b(not|never|cannot|no|nobody|nothing|none|neither)\b", re.IGNORECASE
 )
@@ -39,14 +41,17 @@ class Posterior(NamedTuple):
 class _Lazy:
     """A field that may be given as a function, which is called when it is first read."""
 
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
     def __set__(self, edit: object, value: Any) -> None:
-        vars(edit)["z"] = value
+        vars(edit)[self._name] = value
 
     def __get__(self, edit: object, owner: type) -> Any:
         if edit is None:
             return self
-        if callable(value := vars(edit)["z"]):
-            value = vars(edit)["z"] = value()
+        if callable(value := vars(edit)[self._name]):
+            value = vars(edit)[self._name] = value()
         return value
 
 
@@ -73,9 +78,12 @@ class Edit(Shown):
     row: int | None = None  # of a resample: its sentence's place in the list, from 0
     # What `text` was decoded from. Of a text edit, its encoding; NaN if the model can't read it.
     z: Float[np.ndarray, "variables size"] = field(default=_Lazy(), compare=False)  # type: ignore[arg-type]
+    # How far the edit moved its variables: 1 − the cosine of their meanings before and after.
+    distance: float = field(default=_Lazy(), compare=False)  # type: ignore[assignment]
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"z": self.z}  # not the network that would work it out
+        # Not the network that would work them out.
+        return vars(self) | {"z": self.z, "distance": self.distance}
 
     def marked(self) -> Marked:
         return changes(self.reconstruction, self.text)
@@ -151,12 +159,16 @@ class Edits(Shown, list[Edit]):
 
     @classmethod
     def of_rows(cls, groups: Iterable[Iterable[Edit]], note: str = "") -> "Edits":
-        numbered = ((row, edit) for row, group in enumerate(groups) for edit in group)
-        more = (note,) if note else ()
-        return cls(replace(e, row=row, notes=e.notes + more, z=vars(e)["z"]) for row, e in numbered)
+        edits = cls()
+        for row, group in enumerate(groups):
+            for edit in group:  # `dataclasses.replace` would work out the lazy fields
+                own: dict[str, Any] = {"row": row, "notes": edit.notes + (note,) * bool(note)}
+                edits.append(type(edit)(**vars(edit) | own))
+        return edits
 
     def table(self) -> Table:
         """A row an edit. Marked words differ from the reconstruction, so the edit caused them."""
+        as_text = any(isinstance(edit, FaithfulEdit) for edit in self)  # these need no model
         rows: list[list[Cell]] = [
             [
                 e.sentence,
@@ -164,15 +176,18 @@ class Edits(Shown, list[Edit]):
                 e.reconstruction,
                 e.change,
                 e.marked(),
+                "" if as_text else number(e.distance),
                 e.negation or "",
                 " ".join(e.warnings),
             ]
             for e in self
         ]
-        headers = ["sentence", "other", "reconstruction", "edit", "result", "negation", "warning"]
+        headers = ["sentence", "other", "reconstruction", "edit", "result"]
+        headers += ["distance", "negation", "warning"]
         idle = {
             "other": not any(edit.other for edit in self),
-            "reconstruction": any(isinstance(edit, FaithfulEdit) for edit in self),
+            "reconstruction": as_text,
+            "distance": as_text,
             "negation": not any(edit.negation for edit in self),
             "warning": not any(edit.warnings for edit in self),
         }
@@ -244,3 +259,31 @@ class Neighbours(Shown, list[Neighbour]):
     def table(self) -> Table:
         rows = [[str(n.row), n.phrase, n.text, number(n.distance)] for n in self]
         return Table(["row", "phrase", "sentence", "distance"], rows)
+
+
+@dataclass(frozen=True, repr=False)
+class Similarity(Shown):
+    """How alike two sentences are, as cosines: 1 is the same. It prints as a table."""
+
+    a: str
+    b: str
+    total: float
+    by_role: dict[str, float | None]  # None where neither has the role, and 0 where only one has
+    of_roles: float  # the weighted mean of `by_role`
+    of_whole: float | None  # the backbone's cosine of the whole sentences, which is half of `total`
+
+    def table(self) -> Table:
+        return Similarities([self]).table()
+
+
+class Similarities(Shown, list[Similarity]):
+    """A list of similarities that prints as one table."""
+
+    def table(self) -> Table:
+        figures = ([one.total, *one.by_role.values()] for one in self)
+        rows = [
+            [one.a, one.b, *("" if x is None else number(x) for x in own)]
+            for one, own in zip(self, figures, strict=True)
+        ]
+        notes = [WHOLE_NOTE] * any(one.of_whole is not None for one in self)
+        return Table(["sentence", "other", "total", *ROLES, "frame"], rows, notes)

@@ -32,6 +32,8 @@ from advae_jax.editing.results import (
     Posterior,
     Score,
     Scores,
+    Similarities,
+    Similarity,
 )
 from advae_jax.editing.role_map import Choice, RoleMap, Variables, listed
 from advae_jax.editing.samples import redrawn
@@ -48,7 +50,8 @@ from advae_jax.runs.workdir import Workdir
 from advae_jax.settings import MOST_SAMPLES
 from advae_jax.studies import directions, reading
 from advae_jax.studies.directions import Direction
-from advae_jax.studies.neighbours import Index
+from advae_jax.studies.neighbours import Index, typed_sentence
+from advae_jax.studies.similarity import likeness
 from advae_jax.syntax.roles import ROLES, variable_names
 from advae_jax.text_edits.editor import Editor, NewPhrase, Request
 
@@ -81,6 +84,7 @@ class Resampling(Swapping, total=False):
     redraw_below: bool
     prior: PriorName | None
     fill: bool
+    distance: float | None
 
 
 def _draws(seed: Seed) -> Draws:
@@ -142,6 +146,10 @@ class Run:
 
     # Between text and z
 
+    def readable(self, sentences: Sentences) -> list[bool]:
+        """Whether each can be encoded and edited: it isn't empty, nor too long for this model."""
+        return checks.would_be_carried(sentences, self.network)
+
     def posterior(self, sentences: Sentences) -> Posterior:
         """Means and deviations, each (sentences, variables, dimensions)."""
         return Posterior(*self.network.posterior(self._to_encode(sentences)))
@@ -167,10 +175,11 @@ class Run:
     def score(
         self, sentences: Sentences, samples: int = SAMPLES, seed: int = 0
     ) -> Float[np.ndarray, " sentences"]:
-        """Each sentence's log probability in nats; higher is likelier.
+        """The model's lower bound on each sentence's log probability, in nats.
 
-        It is the evidence lower bound, E log p(x | z) − KL, over `samples` draws of z, under the
-        model's own prior. It is NaN for a sentence with a word that the model doesn't know: write
+        It is E log p(x | z) − KL, over `samples` draws of z, under the model's own prior. It is no
+        test of grammar: a model with a frame scores each phrase apart from the others.
+        It is NaN for a sentence with a word that the model doesn't know: write
         `<unk>` there to score "any unknown word".
         """
         found = self.score_words(checks.texts(sentences), samples, seed)
@@ -367,6 +376,7 @@ class Run:
         prior: PriorName | None = None,
         count: int | None = None,
         fill: bool = False,
+        distance: float | None = None,
         **decoding: Unpack[Decoding],
     ) -> Edit | Edits:
         """Draws `variable` from `prior` and keeps all others; `redraw_below` also redraws the
@@ -376,6 +386,9 @@ class Run:
         context prior give a phrase another one, and leave an absent one absent unless you `fill`
         it. With `count`, the result is a list: up to that many distinct candidates for each
         sentence in turn, the best first, each with its sentence's `row`.
+
+        `distance` says how far the meaning should move, from 0, the nearest other phrase, to 1,
+        an unrelated one. Each edit's own `distance` is what it came to. It takes `guided`.
         """
         options, network, variable = checks.decoding(**decoding), self.network, listed(variable)
         name = prior or ("context" if self.priors[0] == "context" else self._own_default())
@@ -387,7 +400,8 @@ class Run:
             )
         if count is not None:
             count = checks.whole_number("count", count, 1, checks.MOST_CANDIDATES)
-        how = candidates.Redraw(self._prior(name), bool(fill), count)
+        distance = checks.distance(distance, name, network)
+        how = candidates.Redraw(self._prior(name), bool(fill), count, distance)
         read = self._any_length(sentences) if faithful else checks.carried(sentences, network)
         choice, rngs = self._role_map.choose(variable, by_cutter=faithful), _draws(seed).of(read)
         if redraw_below:
@@ -496,7 +510,8 @@ class Run:
         **decoding: Unpack[Decoding],
     ) -> Edit | Edits:
         """Adds `amount` times a direction to each sentence's z. A variable's spelling would bring
-        the old words back, so it fades as the variable moves, and is gone after a step of length 1.
+        the old words back, so it fades as the variable moves, and is gone after a step of length 1
+        or, in `guided`, of 3.
         """
         along, (amount,) = checks.direction(direction, self.latent_shape), checks.finite([amount])
         read, options = checks.carried(sentences, self.network), checks.decoding(**decoding)
@@ -549,11 +564,49 @@ class Run:
         """
         count = checks.whole_number("count", count, 1, checks.MOST_CANDIDATES)
         read, chosen = checks.readable(sentences, self.network), self._some_or_all(variable).mask
-        texts = corpus if isinstance(corpus, list) else checks.texts(corpus, "Corpus sentence")
-        if not (self._index and self._index.texts == texts):
-            self._index = Index(self.network, checks.texts(texts, "Corpus sentence"))
-        found = self._index.nearest(read, chosen, count)
+        found = self._index_of(corpus).nearest(read, chosen, count)
         return _like([Neighbours(map(Neighbour._make, near)) for near in found], sentences)
+
+    def search(self, corpus: Sentences, *, count: int = 5, **phrases: str | None) -> Neighbours:
+        """The `count` sentences of `corpus` whose roles are nearest to the phrases that you type,
+        as in `search(corpus, subj="a doctor", verb="prescribed")`. The distance is the mean over
+        those roles, and a sentence must have them all. The latest corpus stays encoded.
+        """
+        checks.with_a_frame(self.network, "search by role")
+        count = checks.whole_number("count", count, 1, checks.MOST_CANDIDATES)
+        typed = checks.typed_phrases(phrases)
+        sentence, cut = typed_sentence(self.network, typed)
+        if not self.network.can_read(sentence):
+            raise UserError("These phrases are too long for this model. Shorten them.")
+        chosen = np.isin(self.network.slot_names, [*typed])
+        found = self._index_of(corpus).search(sentence, cut, chosen, count)
+        return Neighbours(map(Neighbour._make, found))
+
+    @overload
+    def similarity(self, a: str, b: str) -> Similarity: ...
+    @overload
+    def similarity(self, a: Sentences, b: Sentences) -> Similarities: ...
+    def similarity(self, a: Sentences, b: Sentences) -> Similarity | Similarities:
+        """How alike a and b are, in each role and in all: a `Similarity`, or `Similarities`.
+
+        Lists are paired as in `swap`. docs/meaning.md says how the total is made.
+        """
+        network = checks.with_a_frame(self.network, "compare by role")
+        first, second = checks.paired([a, b], [checks.readable(x, network) for x in (a, b)])
+        found, results = likeness(network, first, second), Similarities()
+        for row, (total, cosines) in enumerate(zip(found.total, found.by_role, strict=True)):
+            by_role = [None if np.isnan(cosine) else float(cosine) for cosine in cosines]
+            results.append(
+                Similarity(
+                    first[row].text,
+                    second[row].text,
+                    float(total),
+                    dict(zip(network.slot_names, by_role, strict=True)),
+                    float(found.of_roles[row]),
+                    None if found.of_whole is None else float(found.of_whole[row]),
+                )
+            )
+        return _like(results, a, b)
 
     def probe(
         self,
@@ -584,7 +637,7 @@ class Run:
             raise UserError("Only a trained step of a workdir can be given a prior.")
         if not self.network.prior:
             text = training_text(self.workdir, str(data))
-            prior = fit_and_save(self.network, self.network.batch(text), self.workdir, self.step)
+            prior = fit_and_save(self.network, text, self.workdir, self.step)
             self._learned = self._learned._replace(prior=prior)
             self.network = dataclasses.replace(self.network, prior=prior)
 
@@ -596,7 +649,7 @@ class Run:
         )
         if "frame" not in self.network.slot_names:
             return own
-        # A model that the parser taught is judged by its results alone.
+        # A model that the parser taught has no claim to be unsupervised, so it may as well use T5.
         return ("context", *own) if self.settings.model.cutter == "parser" else (*own, "context")
 
     # Roles
@@ -643,6 +696,12 @@ class Run:
     def _some_or_all(self, variable: Variables | None) -> Choice:
         everything = Choice(np.ones(self.latent_shape[0], bool), "all variables")
         return everything if variable is None else self._role_map.choose(variable)
+
+    def _index_of(self, corpus: Sentences) -> Index:
+        texts = corpus if isinstance(corpus, list) else checks.texts(corpus, "Corpus sentence")
+        if not (self._index and self._index.texts == texts):
+            self._index = Index(self.network, checks.texts(texts, "Corpus sentence"))
+        return self._index
 
     def _to_encode(self, sentences: Sentences) -> Batch:
         read = checks.carried(sentences, self.network)

@@ -18,6 +18,7 @@ from advae_jax.editing import candidates, draws
 from advae_jax.editing.results import Change, Edits, FaithfulEdit, negation
 from advae_jax.inference.network import Chosen, HostLatents, Network
 from advae_jax.priors.interface import Generators, Wanted
+from advae_jax.studies.similarity import distances
 from advae_jax.syntax.lexicon import FUNCTION_WORDS
 from advae_jax.syntax.roles import ROLE_NAMES, ROLES
 from advae_jax.text_edits.editor import Editor, NewPhrase, Outcome, Request, Span
@@ -49,6 +50,14 @@ def _code(network: Network, text: str) -> HostLatents:
     return network.means([sentence])[0]
 
 
+def _distance(network: Network, request: Request, text: str) -> float:
+    """In the variables of the roles that were asked for, if the model has such; else in all."""
+    own = [network.phrase_of[role] for role in request.phrases] if network.phrase_of else []
+    chosen = np.isin(range(network.settings.model.latent_shape[0]), own) | (not own)
+    old, new = (_code(network, one)[None] for one in (request.text, text))
+    return float(distances(network, old, new, chosen)[0])
+
+
 def result(
     network: Network,
     request: Request,
@@ -74,6 +83,7 @@ def result(
         changed=outcome.text != request.text,
         negation=outcome.negation or negation(old, new),
         z=partial(_code, network, outcome.text),  # type: ignore[arg-type]
+        distance=partial(_distance, network, request, outcome.text),  # type: ignore[arg-type]
         replaced=replaced,
         mended=mended,
         warnings=outcome.warnings,
@@ -227,7 +237,7 @@ def resamples(
     unedited = written(means)
 
     def tried(rows: list[int], each: int) -> list[list[_Try]]:
-        wanted = Wanted(chosen, each, how.fill, ban_unknown=True)
+        wanted = Wanted(chosen, each, how.fill, ban_unknown=True, distance=how.distance)
         z = how.prior.redraw(
             [clauses[r] for r in rows], means[rows], wanted, [rngs[r] for r in rows]
         )

@@ -15,6 +15,7 @@ import numpy as np
 
 from advae_jax.cutting import Cutter
 from advae_jax.cutting.privacy import FEWEST_SENTENCES, exportable_words
+from advae_jax.data.pieces import as_piece
 from advae_jax.data.sentence import Sentence
 from advae_jax.data.vocabulary import MARKERS, Vocabulary
 from advae_jax.errors import UserError, printable
@@ -25,6 +26,7 @@ from advae_jax.runs.exports import shipped_ancestors
 from advae_jax.runs.folder import Folder
 from advae_jax.runs.state import Learned, training_text
 from advae_jax.runs.workdir import Workdir
+from advae_jax.training.backbone_words import dictionary
 from advae_jax.training.prior import fit_prior
 
 log = logging.getLogger(__name__)
@@ -56,7 +58,10 @@ def vetted(
     learned: Learned, network: Network, data: str, allowed: bool
 ) -> tuple[Learned, Findings]:
     text = _distinct_sentences(learned, data)
-    rare = _rare_words(network.vocabulary, _public_words(learned.folder), text)
+    public = _public_words(learned.folder)
+    if known := dictionary(network.settings.model):  # these came from the backbone
+        public |= set(map(as_piece, known.words))
+    rare = _rare_words(network.vocabulary, public, text)
     if rare and not allowed:
         raise RareWords(rare)
 
@@ -153,7 +158,7 @@ def _cut_otherwise(folder: Folder, before: Cutter | None, after: Cutter | None) 
 def _common_prior(network: Network, text: Sequence[Sentence]) -> LearnedPrior | None:
     if not network.prior:
         return None
-    prior = fit_prior(network, network.batch(text), FEWEST_SENTENCES) if text else None
+    prior = fit_prior(network, text, fewest=FEWEST_SENTENCES) if text else None
     if prior and prior.shares.any(axis=0).all():
         return prior
     log.warning("The learned prior is left out: the text shows too few common phrases.")

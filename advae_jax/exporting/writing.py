@@ -166,6 +166,10 @@ def _card(
         "text": f"{data['name']}: {data['sentences']['train']:,} sentences",
         "longest sentence": f"{settings.data.max_length - 1} {settings.data.unit}",
     }
+    if backbone := public_config(settings)["model"]["backbone"]:
+        revision = settings.model.backbone_revision
+        facts["frozen encoder"] = backbone + f", at commit {revision}" * bool(revision)
+        facts["also taught by"] = "spaCy's parser en_core_web_sm, and lemminflect's forms of words"
     if start := last_part(settings.train.init_from):
         facts["fine-tuned from"] = f"{start}, whose data and licences apply too"
     sections = [

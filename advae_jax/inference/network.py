@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 from jaxtyping import Bool, Float, Int, UInt32
 
 from advae_jax.cutting.interface import Cut, Cutter
+from advae_jax.cutting.parsed_roles import ParsedCut
 from advae_jax.data.batches import Batch, HostIds
 from advae_jax.data.conventions import words_for
 from advae_jax.data.sentence import Sentence, plain_form
@@ -34,6 +35,9 @@ from advae_jax.models.likelihood import (
 from advae_jax.models.precision import exactly_compiled
 from advae_jax.settings import FAMILIES, Settings
 from advae_jax.syntax.roles import ROLES
+
+if TYPE_CHECKING:
+    from advae_jax.inference.backbone import Backbone
 
 HostLatents = Float[np.ndarray, "rows variables size"]
 Chosen = Bool[np.ndarray, " variables"]
@@ -91,6 +95,12 @@ class Network:
         return build_model(self.settings.model, len(self.vocabulary), forms=self.vocabulary.forms)
 
     @property
+    def backbone(self) -> "Backbone":
+        from advae_jax.inference.backbone import backbone_of  # late, as few models have one
+
+        return backbone_of(self.settings.model)
+
+    @property
     def max_length(self) -> int:
         return self.settings.data.max_length
 
@@ -109,7 +119,7 @@ class Network:
 
     def untrained(self, seed: int) -> "Network":
         """As it was at step 0, when a cutter had been fitted already."""
-        return replace(self, params=untrained_params(self.model, seed), prior=None)
+        return replace(self, params=untrained_params(self.model, seed, self.params), prior=None)
 
     def sentences(self, texts: Iterable[str]) -> list[Sentence]:
         """A `Sentence` is tokenised already."""
@@ -129,7 +139,22 @@ class Network:
         compact: bool = False,
         cuts: Iterable[Cut] | None = None,
     ) -> Batch:
-        """`compact` suits a whole corpus: it is in small integers, until `take` is called on it."""
+        """`compact` suits a whole corpus: it is in small numbers, until `take` is called on it."""
+        if not self.settings.model.backbone:
+            return self.cut_pieces(sentences, compact, cuts)
+        parsed = cast(list[ParsedCut], list(self.cuts(sentences) if cuts is None else cuts))
+        phrases = [phrase for cut in parsed for phrase in cut.phrases]
+        features = self.backbone.features(phrases, np.float16 if compact else np.float32)
+        batch = self.cut_pieces(sentences, compact, parsed)
+        return batch._replace(features=features.reshape(-1, self.model.feature_size))
+
+    def cut_pieces(
+        self,
+        sentences: Sequence[Sentence],
+        compact: bool = False,
+        cuts: Iterable[Cut] | None = None,
+    ) -> Batch:
+        """`batch`, without any backbone's work."""
         model, shape = self.settings.model, (len(sentences), self.max_length)
         ids, slots = (
             np.full(shape, filler, np.min_scalar_type(most) if compact else np.int32)

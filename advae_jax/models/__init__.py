@@ -6,6 +6,7 @@ from advae_jax.data.vocabulary import Forms
 from advae_jax.extensions import own
 from advae_jax.models.advae import ADVAE
 from advae_jax.models.baselines import SequenceVAE, TransformerVAE
+from advae_jax.models.guided_advae import GuidedADVAE
 from advae_jax.models.hierarchies import HierarchicalADVAE, StructuredVAE
 from advae_jax.models.interface import SentenceVAE
 from advae_jax.models.phrase_advae import PhraseADVAE
@@ -16,6 +17,7 @@ MODELS: dict[str, type[SentenceVAE]] = {
     "advae": ADVAE,
     "phrase_advae": PhraseADVAE,
     "spelled_advae": SpelledADVAE,
+    "guided_advae": GuidedADVAE,
     "hierarchical": HierarchicalADVAE,
     "structured": StructuredVAE,
     "sequence_vae": SequenceVAE,

@@ -15,6 +15,7 @@ from advae_jax.models.gaussian import Gaussian, Latents, standard_normal
 from advae_jax.models.precision import compiled_in_haste
 from advae_jax.models.softmax import Wanted, Words, best, nll_from_logits
 from advae_jax.settings import MAX_POSITIONS, ModelSettings
+from advae_jax.syntax.form import FORMS
 
 Ids = Int[Array, "batch length"]
 Logits = Float[Array, "batch length vocabulary"]
@@ -22,6 +23,8 @@ TokenNLL = Float[Array, "batch length"]
 FirstPlaces = Int[Array, " batch"] | None  # see `SpelledADVAE.spelled_nll`
 Params = Any  # a tree of arrays
 Cache = Any  # a tree of arrays, each with the batch as its first axis
+
+FROZEN = "frozen"  # the weights under this name, if a model has any, aren't trained
 
 
 class Tokens(NamedTuple):
@@ -31,12 +34,14 @@ class Tokens(NamedTuple):
     positions: Ids
     visible: Bool[Array, "batch length"]
     slots: Ids  # each word's variable, by the cutter; otherwise `num_variables`
+    features: Float[Array, "batch features"] | None = None  # from `model.backbone`, if there is one
 
 
 def whole_sentences(batch: Batch, mask_padding: bool) -> Tokens:
-    ids, slots = batch
+    ids, slots, features = batch
     positions = jnp.broadcast_to(jnp.arange(ids.shape[1]), ids.shape)
-    return Tokens(ids, positions, ids != PAD if mask_padding else jnp.ones(ids.shape, bool), slots)
+    visible = ids != PAD if mask_padding else jnp.ones(ids.shape, bool)
+    return Tokens(ids, positions, visible, slots, features)
 
 
 def decoder_inputs(targets: Ids) -> Ids:
@@ -74,9 +79,8 @@ class SentenceVAE(nn.Module):
 
     has_attention: ClassVar[bool] = False
     variable_names: ClassVar[tuple[str, ...]] = ()  # if the family itself gives each a part to play
-    has_spelling: ClassVar[bool] = (
-        False  # dimensions after each variable's meaning, which only spell
-    )
+    has_spelling: ClassVar[bool] = False  # dimensions after a variable's meaning that only spell
+    spelling_fades_in: ClassVar[float] = 1.0  # the length of a move after which it is gone
     # False where a variable's prior reads variables that the posterior drew from that variable.
     closed_form_kl_is_exact: ClassVar[bool] = True
 
@@ -96,6 +100,12 @@ class SentenceVAE(nn.Module):
     def breaks(self) -> int:
         """How many markers the targets may have inside a sentence. Generation drops them."""
         return 0
+
+    @property
+    def feature_size(self) -> int:
+        """The numbers that a backbone gives a sentence: each phrase's embedding and form."""
+        settings = self.settings
+        return settings.num_variables * (settings.width + len(FORMS)) if settings.backbone else 0
 
     def slot_of_capital(self, cut: Sequence[int]) -> int:
         """Which variable holds a sentence's capital, given its words' slots."""
@@ -178,17 +188,23 @@ class SentenceVAE(nn.Module):
         return encoding, self.prior(encoding.z), self.decode(encoding.z, inputs)
 
 
+def learned_part(params: Params) -> Params:
+    return {name: part for name, part in params.items() if name != FROZEN}
+
+
 def initial_params(model: SentenceVAE, key: PRNGKeyArray) -> Params:
     ids = jnp.full((1, 2), END)
     noise = jnp.zeros((1, *model.settings.latent_shape))
-    return model.init(key, whole_sentences(Batch(ids, 0 * ids), True), noise, ids)["params"]
+    batch = Batch(ids, 0 * ids, jnp.zeros((1, model.feature_size)) if model.feature_size else None)
+    return model.init(key, whole_sentences(batch, True), noise, ids)["params"]
 
 
 @jax.enable_x64(False)
-def untrained_params(model: SentenceVAE, seed: int) -> Params:
-    """The random weights of a run with this seed."""
+def untrained_params(model: SentenceVAE, seed: int, frozen_from: Params = None) -> Params:
+    """The random weights of a run with this seed, and any frozen ones of `frozen_from`."""
     key = jax.random.fold_in(jax.random.key(seed), 2**32 - 1)
-    return compiled_in_haste(initial_params)(model, key)
+    params = compiled_in_haste(initial_params)(model, key)
+    return params | {FROZEN: frozen_from[FROZEN]} if FROZEN in (frozen_from or ()) else params
 
 
 @jax.enable_x64(False)

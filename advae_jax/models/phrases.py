@@ -97,7 +97,7 @@ def with_markers(tokens: Tokens) -> tuple[Tokens, Ids]:
 
 
 def at_places(whole: Tokens, places: Ids) -> Tokens:
-    return Tokens._make(jnp.take_along_axis(x, places, axis=1) for x in whole)
+    return Tokens(*(jnp.take_along_axis(x, places, axis=1) for x in jax.tree.leaves(whole)))
 
 
 def joined(phrases: Mapping[int, Sequence[int]]) -> list[int]:

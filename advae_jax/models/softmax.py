@@ -34,9 +34,11 @@ def _nll(x: Rows, table: Table, words: Words, wanted: Wanted) -> NLL:
     return jnp.where(wanted, nll_from_logits(logits(x, table), words), 0)
 
 
-def _over_wanted(wanted: Wanted, add: Callable[[Array, Wanted, T], T], total: T) -> T:
+def _over_wanted(
+    wanted: Wanted, add: Callable[[Array, Wanted, T], T], total: T, most: int = _ROWS_AT_ONCE
+) -> T:
     """Calls `add(rows, which of them are wanted, total)` on chunks that cover the wanted rows."""
-    count, size = wanted.sum(), min(_ROWS_AT_ONCE, -(-len(wanted) // 4))
+    count, size = wanted.sum(), min(most, -(-len(wanted) // 4))
     (order,) = jnp.nonzero(wanted, size=len(wanted) + size)
 
     def of_chunk(index: Array, total: T) -> T:
@@ -75,6 +77,34 @@ def _sparse_gradients(arguments: tuple[Rows, Table, Words, Wanted], weights: NLL
 
 
 _sparse_nll.defvjp(lambda *arguments: (_sparse_nll(*arguments), arguments), _sparse_gradients)
+
+
+@jax.custom_vjp
+def _frozen_nll(x: Rows, table: Table, words: Words, wanted: Wanted) -> NLL:
+    """`_sparse_nll` of a table that isn't trained."""
+    return _sparse_nll(x, table, words, wanted)
+
+
+def _with_slopes(x: Rows, table: Table, words: Words, wanted: Wanted) -> tuple[NLL, Rows]:
+    """Only x needs a gradient, so it is made at once, and the logits are worked out only once."""
+
+    def add(rows: Array, real: Wanted, sums: tuple[NLL, Rows]) -> tuple[NLL, Rows]:
+        scores = logits(x[rows], table)
+        most = scores.max(axis=1, keepdims=True)
+        odds = jnp.exp(scores - most)
+        total, own = odds.sum(axis=1, keepdims=True), table[words[rows]]
+        nll = (most + jnp.log(total))[:, 0] - (x[rows] * own).sum(axis=1)
+        slopes = (real[:, None] * (odds @ table / total - own)).astype(x.dtype)
+        return sums[0].at[rows].add(real * nll), sums[1].at[rows].add(slopes)
+
+    start = jnp.zeros(len(x), jnp.float32), jnp.zeros_like(x)
+    return _over_wanted(wanted, add, start, 2 * _ROWS_AT_ONCE)
+
+
+_frozen_nll.defvjp(
+    _with_slopes,
+    lambda slopes, weights: ((weights[:, None] * slopes).astype(slopes.dtype), None, None, None),
+)
 
 
 def two_level_logits(x: Float[Array, "*rows size"], first: Table, rare: Table) -> Array:
@@ -135,9 +165,12 @@ def two_level_best(
     )
 
 
-def two_level_nll(x: Rows, first: Table, rare: Table, words: Words) -> NLL:
+def two_level_nll(
+    x: Rows, first: Table, rare: Table, words: Words, rare_is_frozen: bool = False
+) -> NLL:
     frequent = len(first) - 1
     arguments = x, rare, jnp.maximum(words - frequent, 0), words >= frequent
     # An accelerator is quicker to do every row than to wait on a loop.
-    among_rare = jax.lax.platform_dependent(*arguments, cpu=_sparse_nll, default=_nll)
+    sparse = _frozen_nll if rare_is_frozen else _sparse_nll
+    among_rare = jax.lax.platform_dependent(*arguments, cpu=sparse, default=_nll)
     return nll_from_logits(logits(x, first), jnp.minimum(words, frequent)) + among_rare

@@ -44,7 +44,7 @@ from advae_jax.models.interface import (
 from advae_jax.models.layers import States, dense
 from advae_jax.models.phrases import FRAME, OPENERS, SUBJECT, VERB, Phrases
 from advae_jax.models.tokens import DecoderCache
-from advae_jax.settings import MAX_POSITIONS
+from advae_jax.settings import FAMILIES, MAX_POSITIONS
 
 # The spelling has few weights, and needs every piece's logit. So it trains on one place in so many.
 STRIDE = 16
@@ -68,7 +68,7 @@ class Writing(NamedTuple):
 
     past: DecoderCache
     inputs: Ids  # so far
-    sources: Float[Array, "batch variables width"]  # the meanings, as the Transformer takes them
+    sources: Float[Array, "batch variables width"]
     odds: Odds
     spelling: Spelling
     slot: Int[Array, " batch"] | None = None  # where a row has only one phrase
@@ -92,6 +92,9 @@ class SpelledADVAE(ADVAE):
 
     def setup(self) -> None:
         super().setup()
+        self.set_up_spelling()
+
+    def set_up_spelling(self) -> None:
         shape = (self.vocabulary_size, self.settings.block_size)
         self.unscaled_codes = self.param("codes", nn.initializers.normal(0.1), shape)
         self.gains = self.param("gains", nn.initializers.zeros, (2,))
@@ -113,6 +116,9 @@ class SpelledADVAE(ADVAE):
     def plain(self, ids: Ids, is_verb: Array) -> Ids:
         return jnp.where(is_verb, self.verbs.plain[ids], ids)
 
+    def with_plain_verb(self, row: Phrases) -> Phrases:
+        return row._replace(inputs=self.plain(row.inputs, (row.slots == VERB) & (row.places == 1)))
+
     def encode_meaning(self, tokens: Tokens, noise: Latents) -> Encoding:
         """q(meaning | x). Attention to a placeholder counts for the end marker."""
         read = phrases.at_places(*phrases.with_markers(tokens))
@@ -123,6 +129,10 @@ class SpelledADVAE(ADVAE):
         rest = at_end[:, None, None, None] * (1 - on_words.sum(-1, keepdims=True))
         return encoding._replace(attention=on_words + rest)
 
+    def sources(self, z: Latents) -> States:
+        """The meanings, as the Transformer takes them."""
+        return self.latent_encoder(z[..., : self.settings.meaning_size])
+
     def transformer(
         self,
         past: DecoderCache,
@@ -132,9 +142,8 @@ class SpelledADVAE(ADVAE):
         count: int,
     ) -> tuple[States, DecoderCache]:
         """Reads `count` inputs from `position` on. Each sees its own phrase and meaning alone."""
-        new = so_far.part(position, count)
-        inputs = self.plain(new.inputs, (new.slots == VERB) & (new.places == 1))
-        x = self.token_decoder.input(self.embedding.with_word_dropout(inputs))
+        new = self.with_plain_verb(so_far.part(position, count))
+        x = self.token_decoder.input(self.embedding.with_word_dropout(new.inputs))
         x += jnp.take_along_axis(sources, new.slots[..., None], 1)
         together = new.slots[:, :, None] == so_far.slots[:, None, :]
         return self.token_decoder.through_layers(past, x, new.places, position, together)
@@ -146,13 +155,9 @@ class SpelledADVAE(ADVAE):
         return jnp.hstack([singular, self.first_person(sources[:, SUBJECT])])
 
     def read_meaning(self, z: Latents, row: Phrases, targets: Ids, fixed: bool = False) -> Reading:
-        sources, length = (
-            self.latent_encoder(z[..., : self.settings.meaning_size]),
-            targets.shape[1],
-        )
-        x, _ = self.transformer(
-            self.token_decoder.start(len(z), length, None), sources, row, 0, length
-        )
+        sources, length = self.sources(z), targets.shape[1]
+        past = self.token_decoder.start(len(z), length, None)
+        x, _ = self.transformer(past, sources, row, 0, length)
         nll = self.embedding.nll(x, self.plain(targets, row.opens_verb), fixed)
         return Reading(x, nll, self.subjects_odds(sources))
 
@@ -261,11 +266,8 @@ class SpelledADVAE(ADVAE):
 
     def start(self, z: Latents, length: int) -> Cache:
         z = jnp.asarray(z)
-        sources = self.latent_encoder(z[..., : self.settings.meaning_size])
-        past, inputs = (
-            self.token_decoder.start(len(z), length, None),
-            jnp.full((len(z), length), PAD),
-        )
+        sources, past = self.sources(z), self.token_decoder.start(len(z), length, None)
+        inputs = jnp.full((len(z), length), PAD)
         odds = self.corrected(self.subjects_odds(sources), z)
         return Writing(past, inputs, sources, odds, self.spelling_of(z))
 
@@ -285,10 +287,14 @@ class SpelledADVAE(ADVAE):
         x, past = self.transformer(cache.past, cache.sources, so_far, position, count)
         return x, so_far.part(position, count), cache._replace(past=past, inputs=ids)
 
+    def spelled(self, blocks: Array, inputs: Ids, codes: softmax.Table, words: slice) -> Array:
+        """What each input's block adds to the logits of these pieces."""
+        return evidence(softmax.logits(blocks, codes[words]))
+
     def advance(self, cache: Cache, inputs: Ids, position: Array | int) -> tuple[Logits, Cache]:
         x, new, cache = self.read_on(cache, inputs, position)
-        spelled = evidence(softmax.logits(self.blocks(cache.spelling, new), self.codes()))
-        logits = self.embedding.logits(x) + spelled
+        blocks, logits = self.blocks(cache.spelling, new), self.embedding.logits(x)
+        logits += self.spelled(blocks, inputs, self.codes(), slice(None))
         as_verb = (
             logits[..., self.verbs.plain]
             - form_nll(self.verbs.takers, cache.odds[:, None])[:, None]
@@ -310,7 +316,7 @@ class SpelledADVAE(ADVAE):
         cost = form_nll(jnp.array([[1, 0, 0], [0, 1, 1]], bool), cache.odds[:, None]).min(axis=1)
 
         def lift(rows: Array, words: slice) -> Array:
-            spelled = evidence(softmax.logits(blocks[rows], codes[words]))
+            spelled = self.spelled(blocks[rows], inputs[rows, 0], codes, words)
             of_verb = jnp.where(is_plain[words], -cost[rows, None] * has_forms[words], -jnp.inf)
             return spelled + jnp.where(is_verb[rows], of_verb, 0)
 
@@ -325,7 +331,7 @@ class SpelledADVAE(ADVAE):
         """Only the verb reads another variable, unless the model mixes its variables."""
         settings, slots = self.settings, np.tile(np.arange(FRAME + 1, dtype=np.int32), len(z))
         others = np.repeat(z[..., : settings.meaning_size + 1], FRAME + 1, axis=0)
-        if settings.family == "spelled_advae" and not settings.latent_layers:
+        if settings.family in FAMILIES and not settings.latent_layers:
             others = np.where((slots == VERB)[:, None, None], others[:, : SUBJECT + 1], 0)
         return PhraseRows(slots, z.reshape(-1, z.shape[2]), others)
 

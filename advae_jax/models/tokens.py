@@ -1,7 +1,7 @@
 """The token side of the networks: embeddings, the token encoder and the token decoder."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import flax.linen as nn
 import jax
@@ -37,6 +37,7 @@ class Embedding(nn.Module):
     settings: ModelSettings
     vocabulary_size: int
     dtype: Any
+    is_frozen: ClassVar[bool] = False
 
     def setup(self) -> None:
         scale, size = self.settings.embedding_scale, self.settings.embedding_size
@@ -58,7 +59,7 @@ class Embedding(nn.Module):
             return jnp.where(dropped[..., None], 0, self(ids))
         return self(jnp.where(dropped & (ids != START), UNKNOWN, ids))
 
-    def _levels(self) -> tuple[softmax.Table, softmax.Table] | None:
+    def levels(self) -> tuple[softmax.Table, softmax.Table] | None:
         """The tables of a softmax in two levels. Words are numbered from the most frequent."""
         count = self.settings.frequent_words
         if not 0 < count < self.vocabulary_size:
@@ -66,7 +67,7 @@ class Embedding(nn.Module):
         return jnp.concatenate([self.table[:count], self.any_rare_word]), self.table[count:]
 
     def logits(self, x: States) -> Logits:
-        levels = self._levels()
+        levels = self.levels()
         return softmax.two_level_logits(x, *levels) if levels else softmax.logits(x, self.table)
 
     def best(
@@ -76,17 +77,19 @@ class Embedding(nn.Module):
         wanted: softmax.Wanted,
         lift: softmax.Lift = softmax.NO_LIFT,
     ) -> softmax.Words:
-        if levels := self._levels():
+        if levels := self.levels():
             return softmax.two_level_best(x, levels[0], self.table, banned, wanted, lift)
         lifted = self.logits(x) + lift.of(jnp.arange(len(x)), slice(None))
         return softmax.best(jnp.where(banned, -jnp.inf, lifted))
 
     def nll(self, x: States, words: Ids, fixed: bool = False) -> Float[Array, "batch length"]:
         """The gradient of two levels is written by hand, so `jvp` needs them `fixed`."""
-        if not (levels := self._levels()):
+        if not (levels := self.levels()):
             return softmax.nll_from_logits(self.logits(x), words)
         x, levels = jax.lax.stop_gradient((x, levels)) if fixed else (x, levels)
-        flat = softmax.two_level_nll(x.reshape(words.size, -1), *levels, words.ravel())
+        flat = softmax.two_level_nll(
+            x.reshape(words.size, -1), *levels, words.ravel(), self.is_frozen
+        )
         return flat.reshape(words.shape)
 
 

@@ -1,6 +1,7 @@
 """The context prior: T5 proposes a phrase for its place in a sentence, and the model encodes it.
 
-`infilling.py` has T5's search, and `gaps.py` the rules that a phrase must pass.
+`infilling.py` has T5's search, and `gaps.py` the rules that a phrase must pass. Where a distance is
+wanted, `near.py` adds phrases with a near head word, which T5 only ranks.
 """
 
 import math
@@ -17,15 +18,19 @@ from advae_jax.data.sentence import Sentence
 from advae_jax.errors import UserError
 from advae_jax.inference.network import HostLatents, Network
 from advae_jax.priors.gaps import Gap, gap_in, stems, words_of
-from advae_jax.priors.infilling import NOISE, Proposal, load_infiller
+from advae_jax.priors.infilling import NOISE, load_infiller
 from advae_jax.priors.interface import Generators, Wanted
-from advae_jax.syntax.reading import ClauseReader
+from advae_jax.priors.near import NearWords
+from advae_jax.syntax.reading import shared_reader
 from advae_jax.syntax.roles import ROLES
 
 INFILLER = "google-t5/t5-base"
 DRAWS = 4  # that `Run` asks for, for each candidate that it needs
+AIM = 20  # nats of T5's score that a phrase loses for each unit that it misses a wanted distance by
+STRETCH = 6  # nats. A near word that T5 finds so much less likely than the old one seldom fits.
 _AT_ONCE = 256  # sentences, which bounds the memory
 
+Scored = dict[str, float]  # phrases, each with its score
 Candidate = tuple[Sentence, tuple[str, ...]]  # the new sentence, and its new phrases
 
 
@@ -47,15 +52,17 @@ class _Search:
     gap: Gap
     rng: np.random.Generator
     need: int
+    distance: float | None
+    near: Scored = field(default_factory=dict)  # they are tried with the first round's proposals
     found: list[tuple[Sentence, str]] = field(default_factory=list)
     heads: set[str] = field(default_factory=set)  # of those, in all their forms
     tried: set[str] = field(default_factory=set)
 
-    def untried(self, proposals: Sequence[Proposal]) -> Iterator[str]:
+    def untried(self, scored: Scored) -> Iterator[str]:
         """The phrases that are worth cutting, the best first."""
-        noisy = [p.score for p in proposals] + self.rng.gumbel(0, NOISE, len(proposals))
-        for phrase in (self.gap.phrase(proposals[at].text) for at in np.argsort(-noisy)):
-            if phrase and phrase.lower() not in self.tried and self.is_new(phrase.split()[-1]):
+        noisy = np.array([*scored.values()]) + self.rng.gumbel(0, NOISE, len(scored))
+        for phrase in np.array([*scored], object)[np.argsort(-noisy)]:
+            if phrase.lower() not in self.tried and self.is_new(phrase.split()[-1]):
                 self.tried.add(phrase.lower())
                 yield phrase
 
@@ -66,8 +73,11 @@ class _Search:
 class Context:
     def __init__(self, network: Network) -> None:
         self.network, self.name = network, os.environ.get("ADVAE_INFILLER") or INFILLER
-        self.note = f"The new phrase was proposed by T5 ({self.name}); the model only encoded it."
-        self._reader = ClauseReader()
+        near = ", or is a near word that T5 chose" * bool(network.settings.model.backbone)
+        self.note = (
+            f"The new phrase was proposed by T5 ({self.name}){near}; the model only encoded it."
+        )
+        self._reader, self._near_words = shared_reader(), NearWords(network)
 
     def sample(self, noise: HostLatents) -> HostLatents:
         raise UserError(
@@ -108,13 +118,17 @@ class Context:
             for (row, sentence, phrases), gap in zip(drafts, gaps, strict=True):
                 if gap and (gap.old or wanted.fill):
                     need = 1 if phrases else math.ceil(wanted.each / DRAWS)
-                    searches[row, phrases] = _Search(gap, rngs[row], need)
+                    searches[row, phrases] = _Search(gap, rngs[row], need, wanted.distance)
                 elif gap:  # the role is absent, and stays so
                     groups[row].append((sentence, phrases))
+            if wanted.distance is not None:
+                self._near_round(list(searches.values()), wanted.distance)
             for one in ROUNDS:
                 short = [s for s in searches.values() if len(s.found) < s.need >= one.least_need]
                 if short:
                     self._round(short, one.beams, one.of_verb if role == "verb" else one.of_other)
+            if wanted.distance is None and self.network.settings.model.backbone:  # a last resort
+                self._near_round([search for search in searches.values() if not search.found], 0)
             for (row, phrases), search in searches.items():
                 kept = search.found[: 1 if phrases else None]
                 groups[row] += [(new, (*phrases, phrase)) for new, phrase in kept]
@@ -129,16 +143,49 @@ class Context:
         rows = zip(sentences, self._cuts(sentences), clauses, strict=True)
         return [gap_in(*row, role) for row in rows]
 
-    def _round(self, searches: Sequence[_Search], beams: int, pieces: int) -> None:
-        """Tries each gap's proposals in order. It keeps one more than is needed, if it can, in case
-        the decoder or a text edit loses one.
+    def _distances(self, gap: Gap, phrases: Sequence[str]) -> np.ndarray:
+        """Nearly what each would move the meaning by. To be sure, it would have to be parsed."""
+        embedded = self.network.backbone.embed(list(map(gap.gist, [gap.old, *phrases])))
+        return np.asarray(1 - embedded[1:] @ embedded[0])
+
+    def _aimed(self, search: _Search, scored: Scored) -> Scored:
+        """Scores count from the best, so that those of near words and of proposals compare."""
+        if search.distance is None or not scored:
+            return scored
+        misses, best = (
+            abs(self._distances(search.gap, [*scored]) - search.distance),
+            max(scored.values()),
+        )
+        return {p: scored[p] - best - AIM * miss for p, miss in zip(scored, misses, strict=True)}
+
+    def _near_round(self, searches: Sequence[_Search], distance: float) -> None:
+        """Where most near words go far enough, they are tried at once. Where even the farthest
+        falls well short, none is. In between, they compete with T5's own proposals.
         """
+        at_once = []
+        for search in searches:
+            gap, swaps = search.gap, self._near_words.swaps(search.gap)
+            reached = self._distances(gap, swaps.phrases)
+            if distance < reached.max(initial=-1) + 0.15:
+                prompt = gap.prompt(swaps.before, swaps.after)
+                old, *new = load_infiller(self.name).likelihoods(prompt, [swaps.old, *swaps.words])
+                scored = zip(swaps.phrases, new, strict=True)
+                search.near = self._aimed(search, {p: x for p, x in scored if x > old - STRETCH})
+                at_once += [search] if distance <= np.median(reached) else []
+        self._try_in_order([(search, search.untried(search.near)) for search in at_once])
+
+    def _round(self, searches: Sequence[_Search], beams: int, pieces: int) -> None:
         prompts, rngs = [s.gap.prompt() for s in searches], [s.rng for s in searches]
-        proposed = load_infiller(self.name).propose(prompts, beams, pieces, rngs)
-        queues = [
-            (search, islice(search.untried(proposals), 2 * beams))
-            for search, proposals in zip(searches, proposed, strict=True)
-        ]
+        proposed, queues = load_infiller(self.name).propose(prompts, beams, pieces, rngs), []
+        for search, proposals in zip(searches, proposed, strict=True):
+            rising = sorted(proposals, key=lambda one: one.score)  # two may give the same phrase
+            scored = {p: one.score for one in rising if (p := search.gap.phrase(one.text))}
+            pool = search.near | self._aimed(search, scored)
+            queues.append((search, islice(search.untried(pool), 2 * beams)))
+        self._try_in_order(queues)
+
+    def _try_in_order(self, queues: Sequence[tuple[_Search, Iterator[str]]]) -> None:
+        """It keeps one more than is needed, in case the decoder or a text edit loses one."""
         while tries := [
             (search, phrase)
             for search, queue in queues

@@ -14,6 +14,7 @@ from advae_jax.data.sentence import Sentence, Span
 from advae_jax.priors.infilling import Prompt
 from advae_jax.syntax import verbs
 from advae_jax.syntax.clauses import Clause, group_of
+from advae_jax.syntax.form import head_word
 from advae_jax.syntax.lexicon import FUNCTION_WORDS, lemma_of, lemmas, verb_tags, word_set
 from advae_jax.syntax.roles import ROLES
 from advae_jax.syntax.verbs import AUXILIARIES, BASE, FINITE, MODAL, Verb
@@ -55,11 +56,10 @@ def _is_adverb(word: str) -> bool:
 
 
 def _parsed_head(clause: Clause | None, role: str, span: Span) -> Word | None:
-    """If the parser has this very phrase in the role. A preposition's object stands for it."""
+    """If the parser has this very phrase in the role."""
     if not clause or clause.spans.get(role) != span:
         return None
-    head = clause.verb if role == "verb" else clause.phrases[role].head
-    return (head.child("pobj", "pcomp") if role == "pobj" else None) or head
+    return head_word(clause, role)
 
 
 def _head(clause: Clause | None, role: str, span: Span, text: str) -> str:
@@ -102,7 +102,7 @@ class Gap:
         return words_of(self.old)
 
     @cached_property
-    def _taken(self) -> frozenset[str]:
+    def taken(self) -> frozenset[str]:
         """The old head, and the words that would echo the rest of the sentence."""
         rest = words_of(f"{self.before} {self.kept} {self.after}")
         echoes = [word for word in rest if len(word) >= LONG_WORD or word not in _NO_HEADS]
@@ -110,15 +110,17 @@ class Gap:
         heads = [head] * (head not in _NO_HEADS)
         return frozenset().union(*(stems(word) for word in echoes + heads if len(word) > 1))
 
-    def prompt(self) -> Prompt:
-        before, after = detokenize(self.before + self.kept), detokenize(self.after)
+    def prompt(self, start: str | None = None, end: str = "") -> Prompt:
+        """For what stands between the phrase's `start` (by default, `kept`) and its `end`."""
+        start = self.kept if start is None else start
+        before, after = detokenize(self.before + start), detokenize(end + self.after)
         return Prompt(before[:1].upper() + before[1:], after, self.may_begin)
 
     def may_begin(self, text: str) -> bool:
         if not (words := words_of(text)):
             return not text.strip(" $")
         *earlier, last = words
-        if last in _IN_NO_PHRASE or last in _NEGATIVES or stems(last) & self._taken:
+        if last in _IN_NO_PHRASE or last in _NEGATIVES or stems(last) & self.taken:
             return False
         if self.role == "subj" and _is_adverb(last):  # "Finally" would crowd the nouns out
             return False
@@ -138,13 +140,17 @@ class Gap:
             return None
         if _CUT_SHORT.search(text) or (self._old_words and words[-1] in stems(self._old_words[-1])):
             return None
-        return self._cased(self.kept + text)
+        return self.cased(self.kept + text)
 
-    def _cased(self, phrase: str) -> str:
+    def cased(self, phrase: str) -> str:
         if self.sentence.text.islower():
             return phrase.lower()
         opens = not words_of(self.before) and self.sentence.text[self.span[0] :][:1].isupper()
         return phrase[0].upper() + phrase[1:] if opens else phrase
+
+    def gist(self, phrase: str) -> str:
+        """What a backbone's reading of the phrase comes to, as far as can be said unparsed."""
+        return phrase
 
     def filled(self, phrase: str) -> str:
         return self.before + phrase + self.after
@@ -196,10 +202,23 @@ class PronounGap(Gap):
         return text.strip().lower() in _BEFORE_CONTRACTIONS - {self.old.lower()}
 
     def phrase(self, text: str) -> str | None:
-        return self._cased(text)
+        return self.cased(text)
 
     def _is_sound(self, old: Clause, new: Clause, span: Span) -> bool:
         return new.agreement == new.subject_agreement
+
+
+@dataclass(frozen=True)
+class GapBeforeAm(Gap):
+    """For the "I" of "I am". A new subject is tried before "is", which the decoder will write."""
+
+    @cached_property
+    def after(self) -> str:
+        return re.sub(r"\bam\b", "is", self.sentence.text[self.span[1] :], count=1)
+
+    def is_cut_alike(self, phrase: str, new: Sentence, cut: Cut) -> bool:
+        agreeing = Sentence(re.sub(r"\bam\b", "is", self.sentence, count=1), self.filled(self.old))
+        return Gap.is_cut_alike(replace(self, sentence=agreeing), phrase, new, cut)
 
 
 @dataclass(frozen=True)
@@ -216,7 +235,7 @@ class VerbGap(Gap):
         if rest:
             return bool(verb_tags(word)) and " ".join(rest) in _PARTICLES
         is_other = word in _IN_NO_PHRASE or word in _NEGATIVES or word in FUNCTION_WORDS
-        return word.isalpha() and not is_other and not stems(word) & self._taken
+        return word.isalpha() and not is_other and not stems(word) & self.taken
 
     def phrase(self, text: str) -> str | None:
         word, *particle = text.lower().split()
@@ -227,9 +246,13 @@ class VerbGap(Gap):
             if not fitting:
                 return None
             word = verbs.spelled(Verb(lemma_of(word, fitting[0]), self.form), self.agreement)
-        if not tags or stems(word) & self._taken or [word, *particle][-1:] == self._old_words[-1:]:
+        if not tags or stems(word) & self.taken or [word, *particle][-1:] == self._old_words[-1:]:
             return None
-        return self._cased(self.kept + " ".join([word, *particle]))
+        return self.cased(self.kept + " ".join([word, *particle]))
+
+    def gist(self, phrase: str) -> str:
+        words = [w for w in words_of(phrase.removeprefix(self.kept)) if w not in ("not", "n", "t")]
+        return " ".join([*lemmas(word, "VERB"), word][0] for word in words) or "be"
 
     def _is_sound(self, old: Clause, new: Clause, span: Span) -> bool:
         lemma, dobj = new.group.chain[-1].lemma, old.phrases.get("dobj")
@@ -282,14 +305,13 @@ def _verb_gap(gap: VerbGap) -> VerbGap | None:
     return replace(gap, kept=kept, form=form, agreement=clause.agreement)
 
 
-def _has_fixed_subject(clause: Clause) -> bool:
-    """The "I" of "I am", or the empty "it" of "it is clear that" and "it was said that"."""
+def _has_empty_subject(clause: Clause) -> bool:
+    """The empty "it" of "it is clear that" and "it was said that"."""
     chain, subject = clause.group.chain, clause.phrases.get("subj")
     is_it = subject and subject.text.lower() == "it"
     holds_place = chain[-1].lemma in LINKING or voice_of(chain) == "passive"
     has_clause = any(word.index > clause.verb.index for word in clause.verb.all("ccomp"))
-    is_empty = bool(is_it and holds_place and has_clause)
-    return is_empty or verbs.in_full(clause.group.words)[0] == "am"
+    return bool(is_it and holds_place and has_clause)
 
 
 def gap_in(sentence: Sentence, cut: Cut, clause: Clause | None, role: str) -> Gap | None:
@@ -299,7 +321,11 @@ def gap_in(sentence: Sentence, cut: Cut, clause: Clause | None, role: str) -> Ga
         return _verb_gap(VerbGap(sentence, cut, clause, role, span))
     gap = Gap(sentence, cut, clause, role, span)
     if role == "subj" and clause and gap.old:
-        if _has_fixed_subject(clause):
+        if _has_empty_subject(clause):
+            return None
+        if clause.group.words[0].text == "am" and not clause.inverted:
+            return GapBeforeAm(sentence, cut, clause, role, span)
+        if verbs.in_full(clause.group.words)[0] == "am":  # "I'm" and "am I"
             return None
         if clause.group.words[0].start == span[1]:
             return PronounGap(sentence, cut, clause, role, span)

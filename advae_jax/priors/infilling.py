@@ -14,6 +14,7 @@ import jax
 import msgspec
 import numpy as np
 from jaxtyping import Array, Float, Int
+from scipy.special import log_softmax
 from tokenizers.models import Unigram
 
 from advae_jax.models.pretrained import hub
@@ -99,7 +100,7 @@ def _batches(order: Sequence[int], size: int) -> Iterator[tuple[Sequence[int], i
 
 class Infiller:
     def __init__(self, name: str) -> None:
-        config, self._tokenizer, weights = hub.load(name, "t5", ADVICE)
+        config, self._tokenizer, weights, _ = hub.load(name, "t5", ADVICE)
         try:
             self._model, ids = T5.of(config, weights), self._tokenizer.get_vocab()
             start, self._unknown, self._last = ids["<pad>"], ids["<unk>"], ids["</s>"]
@@ -143,15 +144,35 @@ class Infiller:
         depths = np.concatenate([[0, 1], np.repeat(np.arange(steps) + 2, width)])
         order = sorted(range(len(ids)), key=lambda row: len(ids[row]))
         for rows, size in _batches(order, max(ROWS // width, 1)):
-            lengths = np.array([len(ids[row]) for row in rows] + [1] * (size - len(rows)))
-            padded = np.zeros((size, -(-lengths.max() // 16) * 16), np.int32)
-            for line, row in zip(padded, rows, strict=False):
-                line[: len(ids[row])] = ids[row]
-            tree = self._model.encode(padded, lengths, depths)
+            tree = self._encoded([ids[row] for row in rows], size, depths)
             searches = [_Search(prompts[row], own[row], self._opening) for row in rows]
             self._search(searches, tree, size, width)
             found.update(zip(rows, (search.found for search in searches), strict=True))
         return [found[row] for row in range(len(ids))]
+
+    def likelihoods(self, prompt: Prompt, texts: Sequence[str]) -> Float[np.ndarray, " texts"]:
+        """T5's log probability that each text, and no more, fills the gap."""
+        start, gap = (beam.piece for beam in self._opening)
+        answers = [(start, gap, *self._pieces(text), self._end) for text in texts]
+        starts = dict.fromkeys(one[:n] for one in answers for n in range(1, len(one)))
+        nodes = {node: place for place, node in enumerate(starts)}
+        pieces, depths = np.zeros((2, -(-len(nodes) // 32) * 32), np.int32)
+        sees = np.zeros((len(pieces), len(pieces)), bool)
+        for node, place in nodes.items():
+            pieces[place], depths[place] = node[-1], len(node) - 1
+            sees[place, [nodes[node[: n + 1]] for n in range(len(node))]] = True
+        tree = self._encoded([self._ids(prompt)], 1, depths)
+        logits = np.asarray(self._model.grow(tree, pieces[None], sees[None])[0][0])
+        log_p = log_softmax(logits[: len(nodes)], axis=-1)
+        return np.array([sum(log_p[nodes[a[:n]], a[n]] for n in range(2, len(a))) for a in answers])
+
+    def _encoded(self, ids: Sequence[list[int]], size: int, depths: np.ndarray) -> Tree:
+        """`size` trees, for prompts that are padded to few lengths."""
+        lengths = np.array([*map(len, ids)] + [1] * (size - len(ids)))
+        padded = np.zeros((size, -(-lengths.max() // 16) * 16), np.int32)
+        for line, own in zip(padded, ids, strict=False):
+            line[: len(own)] = own
+        return self._model.encode(padded, lengths, depths)
 
     def _search(self, searches: Sequence[_Search], tree: Tree, size: int, width: int) -> None:
         """Grows the trees by a level at a time, until they are full or no beam is left."""

@@ -18,6 +18,7 @@ class Wanted(NamedTuple):
     each: int = 1  # draws, which may repeat
     fill: bool = False  # whether an absent phrase must be filled
     ban_unknown: bool = False  # whether the draws will be decoded without <unk>
+    distance: float | None = None  # from the old meaning, which only the context prior can aim at
 
 
 class Prior(Protocol):

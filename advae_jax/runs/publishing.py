@@ -19,10 +19,10 @@ def last_part(path: str) -> str:
     return (is_checkpoint and whole.parent.parent.name) or whole.name
 
 
-def _judge_name(judge: str) -> str:
+def _model_name(name: str) -> str:
     """A name at Hugging Face has a slash too, and stays whole."""
-    is_name = re.fullmatch(r"\w[\w.-]*/[\w.-]+", judge) and not Path(judge).exists()
-    return judge if is_name else last_part(judge)
+    is_name = re.fullmatch(r"\w[\w.-]*/[\w.-]+", name) and not Path(name).exists()
+    return name if is_name else last_part(name)
 
 
 def public_config(settings: Settings) -> dict[str, Any]:
@@ -31,7 +31,8 @@ def public_config(settings: Settings) -> dict[str, Any]:
         config[group][key] = last_part(config[group][key])
     name, colon, argument = settings.name.partition(":")
     config["name"] = name + colon + last_part(argument)
-    config["eval"]["judge"] = _judge_name(settings.eval.judge)
+    config["eval"]["judge"] = _model_name(settings.eval.judge)
+    config["model"]["backbone"] = _model_name(settings.model.backbone)
     return config
 
 
@@ -39,5 +40,5 @@ def public_metrics(metrics: Mapping[str, Any]) -> Any:
     public = copy.deepcopy(dict(metrics))
     public["data"]["name"] = last_part(public["data"]["name"])
     # Without scores of fluency, this says why there are none, which may name a path.
-    public["fluency_judge"] = _judge_name(public["fluency_judge"]) if public.get("fluency") else ""
+    public["fluency_judge"] = _model_name(public["fluency_judge"]) if public.get("fluency") else ""
     return public

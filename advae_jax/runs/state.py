@@ -85,8 +85,9 @@ def restore_model(path: str | Path, step: int | str | None = None) -> Learned:
         code.warn_if_changed(folder, settings)
     model = build_model(settings.model, len(vocabulary), forms=vocabulary.forms)
     if step == 0:
-        untrained = untrained_params(model, folder.settings().seed)
-        return restore_model(path)._replace(step=0, params=untrained, prior=None)
+        latest = restore_model(path)
+        untrained = untrained_params(model, settings.seed, latest.params)
+        return latest._replace(step=0, params=untrained, prior=None)
     if isinstance(folder, Export):
         if step not in (None, "best", only := folder.info()["step"]):
             raise UserError(f"{folder.path} is an export, and holds only step {only}.")

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
+from scipy.special import ndtr
 
 from advae_jax.data.sentence import Sentence
 from advae_jax.evaluation.fluency import as_written
@@ -13,6 +15,8 @@ from advae_jax.evaluation.protocol import Options, score_decoder
 from advae_jax.inference.network import HostLatents, Network
 from advae_jax.metrics import Scores
 from advae_jax.priors.learned import Learned
+
+MOST_DRAWN_FROM = 1000  # sentences
 
 
 def protocol_model(
@@ -39,7 +43,7 @@ def protocol_model(
         known = words if isinstance(words, Sentence) else by_words.get(words)
         return as_written(words) if known is None else known.text
 
-    return Model(
+    model = Model(
         shape,
         decode=network.generate,
         encode=lambda named: network.means(found(named)),
@@ -49,6 +53,25 @@ def protocol_model(
         text_of=text_of if network.settings.data.pieces else str,
         meanings=lambda named: network.meanings(network.batch(found(named))),
     )
+    if network.settings.model.backbone and sentences:
+        return _with_real_phrases(model, network, sentences[:MOST_DRAWN_FROM])
+    return model
+
+
+def _with_real_phrases(model: Model, network: Network, sentences: Sequence[Sentence]) -> Model:
+    """Nothing has fitted a frozen encoder to N(0, I), whose draws decode to long nonsense. So each
+    variable is drawn from its values in these sentences.
+    """
+    means = cache(lambda: network.means(sentences))
+
+    def sample(noise: HostLatents) -> HostLatents:
+        rows = (ndtr(noise[..., 0]) * len(sentences)).astype(int) % len(sentences)
+        return means()[rows, np.arange(noise.shape[1])]
+
+    def resample(z: HostLatents, variable: int, noise: HostLatents) -> HostLatents:
+        return model.resample(z, variable, sample(noise))
+
+    return replace(model, sample=sample, resample=resample)
 
 
 def with_learned_prior(network: Network) -> Model:
@@ -62,4 +85,6 @@ def role_scores(network: Network) -> Scores:
     """Γ_dec as the run's own settings ask for it."""
     config = network.settings.eval
     parser = load_parser(config.parser)
-    return score_decoder(protocol_model(network), parser, Options(config.samples))["decoder"]
+    is_frozen = network.settings.model.backbone and network.prior  # and no sentences are at hand
+    model = with_learned_prior(network) if is_frozen else protocol_model(network)
+    return score_decoder(model, parser, Options(config.samples))["decoder"]

@@ -1,31 +1,45 @@
-"""A corpus, encoded once, in which to find the sentences that are near another."""
+"""A corpus, encoded once, in which to find the sentences that are near another, or some phrases."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Float, Int
 
-from advae_jax.cutting.interface import Cut
+from advae_jax.cutting.parsed_roles import ParsedCut
 from advae_jax.data.sentence import Sentence, plain_form
 from advae_jax.errors import UserError
 from advae_jax.inference.network import Chosen, HostLatents, Network
 from advae_jax.studies.reading import phrases_read
+from advae_jax.studies.similarity import encoded, unit
+from advae_jax.syntax.reading import shared_reader
+from advae_jax.syntax.roles import ROLES
 
 log = logging.getLogger(__name__)
 
-Near = tuple[
-    str, str, float, int
-]  # a sentence, what the variables read of it, its distance and row
-
+Near = tuple[str, str, float, int]  # a sentence, what the variables read, its distance and row
 
 _BLOCK = 128  # sentences of the corpus
 _COSINES_AT_ONCE = 2**22
+_STAND_INS = {"subj": "They", "verb": "saw"}  # beside typed phrases, so that those can be parsed
 
 
 def _unit(meanings: HostLatents, chosen: Chosen) -> Float[np.ndarray, "rows size"]:
-    rows = meanings[:, chosen].reshape(len(meanings), -1)
-    return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-12))
+    return unit(meanings[:, chosen].reshape(len(meanings), -1))
+
+
+def typed_sentence(network: Network, phrases: Mapping[str, str]) -> tuple[Sentence, ParsedCut]:
+    """A sentence that has these phrases, cut as they were typed."""
+    text, spans = "", {}
+    for role in ROLES:
+        if phrase := phrases.get(role, _STAND_INS.get(role, "")).strip():
+            spans[role] = len(text), len(text + phrase)
+            text += phrase + " "
+    (sentence,) = network.sentences([text[:-1] + "."])
+    clauses = (
+        shared_reader().clauses([sentence.text]) if network.settings.model.backbone else [None]
+    )
+    return sentence, ParsedCut(sentence, spans, *clauses)
 
 
 def highest(
@@ -57,18 +71,8 @@ class Index:
             log.warning(f"{left_out:,} of the corpus's sentences are empty or too long: left out.")
         self._rows, self._sentences = list(kept), list(kept.values())
         self._cuts = list(network.cuts(self._sentences))
-        self._meanings, self._present = self._encoded(self._sentences, self._cuts)
+        self._meanings, self._present = encoded(network, self._sentences, self._cuts)
         self._searched: tuple[bytes, np.ndarray, np.ndarray] | None = None
-
-    def _encoded(
-        self, sentences: Sequence[Sentence], cuts: Sequence[Cut]
-    ) -> tuple[HostLatents, Bool[np.ndarray, "rows variables"]]:
-        """Their meanings, and whether each variable has a word to read."""
-        meanings = self._network.meanings(self._network.batch(sentences, cuts=cuts))
-        present = np.full(meanings.shape[:2], not self._network.cutter)
-        for has, cut in zip(present, cuts, strict=True):
-            has[list(cut)] = True
-        return meanings, present
 
     def _candidates(self, chosen: Chosen) -> tuple[np.ndarray, np.ndarray]:
         """The places of the sentences that have a chosen phrase, and their unit vectors."""
@@ -86,7 +90,7 @@ class Index:
         places, corpus = self._candidates(chosen)
         found: list[list[tuple[int, float]]] = [[] for _ in queries]
         if queries and len(places):
-            meanings, present = self._encoded(queries, list(self._network.cuts(queries)))
+            meanings, present = encoded(self._network, queries, list(self._network.cuts(queries)))
             asked, rows = _unit(meanings, chosen), np.flatnonzero(present[:, chosen].any(axis=1))
             step = _COSINES_AT_ONCE // len(places) + 1
             for some in (rows[at : at + step] for at in range(0, len(rows), step)):
@@ -97,6 +101,18 @@ class Index:
                     found[row] = [
                         n for n in near if plain_form(self._sentences[n[0]].text) != text
                     ][:count]
+        return self._described(found, chosen)
+
+    def search(self, sentence: Sentence, cut: ParsedCut, chosen: Chosen, count: int) -> list[Near]:
+        """Among the sentences that have every chosen role, by the mean of those roles' cosines."""
+        asked = unit(encoded(self._network, [sentence], [cut]).meanings[0, chosen])
+        places = np.flatnonzero(self._present[:, chosen].all(axis=1))
+        cosines = np.einsum("svd,vd->s", unit(self._meanings[np.ix_(places, chosen)]), asked)
+        best = np.argsort(-cosines, kind="stable")[:count]
+        near = [(places[at], max(0.0, 1 - float(cosines[at]) / len(asked))) for at in best]
+        return self._described([near], chosen)[0]
+
+    def _described(self, found: list[list[tuple[int, float]]], chosen: Chosen) -> list[list[Near]]:
         shown = list({at for near in found for at, _ in near})
         sentences, cuts = [self._sentences[at] for at in shown], [self._cuts[at] for at in shown]
         phrases = dict(

@@ -7,7 +7,7 @@ from itertools import chain, compress
 import numpy as np
 from jaxtyping import Float
 
-from advae_jax.cutting.interface import Cut
+from advae_jax.cutting.interface import Cut, runs_of
 from advae_jax.data.sentence import Sentence, Span
 from advae_jax.data.tokenizer import unknown_marker
 from advae_jax.data.vocabulary import END, MARKERS, PAD, UNKNOWN
@@ -99,13 +99,8 @@ def spans(
     """Each run of words that has one slot, as characters of the text."""
     if not network.cutter:
         raise UserError("This model's variables read the whole sentence. Use `attention`.")
-    found, names = [], network.slot_names
-    for sentence, cut in zip(
-        sentences, network.cuts(sentences) if cuts is None else cuts, strict=True
-    ):
-        runs: list[list[Span]] = [[] for _ in names]
-        for at, (slot, (start, end)) in enumerate(zip(cut, sentence.offsets, strict=True)):
-            goes_on = at and cut[at - 1] == slot
-            runs[slot].append((runs[slot].pop()[0] if goes_on else start, end))
-        found.append(dict(zip(names, runs, strict=True)))
-    return found
+    names, cuts = network.slot_names, network.cuts(sentences) if cuts is None else cuts
+    return [
+        dict(zip(names, runs_of(sentence, cut, len(names)), strict=True))
+        for sentence, cut in zip(sentences, cuts, strict=True)
+    ]

@@ -6,6 +6,7 @@ Where the parser misses the verb, a second parse cuts the sentence before a word
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from advae_jax.syntax.clauses import Clause, main_clause
 from advae_jax.syntax.lexicon import FUNCTION_WORDS, lemmas, verb_tags
@@ -136,3 +137,9 @@ class ClauseReader:
     def spans(self, texts: Sequence[str]) -> list[dict[str, Span]]:
         """Where each role stands. Absent roles are left out."""
         return [dict(clause.spans) if clause else {} for clause in self.clauses(texts)]
+
+
+@cache
+def shared_reader() -> ClauseReader:
+    """One for the process, since the cutter, a prior and a text edit often read the same text."""
+    return ClauseReader()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from advae_jax.syntax.clauses import Clause
-from advae_jax.syntax.reading import KEPT_CHARACTERS, ClauseReader
+from advae_jax.syntax.reading import KEPT_CHARACTERS, shared_reader
 from advae_jax.syntax.roles import ROLE_NAMES
 from advae_jax.syntax.words import Phrase, Reader, Reading, Span, parts
 from advae_jax.text_edits.drafts import draft
@@ -95,7 +95,7 @@ class Editor:
     """Edits the main clause of each string's first sentence. Needs the parser."""
 
     def __init__(self) -> None:
-        self._reader = ClauseReader()
+        self._reader = shared_reader()
 
     def spans(self, texts: Sequence[str]) -> list[dict[str, Span]]:
         """Where each role stands. Absent roles are left out."""

@@ -50,7 +50,9 @@ class CompiledSteps:
             shape = (devices, train.steps_per_call, train.batch_size // devices, length)
             if shape not in self._programs:
                 ids = jax.ShapeDtypeStruct(shape, np.int32)
-                lowered = self._steps.lower(state, Batch(ids, ids), now, stop)
+                features = jax.ShapeDtypeStruct((*shape[:3], self._model.feature_size), np.float32)
+                batch = Batch(ids, ids, features if self._model.feature_size else None)
+                lowered = self._steps.lower(state, batch, now, stop)
                 self._programs[shape] = self._threads.submit(_compiled, lowered)
 
     def __call__(

@@ -27,11 +27,12 @@ def draw_shift(key: PRNGKeyArray, rate: float, max_length: int) -> Int[Array, ""
 
 
 def shifted(batch: Batch, shift: Int[Array, " batch"], max_length: int, masked: bool) -> Tokens:
-    ids, slots = batch
+    ids, slots, features = batch
     if masked:  # Tokens stay where they are, with new position ids; lost ones are masked.
         positions = jnp.arange(ids.shape[1]) + shift[:, None]
         inside = (positions >= 0) & (positions < max_length)
-        return Tokens(ids, jnp.maximum(positions, 0), (inside & (ids != PAD)) | (ids == END), slots)
+        visible = (inside & (ids != PAD)) | (ids == END)
+        return Tokens(ids, jnp.maximum(positions, 0), visible, slots, features)
     # Tokens really move, and freed places get the unknown word. Here padding is input too, so a
     # short batch gets all of it back; the decoder, being causal, can still do without.
     ids = jnp.pad(ids, ((0, 0), (0, max_length - ids.shape[1])), constant_values=PAD)

@@ -43,8 +43,8 @@ def inherited(settings: Settings, workdir: Workdir) -> tuple[Settings, Folder | 
             f"{family} can't start from {name}, which is a {theirs.model.family}: only one of them "
             "has a frame and spelling. Subclass the source's family, or give another source."
         )
-    changed = [f"{k}={value}" for k, value in flatten(settings).items() if value != ours.get(k)]
-    if changed:
+    new = {k: v for k, v in flatten(settings).items() if not k.startswith("model.backbone_")}
+    if changed := [f"{k}={value}" for k, value in new.items() if value != ours.get(k)]:
         log.warning(f"As in {name}, this run has {', '.join(changed)}.")
     return settings, source
 

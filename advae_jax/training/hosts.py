@@ -150,9 +150,13 @@ def check_batch_divides(settings: TrainSettings) -> None:
 
 def local_share(batches: Batch) -> Batch:
     """(steps, batch, length) → this host's (devices, steps, rows, length)."""
-    steps, _, length = batches.ids.shape
-    shape = (steps, jax.process_count(), jax.local_device_count(), -1, length)
-    return Batch(*(x.reshape(shape)[:, jax.process_index()].swapaxes(0, 1) for x in batches))
+
+    def share(x: np.ndarray) -> np.ndarray:
+        shape = (len(x), jax.process_count(), jax.local_device_count(), -1, x.shape[2])
+        return x.reshape(shape)[:, jax.process_index()].swapaxes(0, 1)
+
+    shares: Batch = jax.tree.map(share, batches)
+    return shares
 
 
 def on_each_device(tree: Any) -> Any:

@@ -10,7 +10,7 @@ import optax
 
 from advae_jax.errors import UserError, first_line
 from advae_jax.extensions import OPTIMIZERS, own
-from advae_jax.models.interface import Params
+from advae_jax.models.interface import Params, learned_part
 from advae_jax.settings import TrainSettings
 
 _KERNELS = "kernels"
@@ -88,7 +88,15 @@ def follows_schedule(settings: TrainSettings, params: Params) -> bool:
 
 
 def make_optimizer(settings: TrainSettings, rate: Any = 1.0) -> optax.GradientTransformation:
-    """`rate` is only for an optimiser of the user's that asks for it."""
+    """`rate` is only for an optimiser of the user's that asks for it.
+
+    It is started with all the weights, and keeps nothing for the frozen ones.
+    """
+    inner = _optimizer(settings, rate)
+    return optax.GradientTransformation(lambda all_: inner.init(learned_part(all_)), inner.update)
+
+
+def _optimizer(settings: TrainSettings, rate: Any) -> optax.GradientTransformation:
     clip = optax.clip_by_global_norm(settings.clip_norm)
     if settings.optimizer not in OPTIMIZERS:
         return optax.chain(clip, _users(settings, rate))

@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from collections.abc import Sequence
 from typing import cast
 
 import jax
@@ -11,6 +12,7 @@ import optax
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from advae_jax.data.batches import Batch
+from advae_jax.data.sentence import Sentence
 from advae_jax.data.vocabulary import MARKERS, UNKNOWN
 from advae_jax.inference.batching import in_batches
 from advae_jax.inference.network import Network
@@ -83,17 +85,22 @@ def _inventory(
     )
 
 
-def fit_prior(network: Network, sentences: Batch, fewest: int = 1) -> LearnedPrior:
+def fit_prior(
+    network: Network, text: Sequence[Sentence], batch: Batch | None = None, fewest: int = 1
+) -> LearnedPrior:
     """Where a variable reads no phrase of its own, its whole sentence stands in for one.
 
     A phrase must be in `fewest` of the sentences. A network that has a prior already
-    keeps its towers.
+    keeps its towers. `batch` is that of `text`, if it is at hand.
     """
     model, vocabulary, seed = network.model, network.vocabulary, network.settings.seed
     variables, size = model.settings.latent_shape
     enough = MOST_CODES // variables * fewest  # sentences
-    rows = np.random.default_rng(seed).permutation(len(sentences.ids))[:enough]
-    sentences = sentences.take(rows)
+    rows = np.random.default_rng(seed).permutation(len(text))[:enough]
+    text = [text[row] for row in rows]
+    # Only the towers need a backbone's reading of every sentence.
+    read = network.cut_pieces if network.prior else network.batch
+    sentences = batch.take(rows) if batch else read(text)
 
     most = MOST_PHRASES // variables
     codes = np.zeros((most, variables, size), np.float32)
@@ -101,15 +108,17 @@ def fit_prior(network: Network, sentences: Batch, fewest: int = 1) -> LearnedPri
     absent = np.zeros((most, variables), bool)
     written = (vocabulary.text_of([index]) for index in range(len(MARKERS), len(vocabulary)))
     is_word = [False] * len(MARKERS) + [any(map(str.isalnum, word)) for word in written]
-    ids, slots = sentences
+    ids, slots, _ = sentences
     if "frame" in network.slot_names:  # two frames differ if their placeholders stand otherwise
-        ids, _, _, slots = in_batches(_framed, sentences)
+        ids, _, _, slots, _ = in_batches(_framed, Batch(ids, slots))
     for variable in range(variables):
         own = (slots == variable) | (not model.settings.read_phrases)
         phrases = [tuple(row[mask].tolist()) for row, mask in zip(ids, own, strict=True)]
         kept, *weights = _inventory(phrases, most, fewest)
         column = slice(len(kept)), variable
-        codes[column] = network.means(sentences.take(kept))[:, variable]
+        codes[column] = network.means(sentences.take(kept) if batch else [text[r] for r in kept])[
+            :, variable
+        ]
         frequencies[column], shares[column] = weights
         absent[column] = [not any(is_word[word] for word in phrases[row]) for row in kept]
     used = shares.any(axis=1)
@@ -121,8 +130,14 @@ def fit_prior(network: Network, sentences: Batch, fewest: int = 1) -> LearnedPri
     return LearnedPrior._make([*columns, towers])
 
 
-def fit_and_save(network: Network, sentences: Batch, workdir: Workdir, step: int) -> LearnedPrior:
+def fit_and_save(
+    network: Network,
+    text: Sequence[Sentence],
+    workdir: Workdir,
+    step: int,
+    batch: Batch | None = None,
+) -> LearnedPrior:
     """Returns it as it will be read, in half precision."""
     log.info("Fitting the learned prior.")
-    arrays.save_prior(workdir.prior(step), fit_prior(network, sentences), network.params)
+    arrays.save_prior(workdir.prior(step), fit_prior(network, text, batch), network.params)
     return cast(LearnedPrior, arrays.load_prior(workdir, workdir.prior(step)))

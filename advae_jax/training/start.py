@@ -21,14 +21,14 @@ from advae_jax.data.vocabulary import PLACEHOLDERS
 from advae_jax.errors import UserError
 from advae_jax.inference.network import Network
 from advae_jax.models import build_model
-from advae_jax.models.interface import SentenceVAE, param_shapes, untrained_params
+from advae_jax.models.interface import FROZEN, SentenceVAE, param_shapes, untrained_params
 from advae_jax.runs import arrays, checkpoints, claiming, code, lock, state
 from advae_jax.runs.checkpoints import Checkpoint
 from advae_jax.runs.folder import Folder
 from advae_jax.runs.workdir import Workdir, saved_steps
 from advae_jax.runtime import refuse_forked_child, return_freed_memory
 from advae_jax.settings import DEFAULTS, Settings, as_decided
-from advae_jax.training import branching, finetuning, hosts
+from advae_jax.training import backbone_words, branching, finetuning, hosts
 from advae_jax.training.branching import Origin
 from advae_jax.training.compiling import CompiledSteps
 from advae_jax.training.loop import Loop, OnRecord, batch_lengths
@@ -63,6 +63,7 @@ def train(
                 code.warn_if_changed(past, settings)
             was_left_open = settings.data.tokenizer == "detect"
             settings, source = finetuning.inherited(settings, past)
+            settings = backbone_words.pinned(settings)
             if origin:
                 branching.check_settings(origin, settings)
             claiming.check_usable(workdir, settings)
@@ -128,7 +129,8 @@ def train(
         params, path = reached.trees["params"], workdir.prior(reached.step)
         if wants_prior and not arrays.load_prior(workdir, path, params):
             trained = dataclasses.replace(network, params=jax.device_put(params))
-            fit_and_save(trained, sentences(), workdir, reached.step)
+            fit_and_save(trained, corpus.splits["train"], workdir, reached.step, sentences())
+        log.info(f"The model of step {reached.step} is in {workdir.path}.")
         return reached
 
 
@@ -168,7 +170,9 @@ def _checked_corpus(settings: Settings, workdir: Workdir, source: Folder | None)
     hosts.check_batch_divides(settings.train)
     first_words = _first_words(settings, workdir, source)
     least_length = source.settings().data.max_length if source else 0
-    corpus = load_corpus(settings.data, first_words, workdir.is_claimed(), least_length)
+    is_new = not (workdir.is_claimed() or source)
+    dictionary = backbone_words.dictionary(settings.model) if is_new else None
+    corpus = load_corpus(settings.data, first_words, workdir.is_claimed(), least_length, dictionary)
     if workdir.is_claimed():
         claiming.check_same_data(workdir, corpus)
     if len(corpus.splits["train"]) < settings.train.batch_size:
@@ -231,6 +235,8 @@ def _starting_point(
     params, cutter = untrained_params(model, settings.seed), None
     if source:
         params, cutter = finetuning.starting_point(settings, workdir, params)
+    elif settings.model.backbone:
+        params |= {FROZEN: backbone_words.frozen_tables(corpus.vocabulary, settings.model)}
     if cutter:
         log.info("Its cutter is kept.")
     else:

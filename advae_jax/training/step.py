@@ -11,7 +11,7 @@ from jaxtyping import Array, Int
 
 from advae_jax.data.batches import Batch
 from advae_jax.data.vocabulary import PAD
-from advae_jax.models.interface import Params, SentenceVAE, whole_sentences
+from advae_jax.models.interface import Params, SentenceVAE, learned_part, whole_sentences
 from advae_jax.models.likelihood import likelihood_terms
 from advae_jax.settings import Settings
 from advae_jax.training import schedules
@@ -89,7 +89,11 @@ def gradients(
     def of_part(index: Array | int) -> tuple[Params, Metrics]:
         part = jax.tree.map(lambda x: x.reshape(parts, share // parts, -1)[index], batch)
         first_row = jax.lax.axis_index(DEVICES) * share + index * (share // parts)
-        return jax.grad(summed_loss, has_aux=True)(params, model, settings, part, first_row, now)
+
+        def loss(learned: Params) -> tuple[Scalar, Metrics]:
+            return summed_loss(params | learned, model, settings, part, first_row, now)
+
+        return jax.grad(loss, has_aux=True)(learned_part(params))
 
     totals = of_part(0)
     if parts > 1:
@@ -109,16 +113,17 @@ def train_step(
     grads, metrics = gradients(model, settings, state.params, batch, now)
     if train.reset_adam_at_ramp:
         moments = jax.tree.map(lambda x: jnp.where(now.step == train.ramp_start, 0, x), moments)
-    params, rate = state.params, schedules.learning_rate(train, now.step)
+    params = before = learned_part(state.params)
+    rate = schedules.learning_rate(train, now.step)
     direction, moments = make_optimizer(train, rate).update(grads, moments, params)
     if gives_steps(train, params):  # only the weight decay is left to do
         params, direction = optax.apply_updates(params, direction), optax.tree.zeros_like(params)
     if follows_schedule(train, params):
         metrics["learning_rate"] = rate
     if train.weight_decay:
-        direction = optax.tree.add_scale(direction, train.weight_decay, kernels_only(state.params))
+        direction = optax.tree.add_scale(direction, train.weight_decay, kernels_only(before))
     params = optax.tree.add_scale(params, -rate, direction)
-    return TrainState(params, moments), metrics | {
+    return TrainState(state.params | params, moments), metrics | {
         "gradient_norm": optax.tree.norm(stacked(grads)),
         "ramp": schedules.kl_ramp(train, now.step),
         "beta": now.beta,

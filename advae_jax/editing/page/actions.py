@@ -105,6 +105,7 @@ class Actions:
                 prior=prior,
                 count=count,
                 fill=prior != "standard",
+                distance=form.distance if form.aims and prior == "context" else None,
             ),
             form.seen,
         )
@@ -182,7 +183,14 @@ class Actions:
 
     def _blocks(self, form: Form, edits: Sequence[Edit], names: Sequence[str] = ()) -> str:
         decoded = [self._decoded(edit) if form.with_decoder else "" for edit in edits]
-        return parts.blocks(edits, names or [""] * len(edits), decoded)
+        moved = [self._moved(edit) for edit in edits]
+        asides = [" ".join(filter(None, both)) for both in zip(moved, decoded, strict=True)]
+        return parts.blocks(edits, names or [""] * len(edits), asides)
+
+    def _moved(self, edit: Edit) -> str:
+        """Only under a backbone does a distance say something of the meaning."""
+        is_telling = self.run.settings.model.backbone and edit.changed and edit.distance >= 0
+        return f"The meaning moved by {edit.distance:.2f}." if is_telling else ""
 
     def _decoded(self, edit: Edit) -> str:
         if not isinstance(edit, FaithfulEdit):

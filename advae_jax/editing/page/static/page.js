@@ -3,7 +3,7 @@ const result = document.getElementById("result");
 const boxes = [...form.querySelectorAll("[data-role]")];
 const menus = [...form.querySelectorAll("#edit select")];
 const undo = document.getElementById("undo");
-const { a, b, seed, step } = form.elements;
+const { a, b, seed, step, aims, distance } = form.elements;
 
 const WORKING = '<p role="status"><progress></progress>Working…</p>';
 const SLOW = "<p>The model takes some seconds the first time it does a thing.</p>";
@@ -29,6 +29,8 @@ function values() {
     parts: data.getAll("parts"),
     with_decoder: data.has("with_decoder"),
     step: step.valueAsNumber,
+    aims: data.has("aims"),
+    distance: distance?.valueAsNumber ?? 0,
     phrases: Object.fromEntries([...typed].map((box) => [box.dataset.role, box.value])),
   };
 }
@@ -132,6 +134,11 @@ function changeA() {
 form.addEventListener("input", ({ target }) => {
   if (target === seed) return seen.clear(); // so that a typed seed always gives the same draws
   if (target === step) return act({ action: "slide" });
+  if (target === distance) {
+    aims.checked = true;
+    form.querySelector("#dial output").value = distance.valueAsNumber.toFixed(2);
+    return act(shown, TYPING_PAUSE);
+  }
   if (boxes.includes(target)) typed.add(target);
   if (boxes.includes(target) || menus.includes(target)) {
     markEdit();
@@ -139,6 +146,7 @@ form.addEventListener("input", ({ target }) => {
   }
   if (target === a) changeA();
   if (target === b) readSentence("B");
+  if (distance) form.querySelector("#dial").disabled = values().prior !== "context";
   act(shown, target === a || target === b ? TYPING_PAUSE : 0);
 });
 
