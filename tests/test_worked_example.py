@@ -15,7 +15,7 @@ from advae_jax.scoring.separation import with_separation
 
 FOLDER = ROOT / "docs" / "slots"
 PAGE = (ROOT / "docs" / "extending.md").read_text("utf-8")
-CHOSEN = "1.0"  # the temperature
+CHOSEN = "4.0"  # the temperature
 
 
 def test_the_page_shows_the_files_as_they_are():
@@ -41,7 +41,7 @@ def test_the_documented_commands_run_the_study_small(tmp_path, monkeypatch, caps
 
     (tmp_path / "docs/slots").mkdir(parents=True)
     (tmp_path / "docs/slots/slots.py").write_bytes((FOLDER / "slots.py").read_bytes())
-    grid = (FOLDER / "slots.toml").read_text("utf-8").replace("history = 500", "history = 8")
+    grid = (FOLDER / "slots.toml").read_text("utf-8").replace("history = 300", "history = 8")
     (tmp_path / "docs/slots/slots.toml").write_text(grid.replace("0.25, 1.0, 4.0", CHOSEN))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sweep, "run_locally", run_here)
@@ -63,7 +63,7 @@ def test_the_documented_commands_run_the_study_small(tmp_path, monkeypatch, caps
             aggregate.main([word for some in found for word in some])
 
     table = capsys.readouterr().out
-    assert "the valid split" in table and table.count("SlotADVAE") == 2
+    assert "the valid split" in table and table.count("SlotADVAE") == 3
     rows = list(csv.DictReader((tmp_path / "study/histories.csv").read_text().splitlines()))
     assert [int(row["step"]) for row in rows] == [*range(11)] * 2
     ends = {row["model.family"]: row for row in rows}

@@ -28,5 +28,5 @@ def get_config() -> ConfigDict:
     config = load_config("tuned")
     use_family(config, SlotADVAE, temperature=1.0)
     config.train.keep_every = 200  # the checkpoints of the history
-    config.eval.update(split="valid", judge="")
+    config.eval.update(split="valid", samples=1000, judge="")
     return config
