@@ -14,11 +14,11 @@ cd "$scratch"
 "$root/.venv/bin/python" -m venv env
 
 case $from in
-  wheel)
+  wheel) # by the README's first block of commands, in which pip builds a wheel
     git clone --quiet "$root" source
-    env/bin/pip wheel --quiet --no-deps --wheel-dir dist ./source
+    awk '/^```/ { if (inside) exit; inside = 1; next } inside' source/README.md > install.sh
+    (cd source && PATH=$scratch/env/bin:$PATH PIP_QUIET=1 bash -e ../install.sh)
     rm -rf source
-    env/bin/pip install --quiet dist/*.whl
     ;;
   git) env/bin/pip install --quiet "git+file://$root" ;;
   floors)
@@ -29,10 +29,12 @@ case $from in
     ;;
   *) echo "Error: install from wheel, git or floors, not '$from'." >&2; exit 1 ;;
 esac
-# Before there is a parser, and with the network out of reach.
+# With the network out of reach, and without the parser.
 http_proxy=http://127.0.0.1:9 https_proxy=http://127.0.0.1:9 no_proxy='' env/bin/python - <<'PYTHON'
+import sys
 import time
 
+sys.modules["spacy"] = None
 began = time.monotonic()
 import advae_jax
 

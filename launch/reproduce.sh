@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Trains the runs behind a table of docs/results.md, into runs/NAME, and prints their scores.
+# Trains the runs behind a table of docs/papers.md, into runs/NAME, and prints their scores.
 #   launch/reproduce.sh cpu/table1 --config.data.path=SNLI_FOLDER
 # Further arguments go on to `python -m advae_jax.sweep`. The same command resumes.
 set -euo pipefail

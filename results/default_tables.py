@@ -1,6 +1,6 @@
 """The tables and the heatmap of our default recipe."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import cast
 
 import numpy as np
@@ -22,31 +22,39 @@ JUDGED = {
     "samples_learned": "samples, learned prior",
     "swaps": "swaps",
 }
-IN_SHORT = {
+OF_PHRASES = {
     "rebuilt exactly": ("exact_reconstruction",),
     "clean subject swaps": ("swap", "subj", "clean"),
     "clean verb swaps": ("swap", "verb", "clean"),
     "D_dec": ("decoder", "D"),
     "N_dec": ("decoder", "N"),
+    "agreement": ("agreement", "latent"),
+    "KL": ("likelihood", "kl"),
 }
 
 
-def _by_corpus(folders: Mapping[str, str], columns: Mapping[str, Sequence[str]]) -> Table:
-    rows = [
-        [name, *(mean(results_in(folder), *place) for place in columns.values())]
-        for name, folder in folders.items()
-    ]
-    return Table(["corpus", *columns], rows)
-
-
 def in_short() -> Table:
-    return _by_corpus(DEFAULT, IN_SHORT)
+    rows = []
+    for label, corpus in (("prose", "prose"), ("SNLI's captions", "SNLI")):
+        runs = results_in(DEFAULT[corpus])
+        (fits,) = (run.metrics["fit"]["learned"] for run in runs if run.metrics.get("fit"))
+        swaps = (
+            " / ".join(mean(runs, kind, role, "clean") for kind in ("swap", "swap_splice"))
+            for role in FIT_ROLES
+        )
+        low, *_, high = sorted(of["fit"] for of in fits.values())
+        fit = f"{number(low)} to {number(high)}"
+        rows.append([label, mean(runs, "exact_reconstruction"), *swaps, fit])
+    swapped = (f"{role} swaps / splice" for role in ("subject", "verb", "object"))
+    return Table(["text", "rebuilt exactly", *swapped, "fit"], rows)
 
 
 def phrases() -> Table:
-    folders = {name: f"phrases/{corpus}" for corpus, name in CORPORA.items()}
-    more = {"agreement": ("agreement", "latent"), "KL": ("likelihood", "kl")}
-    return _by_corpus(folders, IN_SHORT | more)
+    rows = [
+        [name, *(mean(results_in(f"phrases/{corpus}"), *place) for place in OF_PHRASES.values())]
+        for corpus, name in CORPORA.items()
+    ]
+    return Table(["corpus", *OF_PHRASES], rows)
 
 
 def default() -> Table:

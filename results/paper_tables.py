@@ -15,7 +15,7 @@ FAMILIES = {
     "sequence_vae": "Sequence VAE",
     "transformer_vae": "Transformer VAE",
 }
-# What sets each folder's runs apart from the published ones. docs/results.md explains the words.
+# What sets each folder's runs apart from the published ones. docs/papers.md explains the words.
 ON_SNLI = {
     "cpu/released": "half the batch and decoder",
     "cpu/paper": "follows the text",
@@ -89,6 +89,14 @@ def systems() -> Table:
     ]
     rows = [*_on_snli(), *_position_baseline(), *yelp, *_forerunners()]
     return Table(["model, β", "config (seeds)", "steps", *SCORES, "what differs"], rows)
+
+
+def reproduced() -> Table:
+    """The paper's main row, and our two runs of about its size."""
+    (paper,), (released,) = groups_in("cpu/paper"), groups_in("cpu/released")
+    rows = [["published", "5", *_published(paper[0])]]
+    rows += [[runs[0].settings.name, str(len(runs)), *scores(runs)] for runs in (paper, released)]
+    return Table(["ADVAE on SNLI", "seeds", *SCORES], rows)
 
 
 def leaders() -> Table:

@@ -14,7 +14,7 @@ from advae_jax.report.figures import rendered
 from advae_jax.tables import Table, to_markdown
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGES = (ROOT / "docs" / "results.md", ROOT / "README.md")
+PAGES = (ROOT / "docs" / "results.md", ROOT / "docs" / "papers.md", ROOT / "README.md")
 BLOCK = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 TABLES: dict[str, Callable[[], Table]] = {
@@ -23,6 +23,7 @@ TABLES: dict[str, Callable[[], Table]] = {
     "fit": default_tables.fit,
     "fluency": default_tables.fluency,
     "phrases": default_tables.phrases,
+    "reproduced": paper_tables.reproduced,
     "systems": paper_tables.systems,
     "leaders": paper_tables.leaders,
 }
