@@ -174,7 +174,7 @@ def resampled(run, role, scripts, **decoding):
     """The edit of each sentence, and what the prior was asked for."""
     prior, rngs = Scripted(run, scripts), [np.random.default_rng(0) for _ in scripts]
     chosen = np.array([name == role for name in run.network.slot_names])
-    how = candidates.Redraw(prior, fill=False, most=None)
+    how = candidates.Redraw(prior, fill=False, most=None, distance=None)
     groups = text_edits.resamples(
         run.network, run.editor, [*scripts], [role], chosen, rngs, how, True, decoding
     )

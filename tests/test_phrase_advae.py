@@ -41,7 +41,7 @@ def test_max_kl_is_refused():
 
 def test_a_variable_knows_its_own_phrase_and_nothing_else(corpus, network):
     sentences = corpus.splits["valid"]
-    ids, phrases = batch = network.batch(sentences)
+    ids, phrases, _ = batch = network.batch(sentences)
     mean, _ = network.posterior(batch)
     for variable in range(4):
         by_phrase = {}
@@ -91,7 +91,7 @@ def test_the_control_is_the_network_at_step_0_with_its_cutter(corpus, network, t
     control = advae_jax.load(tmp_path).network.untrained(SETTINGS.seed)
     jax.tree.map(np.testing.assert_array_equal, control.params, network.params)
     np.testing.assert_array_equal(
-        *(one.batch(corpus.splits["valid"]) for one in (control, network))
+        *(one.batch(corpus.splits["valid"])[:2] for one in (control, network))
     )
 
 

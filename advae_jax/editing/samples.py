@@ -10,6 +10,7 @@ from advae_jax.editing.role_map import Choice
 from advae_jax.inference.network import Network
 from advae_jax.priors.interface import Prior, normal_noise
 from advae_jax.priors.learned import Learned
+from advae_jax.studies.similarity import distances
 
 
 def redrawn(
@@ -32,6 +33,7 @@ def redrawn(
         rngs = seed.of(row.tobytes() + choice.mask.tobytes() for row in z)
         edited = redraw(z, normal_noise(rngs, 1, shape), choice.mask)
         texts = network.generate_text(edited, seeds=seeds, **decoding)
+        moved = distances(network, z, edited, choice.mask).tolist()
         edits = (
             Edit(
                 text=text,
@@ -45,6 +47,7 @@ def redrawn(
                 negation=negation(sample, text),
                 row=row,
                 z=edited[row],
+                distance=moved[row],
             )
             for row, (sample, text) in enumerate(zip(samples, texts, strict=True))
         )
