@@ -111,6 +111,7 @@ class Hub(SimpleHTTPRequestHandler):
     """Serves one folder as the model `own/tiny`."""
 
     def translate_path(self, path):
+        path = path.replace("a" * 40, "main")  # its commit
         return super().translate_path(path.removeprefix("/own/tiny/resolve/main"))
 
     def end_headers(self):

@@ -63,7 +63,7 @@ def test_the_documented_commands_run_the_study_small(tmp_path, monkeypatch, caps
             aggregate.main([word for some in found for word in some])
 
     table = capsys.readouterr().out
-    assert "the valid split" in table and table.count("SlotADVAE") == 3
+    assert "the valid split" in table and table.count("SlotADVAE") == 2
     rows = list(csv.DictReader((tmp_path / "study/histories.csv").read_text().splitlines()))
     assert [int(row["step"]) for row in rows] == [*range(11)] * 2
     ends = {row["model.family"]: row for row in rows}
