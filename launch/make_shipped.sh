@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Trains the shipped models again, and exports them into the package. About 100 minutes.
+# Trains the shipped models again, and exports them into the package. About two hours on one core.
 #   launch/make_shipped.sh [CORPORA [RUNS]]
 # CORPORA holds snli/ and tanaka/; benchmarks/public_corpora.py builds any that is missing.
 # `english` and `guided` are made only if it also holds prose/, whose sources are on their cards.

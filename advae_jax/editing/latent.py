@@ -72,7 +72,7 @@ class LatentEditor:
         start, end = self.network.means([a, b])
         weights = shares[:, None, None] * self.choice.mask[:, None]
         edited, z = (1 - weights) * start + weights * end, np.stack([start] * steps)
-        nearest = np.where(weights > 0.5, end, start)
+        nearest = np.asarray(np.where(weights > 0.5, end, start))
         put_back = self._in_real_words(edited, nearest, [f"{a.text} {b.text}"] * steps)
         changes = [f"{share:.0%} of {self.choice.label}" for share in shares]
         edits = self._edits(
