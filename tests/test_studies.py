@@ -170,6 +170,11 @@ def test_factors_of_a_parse(parser):
     }
 
 
+def test_cannot_is_a_negation_of_no_tense(parser):
+    found = factors(parser.parse(["We cannot stay ."]))
+    assert (found["negation"], found["tense"]) == (["yes"], [None])
+
+
 def test_a_score_has_its_words_and_a_true_error(run):
     odd = "a man is holding a singing ."
     usual, strange = run.score_words([A, odd])

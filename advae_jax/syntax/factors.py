@@ -9,6 +9,7 @@ from advae_jax.syntax.roles import ROLES, core_roles
 
 COMMON_HEADS = 10  # of each role; a sentence with another has no value
 _FUTURE, _PAST = word_set("will wo shall 'll"), word_set("was were had did")
+_NEGATIONS = word_set("not n't never cannot")
 _PLURAL = word_set("we they these those many several both few some all most people")
 _SINGULAR = word_set("i he she it this that one each someone everyone nobody something nothing")
 
@@ -19,7 +20,7 @@ def _tense(parse: Parse, root: int) -> str | None:
     word = parse.words[min(verbs)].lower().replace("’", "'") if verbs else ""
     if word in _FUTURE:
         return "future"
-    is_modal = word in word_set("can ca could may might must should would 'd")
+    is_modal = word in word_set("can cannot ca could may might must should would 'd")
     tags = set() if is_modal else {"VBD"} if word in _PAST else verb_tags(word)
     is_present = bool({"VB", "VBZ"} & tags) or word in word_set("am are 'm 're 's 've")
     return None if is_present == ("VBD" in tags) else "present" if is_present else "past"
@@ -47,7 +48,7 @@ def _of_sentence(parse: Parse) -> dict[str, str | None]:
     return found | {
         "subj head": parse.words[subjects[0]].lower(),  # a passive's too
         "tense": _tense(parse, root),
-        "negation": "yes" if beside & {"not", "n't", "never"} else "no",
+        "negation": "yes" if beside & _NEGATIONS else "no",
         "number": _number(parse, subjects[0]),
         "voice": "passive" if parse.labels[subjects[0]].endswith("pass") else "active",
     }
