@@ -9,6 +9,7 @@ from helpers import SMALL_T5
 from advae_jax.errors import UserError
 from advae_jax.priors.gaps import gap_in
 from advae_jax.priors.infilling import Prompt
+from advae_jax.priors.near import NearWords
 from advae_jax.syntax.reading import ClauseReader
 
 pytestmark = pytest.mark.usefixtures("infiller")
@@ -93,6 +94,18 @@ def test_a_distance_is_aimed_at_and_reported(guided, role, last):
         cosine = old @ new / np.linalg.norm(old) / np.linalg.norm(new)
         assert edit.changed and edit.distance == pytest.approx(1 - cosine, abs=1e-4)
     assert last in near[0].text and "near word" in near[0].notes[-1]
+
+
+def test_a_verb_is_near_to_verbs_and_not_to_its_noun(guided):
+    (sentence,) = guided.network.sentences(["He trained them."])
+    (cut,), (clause,) = guided.network.cuts([sentence]), ClauseReader().clauses([sentence.text])
+    words = NearWords(guided.network).swaps(gap_in(sentence, cut, clause, "verb")).words
+    assert "taught" in words[:8] and "railroaded" not in words
+
+
+def test_only_a_verb_of_being_follows_there(guided):
+    edits = guided.resample("There are two reasons for it.", "verb", count=3)
+    assert {edit.text.split()[1] for edit in edits} <= {"exist", "remain", "stand", "lie", "come"}
 
 
 def test_a_near_word_keeps_the_form_and_the_rest_of_its_phrase(guided):

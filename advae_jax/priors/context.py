@@ -20,7 +20,7 @@ from advae_jax.inference.network import HostLatents, Network
 from advae_jax.priors.gaps import Gap, gap_in, stems, words_of
 from advae_jax.priors.infilling import NOISE, load_infiller
 from advae_jax.priors.interface import Generators, Wanted
-from advae_jax.priors.near import NearWords
+from advae_jax.priors.near import NearWords, Swaps
 from advae_jax.syntax.reading import shared_reader
 from advae_jax.syntax.roles import ROLES
 
@@ -53,6 +53,7 @@ class _Search:
     rng: np.random.Generator
     need: int
     distance: float | None
+    stays_near: bool = False  # whether it aims no farther than most near words go
     near: Scored = field(default_factory=dict)  # they are tried with the first round's proposals
     found: list[tuple[Sentence, str]] = field(default_factory=list)
     heads: set[str] = field(default_factory=set)  # of those, in all their forms
@@ -162,20 +163,29 @@ class Context:
         """Where most near words go far enough, they are tried at once. Where even the farthest
         falls well short, none is. In between, they compete with T5's own proposals.
         """
-        at_once = []
         for search in searches:
             gap, swaps = search.gap, self._near_words.swaps(search.gap)
             reached = self._distances(gap, swaps.phrases)
             if distance < reached.max(initial=-1) + 0.15:
-                prompt = gap.prompt(swaps.before, swaps.after)
-                old, *new = load_infiller(self.name).likelihoods(prompt, [swaps.old, *swaps.words])
-                scored = zip(swaps.phrases, new, strict=True)
-                search.near = self._aimed(search, {p: x for p, x in scored if x > old - STRETCH})
-                at_once += [search] if distance <= np.median(reached) else []
-        self._try_in_order([(search, search.untried(search.near)) for search in at_once])
+                search.near = self._aimed(search, self._scored(gap, swaps))
+                search.stays_near = distance <= np.median(reached)
+        self._try_in_order([(one, one.untried(one.near)) for one in searches if one.stays_near])
+
+    def _scored(self, gap: Gap, swaps: Swaps) -> Scored:
+        """The plain prompt tells whether a word fits, and the primed one whether it is meant so.
+
+        Only that tells "attempted" from "helped", for the "tried" of "He tried to lead me".
+        """
+        likelihoods, ends = load_infiller(self.name).likelihoods, (swaps.before, swaps.after)
+        old, *plain = likelihoods(gap.prompt(*ends), [swaps.old, *swaps.words])
+        if not (fitting := np.flatnonzero(np.array(plain) > old - STRETCH)).size:
+            return {}
+        primed = likelihoods(gap.primed(*ends), [swaps.words[at] for at in fitting])
+        return {swaps.phrases[at]: x + plain[at] / 2 for at, x in zip(fitting, primed, strict=True)}
 
     def _round(self, searches: Sequence[_Search], beams: int, pieces: int) -> None:
-        prompts, rngs = [s.gap.prompt() for s in searches], [s.rng for s in searches]
+        prompts = [s.gap.primed() if s.stays_near else s.gap.prompt() for s in searches]
+        rngs = [s.rng for s in searches]
         proposed, queues = load_infiller(self.name).propose(prompts, beams, pieces, rngs), []
         for search, proposals in zip(searches, proposed, strict=True):
             rising = sorted(proposals, key=lambda one: one.score)  # two may give the same phrase

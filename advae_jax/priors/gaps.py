@@ -28,6 +28,7 @@ _PREPOSITIONS = word_set(
     over past since through throughout to toward towards under until upon via with within without"""
 )
 _PARTICLES = word_set("up down out off away back over on in")
+_AFTER_THERE = word_set("exist remain stand lie come follow arise")  # in the place of "be"
 _CUT_SHORT = re.compile(r"\b([a-zA-Z]|[A-Z][a-z])$")  # "Ph" and "St" lack their full stops
 _BEFORE_CONTRACTIONS = word_set("i you he she it we they that")
 _NEGATIVES = word_set("no none nobody nothing neither nor not never")
@@ -115,6 +116,12 @@ class Gap:
         start = self.kept if start is None else start
         before, after = detokenize(self.before + start), detokenize(end + self.after)
         return Prompt(before[:1].upper() + before[1:], after, self.may_begin)
+
+    def primed(self, start: str | None = None, end: str = "") -> Prompt:
+        """`prompt`, after the whole old sentence. T5 then tries to say the same again."""
+        prompt = self.prompt(start, end)
+        old = detokenize(self.sentence.text)
+        return prompt._replace(before=f"{old[:1].upper()}{old[1:]} {prompt.before}")
 
     def may_begin(self, text: str) -> bool:
         if not (words := words_of(text)):
@@ -256,7 +263,11 @@ class VerbGap(Gap):
 
     def _is_sound(self, old: Clause, new: Clause, span: Span) -> bool:
         lemma, dobj = new.group.chain[-1].lemma, old.phrases.get("dobj")
-        if dobj and lemma not in LINKING:
+        opener = old.words[old.group.words[0].index - 1].lower
+        if old.group.chain[-1].lemma == "be" and opener in ("there", "here"):
+            if lemma not in _AFTER_THERE:
+                return False
+        elif dobj and lemma not in LINKING:
             needs_linking = dobj.head.dep == "acomp" and dobj.head.tag.startswith("JJ")
             takes_none = lemma in INTRANSITIVE and new.verb.end == span[1]  # and has no particle
             if needs_linking or (takes_none and dobj.head.dep != "xcomp"):

@@ -16,7 +16,7 @@ from advae_jax.models.guided_advae import TRAITS
 from advae_jax.models.interface import FROZEN
 from advae_jax.priors.gaps import Gap, VerbGap, stems
 from advae_jax.syntax.form import head_word
-from advae_jax.syntax.lexicon import FUNCTION_WORDS, forms, lemma_of, lemmas
+from advae_jax.syntax.lexicon import FUNCTION_WORDS, forms, lemma_of, lemmas, verb_tags
 from advae_jax.syntax.verbs import AUXILIARIES
 from advae_jax.syntax.words import Word
 from advae_jax.text_edits.forms import article
@@ -55,12 +55,17 @@ class NearWords:
         return {name: np.asarray(x) for name, x in self._network.params[FROZEN].items()}
 
     def _words(self, kind: str) -> tuple[list[str], Float[np.ndarray, "words size"]]:
-        """The lemmas of one part of speech or, for "NAME", the names."""
+        """The lemmas of one part of speech or, for "NAME", the names.
+
+        A verb is placed by its past tense. The backbone takes a bare "train" for the noun.
+        """
 
         def is_one(word: str) -> bool:
             if kind == "NAME":  # a shorter one is more often the start of a name: "Kar"
                 is_common = any(lemmas(word.lower(), k) for k in _KINDS.values())
                 return word.istitle() and len(word) > 3 and not is_common
+            if kind == "VERB":
+                return word.islower() and "VBD" in verb_tags(word)
             return word.islower() and word in lemmas(word, kind)
 
         if kind not in self._of_kind:
@@ -70,7 +75,8 @@ class NearWords:
             whole = {at: p[1:] for at, p in enumerate(pieces) if re.fullmatch(r" [a-zA-Z]{2,}", p)}
             banned = FUNCTION_WORDS | AUXILIARIES
             kept = {at: w for at, w in whole.items() if w.lower() not in banned and is_one(w)}
-            self._of_kind[kind] = [*kept.values()], self._frozen["vectors"][[*kept], :-TRAITS]
+            words = [lemma_of(w, "VBD") if kind == "VERB" else w for w in kept.values()]
+            self._of_kind[kind] = words, self._frozen["vectors"][[*kept], :-TRAITS]
         return self._of_kind[kind]
 
     def _neighbours(self, head: Word, gap: Gap) -> list[str]:
@@ -83,10 +89,11 @@ class NearWords:
         if not (kind := "NAME" if is_name else _KINDS.get(tag[:2])):
             return []
         lemma = lemma_of(head.lower, tag) if tag == "NNS" or kind == "VERB" else head.text
+        placed = forms(lemma, "VBD")[0] if kind == "VERB" else lemma
         frozen, (words, vectors) = self._frozen, self._words(kind)
-        meaning = self._network.backbone.embed([lemma])[0] @ frozen["projection"]
+        meaning = self._network.backbone.embed([placed])[0] @ frozen["projection"]
         order = np.argsort(vectors @ ((frozen["centre"] - meaning) * frozen["whitening"]))
-        near = (words[at] for at in order[: 2 * NEIGHBOURS])
+        near = dict.fromkeys(words[at] for at in order[: 2 * NEIGHBOURS])
         new = [w for w in near if not stems(w.lower()) & (gap.taken | stems(head.lower))]
         tag = (
             {"VBP": "VB"}.get(gap.form, gap.form) if isinstance(gap, VerbGap) and gap.form else tag
