@@ -20,7 +20,7 @@ import jax
 import numpy as np
 
 HERE = Path(__file__).resolve().parent.parent
-EDITED, SCORED, RESAMPLED, QUERIES = 2500, 500, 256, 1000  # sentences
+EDITED, SCORED, RESAMPLED, QUERIES = 2500, 2500, 256, 1000  # sentences
 SEEDS, FOR_THE_ERROR = 12, 16
 MOVED = {"bytes": 0}
 

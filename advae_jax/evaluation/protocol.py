@@ -36,6 +36,8 @@ from advae_jax.syntax.parses import Parse, Parser, Spans, expect, lagging, remem
 from advae_jax.syntax.roles import ROLES, core_roles, label_spans, tag_spans
 
 MOST_FOR_FACTORS = 5000  # sentences
+# Of the untrained control, unless the evaluation is full. It seldom ends a sentence, so it is slow.
+CONTROL_SAMPLES = 256
 
 
 @dataclass(frozen=True)
@@ -264,7 +266,8 @@ def evaluate(
     if options.full:
         results["factors"] = score_factors(model, sentences, parses, options.seed)
     if untrained:
-        plain = Options(options.samples, seed=options.seed, progress=options.progress)
+        samples = options.samples if options.full else min(options.samples, CONTROL_SAMPLES)
+        plain = Options(samples, seed=options.seed, progress=options.progress)
         control = score_decoder(untrained, parser, plain, description="Untrained control")
         results["untrained"] = {
             "encoder": score_encoder(untrained, parses, plain)["encoder"],

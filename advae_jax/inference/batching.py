@@ -86,7 +86,8 @@ def in_batches(
 
 def _shapes(lengths: np.ndarray, width: int) -> np.ndarray:
     """The length that each row is padded to."""
-    padded = np.minimum(LENGTHS[np.searchsorted(LENGTHS, lengths)], width)
+    padded = LENGTHS[np.searchsorted(LENGTHS, lengths)]
+    padded = np.where(padded > 0.8 * width, width, padded)  # nearly the widest isn't worth a shape
     if len(lengths) < _WORTH_A_SHAPE:  # single sentences seldom meet a new shape then
         return np.full_like(padded, min(padded.max(initial=32), width))
     for length, longer in pairwise(np.unique(padded)):
