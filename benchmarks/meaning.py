@@ -44,6 +44,7 @@ CHANGES: dict[str, tuple[str, str, str, dict[str, Any]]] = {
     "number": ("singular", "plural", "subj", {"number": "plural"}),
 }
 _GRAMMAR = AUXILIARIES | word_set("not t cannot a an this these that those")
+_PLURAL_OF = {"i": "we", **dict.fromkeys(("he", "she", "it"), "they")}
 # The first seven pairs make the direction, and the others are moved.
 GENDERS = """man woman, boy girl, king queen, father mother, brother sister, husband wife,
 son daughter, uncle aunt, nephew niece, prince princess, actor actress, waiter waitress, monk nun,
@@ -117,13 +118,14 @@ def _content(text: str) -> Counter[str]:
     plain = (
         min([w, *lemmas(w, "VERB"), *lemmas(w, "NOUN")], key=lambda x: (x == w, x)) for w in words
     )
-    return Counter(word for word in plain if word not in _GRAMMAR)
+    return Counter(_PLURAL_OF.get(word, word) for word in plain if word not in _GRAMMAR)
 
 
 def directions(run: Run, args: argparse.Namespace) -> Rows:
     """The pairs are training sentences and their text edits. No rule touches what is moved.
 
-    Nothing else has changed if the other factors and all other words have stayed.
+    Nothing else has changed if the other factors and all other words have stayed. The parser errs,
+    and some subjects have no plural, so the text edit itself is scored too: it is the ceiling.
     """
     parser = remembering(load_parser("en_core_web_sm"))
 
@@ -146,20 +148,21 @@ def directions(run: Run, args: argparse.Namespace) -> Rows:
         pairs = [(edit.sentence, edit.text) for edit in edits if edit.changed][:PAIRS]
         direction = run.direction(*zip(*pairs, strict=True), role)  # type: ignore[call-arg]
         texts = np.compress(factors_of(held)[factor] == before, held)[:MOVED].tolist()
-        results = [edit.text for edit in run.move(texts, direction)]
-        old, new = factors_of(texts), factors_of(results)
-        kept = np.array([_content(a) == _content(b) for a, b in zip(texts, results, strict=True)])
-        for other in CHANGES.keys() - {factor}:
-            kept &= old[other] == new[other]
-        turned = new[factor] == after
-        yield [name, "1", str(len(texts)), number(turned.mean()), number((turned & kept).mean())]
+        ways = {"1": run.move(texts, direction), "text edit": run.edit(texts, **asked)}
+        for way, edits in ways.items():
+            old, new = factors_of(texts), factors_of([edit.text for edit in edits])
+            kept = np.array([_content(edit.sentence) == _content(edit.text) for edit in edits])
+            for other in CHANGES.keys() - {factor}:
+                kept &= old[other] == new[other]
+            shares = (turned := new[factor] == after), turned & kept, kept
+            yield [name, way, str(len(texts)), *(number(share.mean()) for share in shares)]
     men, women = zip(
         *([f"The {w} is here." for w in two.split()] for two in GENDERS.split(",")), strict=True
     )
     direction = run.direction(men[:7], women[:7], "subj")
     for amount in (1.0, 1.5):
         share = np.equal([edit.text for edit in run.move(men[7:], direction, amount)], women[7:])
-        yield ["gender", f"{amount:g}", str(len(share)), "", number(share.mean())]
+        yield ["gender", f"{amount:g}", str(len(share)), "", number(share.mean()), ""]
 
 
 def race(run: Run, args: argparse.Namespace) -> Rows:
@@ -193,7 +196,7 @@ def race(run: Run, args: argparse.Namespace) -> Rows:
 HEADERS = {
     ratings: ["measure", "STS3k, all", "plain", "adversarial", "WordSim-353"],
     rebuilt: ["what", "cases", "rebuilt exactly", "counting each phrase once"],
-    directions: ["factor", "amount", "sentences", "turned", "and nothing else"],
+    directions: ["factor", "amount", "sentences", "turned", "and nothing else", "the rest stayed"],
     race: ["who", "phrases", "seconds"],
 }
 

@@ -102,6 +102,22 @@ def test_a_direction_changes_the_form_and_nothing_else(guided, start, end, role,
     assert guided.move("The engineer repairs a bridge.", direction).text == result
 
 
+def test_a_move_in_form_keeps_the_words_that_only_the_spelling_holds(guided):
+    plural = guided.direction(["The dog barks."], ["The dogs bark."], "subj")
+    edit = guided.move("The engineer from Tromsø repairs a bridge.", plural)
+    assert edit.text == "The engineers from Tromsø repair a bridge."
+    unspelled = edit.z.copy()
+    unspelled[0, guided.settings.model.meaning_size + 1 :] = 0
+    assert "Tromsø" not in guided.decode(unspelled[None])[0]
+
+
+def test_a_move_to_another_meaning_drops_the_spelling(guided):
+    sentence = "The engineer from Tromsø is here."
+    direction = guided.direction([sentence], ["The doctor is here."], "subj")
+    direction[:, guided.settings.model.meaning_size :] = 0
+    assert guided.move(sentence, direction).text == "The doctor is here."
+
+
 def test_interpolations_keep_to_real_words(guided):
     a, b = "The archaeologists catalogued the potsherds.", "A beekeeper reheated the marmalade."
     edits = guided.interpolate(a, b, ["subj", "verb", "dobj"], steps=7)

@@ -11,7 +11,7 @@ from advae_jax.cutting.role_grammar import FRAME
 from advae_jax.data.sentence import Sentence, Span
 from advae_jax.settings import Settings
 from advae_jax.syntax.clauses import Clause
-from advae_jax.syntax.form import lemmatised
+from advae_jax.syntax.form import head_word, lemmatised
 from advae_jax.syntax.reading import shared_reader
 from advae_jax.syntax.roles import ROLES
 
@@ -31,6 +31,10 @@ class ParsedCut(list[int]):
         super().__init__(slot(start) for start, _ in sentence.offsets)
         runs = zip((*ROLES, "frame"), runs_of(sentence, self, FRAME + 1), strict=True)
         self.phrases = [lemmatised(sentence.text, name, own, clause) for name, own in runs]
+        words = {start: word for word, (start, _) in enumerate(sentence.offsets)}
+        heads = enumerate(clause and head_word(clause, role) for role in ROLES)
+        # By slot, the word that its phrase's form belongs to.
+        self.heads = {at: words[one.start] for at, one in heads if one and one.start in words}
 
 
 @dataclass(frozen=True)

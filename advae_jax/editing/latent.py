@@ -1,6 +1,5 @@
 """Latent edits, the papers' experiment: the decoder writes the whole sentence from an edited z."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
@@ -11,6 +10,7 @@ from numpy.random import Generator
 
 from advae_jax.data.sentence import Sentence
 from advae_jax.editing import candidates, draws
+from advae_jax.editing.respelling import in_real_words, moved
 from advae_jax.editing.results import Edit, Edits, negation
 from advae_jax.editing.role_map import Choice
 from advae_jax.inference.network import HostLatents, Network
@@ -27,7 +27,6 @@ NOT_REBUILT = (
 OTHER_NOT_REBUILT = (
     "The model doesn't rebuild the other sentence, so what it gave may differ from its words."
 )
-_WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]*)*")
 
 
 def _warned(edits: Edits, rows: Iterable[int], warning: str) -> Edits:
@@ -73,7 +72,8 @@ class LatentEditor:
         weights = shares[:, None, None] * self.choice.mask[:, None]
         edited, z = (1 - weights) * start + weights * end, np.stack([start] * steps)
         nearest = np.asarray(np.where(weights > 0.5, end, start))
-        put_back = self._in_real_words(edited, nearest, [f"{a.text} {b.text}"] * steps)
+        sources = [f"{a.text} {b.text}"] * steps
+        put_back = in_real_words(self.network, edited, self.choice.mask, nearest, sources)
         changes = [f"{share:.0%} of {self.choice.label}" for share in shares]
         edits = self._edits(
             [a] * steps, z, edited, changes, [rng] * steps, [b] * steps, np.stack([end] * steps)
@@ -83,9 +83,9 @@ class LatentEditor:
     def moves(
         self, sentences: Sequence[Sentence], along: Direction, amount: float, rngs: Generators
     ) -> Edits:
-        z = self.network.means(sentences)
-        edited = self._moved(z, np.float32(amount) * along)
-        put_back = self._in_real_words(edited, z, [sentence.text for sentence in sentences])
+        z, sources = self.network.means(sentences), [sentence.text for sentence in sentences]
+        edited = moved(self.network, sentences, z, np.float32(amount) * along)
+        put_back = in_real_words(self.network, edited, self.choice.mask, z, sources)
         changes = [f"move {self.choice.label} by {amount:g}"] * len(sentences)
         return _warned(self._edits(sentences, z, edited, changes, rngs), put_back, NO_REAL_WORDS)
 
@@ -97,46 +97,12 @@ class LatentEditor:
         edited, put_back = z.copy(), []
         edited[:, chosen, dimension] = np.array(values)[:, None]
         if dimension < self.network.settings.model.meaning_size:
-            edited[..., dimension + 1 :] = self._moved(z, edited - z)[..., dimension + 1 :]
-            put_back = self._in_real_words(edited, z, [sentence.text] * count)
+            respelled = moved(self.network, [sentence] * count, z, edited - z)
+            edited[..., dimension + 1 :] = respelled[..., dimension + 1 :]
+            put_back = in_real_words(self.network, edited, chosen, z, [sentence.text] * count)
         changes = [f"dimension {dimension} of {self.choice.label} = {value:g}" for value in values]
         edits = self._edits([sentence] * count, z, edited, changes, [rng] * count)
         return _warned(edits, put_back, NO_REAL_WORDS)
-
-    def _moved(self, z: HostLatents, step: np.ndarray) -> HostLatents:
-        """A variable's spelling is that of its old phrase, and would bring that phrase back.
-
-        So it fades with the step's length.
-        """
-        is_spelling = np.arange(z.shape[2]) > self.network.settings.model.meaning_size
-        length = np.linalg.norm(step, axis=-1, keepdims=True) / self.network.model.spelling_fades_in
-        faded = length.clip(0, 1) * is_spelling
-        return np.asarray(z * (1 - faded) + step, np.float32)
-
-    def _in_real_words(
-        self, edited: HostLatents, nearest: HostLatents, sources: Sequence[str]
-    ) -> list[int]:
-        """Half a spelling can give half a word. Where it does, and the meanings can do without
-        it, it goes from `edited`. The rows that are no better then become the `nearest` real
-        sentence's, and are returned. A word of the `sources` counts as real.
-        """
-        network, model, chosen = self.network, self.network.settings.model, self.choice.mask
-        if not model.backbone:
-            return []
-
-        def is_real(text: str, source: str) -> bool:
-            new = set(_WORD.findall(text.lower())) - set(_WORD.findall(source.lower()))
-            return all(map(network.backbone.knows, new))
-
-        def unreal() -> list[int]:
-            found = map(is_real, network.generate_text(edited), sources)
-            return [row for row, real in enumerate(found) if not real]
-
-        for row in unreal():
-            edited[row, chosen, model.meaning_size + 1 :] = 0
-        for row in (rows := unreal()):
-            edited[row, chosen] = nearest[row, chosen]
-        return rows
 
     def _not_rebuilt(
         self, others: Sequence[Sentence], z: HostLatents, texts: list[str]
@@ -161,7 +127,7 @@ class LatentEditor:
         network, seeds = self.network, draws.seeds(rngs)
         plain, texts = (network.generate_text(x, seeds=seeds, **self.decoding) for x in (z, edited))
         lost = () if others_z is None else self._not_rebuilt(others, others_z, texts)
-        edits, moved = Edits(), distances(network, z, edited, self.choice.mask).tolist()
+        edits, how_far = Edits(), distances(network, z, edited, self.choice.mask).tolist()
         for row, (sentence, other) in enumerate(zip_longest(sentences, others)):
             notes = [note for one in (sentence, other) if one for note in notes_on(network, one)]
             if not network.is_rebuilt(sentence, plain[row]):
@@ -180,7 +146,7 @@ class LatentEditor:
                     changed=texts[row] != plain[row],
                     negation=negation(plain[row], texts[row]),
                     z=edited[row],
-                    distance=moved[row],
+                    distance=how_far[row],
                 )
             )
         return edits

@@ -510,8 +510,8 @@ class Run:
         **decoding: Unpack[Decoding],
     ) -> Edit | Edits:
         """Adds `amount` times a direction to each sentence's z. A variable's spelling would bring
-        the old words back, so it fades as the variable moves, and is gone after a step of length 1
-        or, in `guided`, of 3.
+        the old words back, so it fades as the variable moves, and is gone after a step of length 1.
+        `guided` keeps as much of it as brings the words nearest to the moved meaning.
         """
         along, (amount,) = checks.direction(direction, self.latent_shape), checks.finite([amount])
         read, options = checks.carried(sentences, self.network), checks.decoding(**decoding)

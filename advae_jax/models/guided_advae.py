@@ -60,8 +60,6 @@ class BackboneWords(Embedding):
 
 
 class GuidedADVAE(SpelledADVAE):
-    spelling_fades_in: ClassVar[float] = 0.75 * FORM
-
     @property
     def projected_size(self) -> int:
         return self.settings.meaning_size - len(FORMS)

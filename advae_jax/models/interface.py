@@ -80,7 +80,6 @@ class SentenceVAE(nn.Module):
     has_attention: ClassVar[bool] = False
     variable_names: ClassVar[tuple[str, ...]] = ()  # if the family itself gives each a part to play
     has_spelling: ClassVar[bool] = False  # dimensions after a variable's meaning that only spell
-    spelling_fades_in: ClassVar[float] = 1.0  # the length of a move after which it is gone
     # False where a variable's prior reads variables that the posterior drew from that variable.
     closed_form_kl_is_exact: ClassVar[bool] = True
 
