@@ -23,13 +23,13 @@ from advae_jax.tables import Table, to_markdown
 
 WARM_UP = 1000  # sentences
 SHORT = 50  # characters
+WITH_CORPUS = ("neighbours", "search")  # which they hold whole
 NEEDED = {
     **dict.fromkeys(("swap", "resample"), "--variable=subj"),
     "edit": "--tense=past",
     "interpolate": "--steps=3",
     "traverse": "--variable=subj --dimension=0 --steps=3",
     "move": "--start={folder}/start.txt --end={folder}/end.txt --variable=verb",
-    "neighbours": "--corpus={file}",
 }
 
 
@@ -58,7 +58,9 @@ def measured(command: str, lines: list[str], more: list[str]) -> dict[str, float
 def main() -> None:
     flags = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     flags.add_argument("text", type=Path)
-    flags.add_argument("--commands", nargs="+", default=[c for c in COMMANDS if c != "neighbours"])
+    flags.add_argument(
+        "--commands", nargs="+", default=[c for c in COMMANDS if c not in WITH_CORPUS]
+    )
     flags.add_argument("--sizes", nargs="+", type=int, default=[10_000, 100_000])
     args, more = flags.parse_known_args()
     if not any(flag.startswith(("--workdir", "--pretrained")) for flag in more):
