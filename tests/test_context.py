@@ -103,6 +103,11 @@ def test_a_verb_is_near_to_verbs_and_not_to_its_noun(guided):
     assert "taught" in words[:8] and "railroaded" not in words
 
 
+def test_a_near_change_keeps_a_negative_word(guided):
+    edit = guided.resample("He gave up none of his projects.", "dobj", distance=0)
+    assert edit.changed and edit.text.startswith("He gave up no ")
+
+
 def test_only_a_verb_of_being_follows_there(guided):
     edits = guided.resample("There are two reasons for it.", "verb", count=3)
     assert {edit.text.split()[1] for edit in edits} <= {"exist", "remain", "stand", "lie", "come"}
@@ -190,6 +195,9 @@ def test_the_frame_and_samples_are_refused(guided):
         ("dobj", "a shoe", None),  # the old head
         ("dobj", "company cars", None),  # an echo
         ("dobj", "no bread", None),
+        ("dobj", "an oven", "an oven"),
+        ("dobj", "an tribute", None),
+        ("subj", "the comp", None),  # a scrap of the old word
         ("subj", "the bakery", "The bakery"),
         ("verb", "made", "makes"),
         ("verb", "sold", None),

@@ -7,6 +7,7 @@ and last for the parse of the sentence that has it.
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import pairwise
 
 from advae_jax.cutting.interface import Cut
 from advae_jax.data.detokenizer import detokenize
@@ -20,6 +21,7 @@ from advae_jax.syntax.roles import ROLES
 from advae_jax.syntax.verbs import AUXILIARIES, BASE, FINITE, MODAL, Verb
 from advae_jax.syntax.words import Word
 from advae_jax.text_edits.chains import INTRANSITIVE, LINKING, voice_of, without_do
+from advae_jax.text_edits.forms import article
 
 LONG_WORD = 5  # letters. Even a function word of this length is an echo if it is repeated.
 _PREPOSITIONS = word_set(
@@ -31,7 +33,7 @@ _PARTICLES = word_set("up down out off away back over on in")
 _AFTER_THERE = word_set("exist remain stand lie come follow arise")  # in the place of "be"
 _CUT_SHORT = re.compile(r"\b([a-zA-Z]|[A-Z][a-z])$")  # "Ph" and "St" lack their full stops
 _BEFORE_CONTRACTIONS = word_set("i you he she it we they that")
-_NEGATIVES = word_set("no none nobody nothing neither nor not never")
+NEGATIVES = word_set("no none nobody nothing neither nor not never")
 # A pronoun would be no new head word, and the others lead out of the phrase, into a clause.
 _IN_NO_PHRASE = (AUXILIARIES - {"s", "d", "m", "r"}) | word_set(
     """i me you he him she it we us they them there here who whom whose what which when where why
@@ -127,7 +129,7 @@ class Gap:
         if not (words := words_of(text)):
             return not text.strip(" $")
         *earlier, last = words
-        if last in _IN_NO_PHRASE or last in _NEGATIVES or stems(last) & self.taken:
+        if last in _IN_NO_PHRASE or last in NEGATIVES or stems(last) & self.taken:
             return False
         if self.role == "subj" and _is_adverb(last):  # "Finally" would crowd the nouns out
             return False
@@ -147,7 +149,14 @@ class Gap:
             return None
         if _CUT_SHORT.search(text) or (self._old_words and words[-1] in stems(self._old_words[-1])):
             return None
-        return self.cased(self.kept + text)
+        pairs = pairwise(text.split())
+        if any(a.lower() in ("a", "an") and article(b) not in (a.lower(), None) for a, b in pairs):
+            return None
+        return None if self.is_scrap(words[-1]) else self.cased(self.kept + text)
+
+    def is_scrap(self, word: str) -> bool:
+        """Whether it is only the start of an old word, as "Sark" is of "Sarkozy"."""
+        return len(word) > 2 and any(old.startswith(word) for old in {*self._old_words} - {word})
 
     def cased(self, phrase: str) -> str:
         if self.sentence.text.islower():
@@ -241,7 +250,7 @@ class VerbGap(Gap):
         word, *rest = text.lower().split()
         if rest:
             return bool(verb_tags(word)) and " ".join(rest) in _PARTICLES
-        is_other = word in _IN_NO_PHRASE or word in _NEGATIVES or word in FUNCTION_WORDS
+        is_other = word in _IN_NO_PHRASE or word in NEGATIVES or word in FUNCTION_WORDS
         return word.isalpha() and not is_other and not stems(word) & self.taken
 
     def phrase(self, text: str) -> str | None:
@@ -342,6 +351,6 @@ def gap_in(sentence: Sentence, cut: Cut, clause: Clause | None, role: str) -> Ga
             return PronounGap(sentence, cut, clause, role, span)
     # "Nobody came" and "has no money" stay negative.
     words = gap.old.split()[: 1 + (role == "pobj")]
-    if words and words[-1].lower() in _NEGATIVES:
+    if words and words[-1].lower() in NEGATIVES:
         return replace(gap, kept=" ".join([*words[:-1], "no "]))
     return gap

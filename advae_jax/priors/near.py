@@ -14,7 +14,7 @@ from advae_jax.data.pieces import Pieces
 from advae_jax.inference.network import Network
 from advae_jax.models.guided_advae import TRAITS
 from advae_jax.models.interface import FROZEN
-from advae_jax.priors.gaps import Gap, VerbGap, stems
+from advae_jax.priors.gaps import NEGATIVES, Gap, VerbGap, stems
 from advae_jax.syntax.form import head_word
 from advae_jax.syntax.lexicon import FUNCTION_WORDS, forms, lemma_of, lemmas, verb_tags
 from advae_jax.syntax.verbs import AUXILIARIES
@@ -94,16 +94,17 @@ class NearWords:
         meaning = self._network.backbone.embed([placed])[0] @ frozen["projection"]
         order = np.argsort(vectors @ ((frozen["centre"] - meaning) * frozen["whitening"]))
         near = dict.fromkeys(words[at] for at in order[: 2 * NEIGHBOURS])
-        new = [w for w in near if not stems(w.lower()) & (gap.taken | stems(head.lower))]
+        taken = gap.taken | stems(head.lower)
+        new = [w for w in near if not (stems(w.lower()) & taken or gap.is_scrap(w.lower()))]
         tag = (
             {"VBP": "VB"}.get(gap.form, gap.form) if isinstance(gap, VerbGap) and gap.form else tag
         )
         return [forms(word, tag)[0] if tag in _INFLECTED else word for word in new[:NEIGHBOURS]]
 
     def swaps(self, gap: Gap) -> Swaps:
-        """It has no words if the parser finds no head in the gap, or one such as a number."""
+        """It has no words if the parser finds no head in the gap, or one such as "3" or "none"."""
         head, (start, end) = gap.clause and head_word(gap.clause, gap.role), gap.span
-        if not head or not start <= head.start < end:
+        if not head or not start <= head.start < end or head.lower in NEGATIVES:
             return Swaps("", [], "")
         words, text = self._neighbours(head, gap), gap.sentence.text
         if isinstance(gap, VerbGap):  # which knows how to inflect them
