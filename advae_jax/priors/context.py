@@ -53,7 +53,6 @@ class _Search:
     rng: np.random.Generator
     need: int
     distance: float | None
-    stays_near: bool = False  # whether it aims no farther than most near words go
     near: Scored = field(default_factory=dict)  # they are tried with the first round's proposals
     found: list[tuple[Sentence, str]] = field(default_factory=list)
     heads: set[str] = field(default_factory=set)  # of those, in all their forms
@@ -163,13 +162,14 @@ class Context:
         """Where most near words go far enough, they are tried at once. Where even the farthest
         falls well short, none is. In between, they compete with T5's own proposals.
         """
+        at_once = []
         for search in searches:
             gap, swaps = search.gap, self._near_words.swaps(search.gap)
             reached = self._distances(gap, swaps.phrases)
             if distance < reached.max(initial=-1) + 0.15:
                 search.near = self._aimed(search, self._scored(gap, swaps))
-                search.stays_near = distance <= np.median(reached)
-        self._try_in_order([(one, one.untried(one.near)) for one in searches if one.stays_near])
+                at_once += [search] if distance <= np.median(reached) else []
+        self._try_in_order([(search, search.untried(search.near)) for search in at_once])
 
     def _scored(self, gap: Gap, swaps: Swaps) -> Scored:
         """The plain prompt tells whether a word fits, and the primed one whether it is meant so.
@@ -184,8 +184,7 @@ class Context:
         return {swaps.phrases[at]: x + plain[at] / 2 for at, x in zip(fitting, primed, strict=True)}
 
     def _round(self, searches: Sequence[_Search], beams: int, pieces: int) -> None:
-        prompts = [s.gap.primed() if s.stays_near else s.gap.prompt() for s in searches]
-        rngs = [s.rng for s in searches]
+        prompts, rngs = [s.gap.prompt() for s in searches], [s.rng for s in searches]
         proposed, queues = load_infiller(self.name).propose(prompts, beams, pieces, rngs), []
         for search, proposals in zip(searches, proposed, strict=True):
             rising = sorted(proposals, key=lambda one: one.score)  # two may give the same phrase

@@ -119,7 +119,7 @@ class Gap:
         before, after = detokenize(self.before + start), detokenize(end + self.after)
         return Prompt(before[:1].upper() + before[1:], after, self.may_begin)
 
-    def primed(self, start: str | None = None, end: str = "") -> Prompt:
+    def primed(self, start: str, end: str) -> Prompt:
         """`prompt`, after the whole old sentence. T5 then tries to say the same again."""
         prompt = self.prompt(start, end)
         old = detokenize(self.sentence.text)
