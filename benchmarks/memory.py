@@ -30,6 +30,7 @@ NEEDED = {
     "interpolate": "--steps=3",
     "traverse": "--variable=subj --dimension=0 --steps=3",
     "move": "--start={folder}/start.txt --end={folder}/end.txt --variable=verb",
+    "neighbours": "--corpus={file}",
 }
 
 
