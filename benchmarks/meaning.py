@@ -149,8 +149,9 @@ def directions(run: Run, args: argparse.Namespace) -> Rows:
         direction = run.direction(*zip(*pairs, strict=True), role)  # type: ignore[call-arg]
         texts = np.compress(factors_of(held)[factor] == before, held)[:MOVED].tolist()
         ways = {"1": run.move(texts, direction), "text edit": run.edit(texts, **asked)}
+        old = factors_of(texts)
         for way, edits in ways.items():
-            old, new = factors_of(texts), factors_of([edit.text for edit in edits])
+            new = factors_of([edit.text for edit in edits])
             kept = np.array([_content(edit.sentence) == _content(edit.text) for edit in edits])
             for other in CHANGES.keys() - {factor}:
                 kept &= old[other] == new[other]

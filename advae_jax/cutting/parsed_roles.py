@@ -31,10 +31,9 @@ class ParsedCut(list[int]):
         super().__init__(slot(start) for start, _ in sentence.offsets)
         runs = zip((*ROLES, "frame"), runs_of(sentence, self, FRAME + 1), strict=True)
         self.phrases = [lemmatised(sentence.text, name, own, clause) for name, own in runs]
-        words = {start: word for word, (start, _) in enumerate(sentence.offsets)}
         heads = enumerate(clause and head_word(clause, role) for role in ROLES)
-        # By slot, the word that its phrase's form belongs to.
-        self.heads = {at: words[one.start] for at, one in heads if one and one.start in words}
+        # By slot, the first character of the word that its phrase's form belongs to.
+        self.head_starts = {at: head.start for at, head in heads if head}
 
 
 @dataclass(frozen=True)

@@ -43,9 +43,10 @@ def _spells_a_head(
     found = np.zeros((len(sentences), model.num_variables, model.spelling_blocks), bool)
     for blocks, sentence, cut in zip(found, sentences, network.cuts(sentences), strict=True):
         owners = [word for word in network.vocabulary.owners(sentence) if word != NO_WORD]
-        for slot, head in cast(ParsedCut, cut).heads.items():
-            own = np.array([word for word in owners if cut[word] == slot])
-            blocks[slot, np.flatnonzero(own == head) % model.spelling_blocks] = True
+        offsets = sentence.offsets
+        for slot, head_start in cast(ParsedCut, cut).head_starts.items():
+            starts = np.array([offsets[word][0] for word in owners if cut[word] == slot])
+            blocks[slot, np.flatnonzero(starts == head_start) % model.spelling_blocks] = True
     spelling = found.repeat(model.block_size, axis=2)
     return np.pad(spelling, ((0, 0), (0, 0), (model.meaning_size + 1, 0)))
 

@@ -181,7 +181,8 @@ class Context:
         if not (fitting := np.flatnonzero(np.array(plain) > old - STRETCH)).size:
             return {}
         primed = likelihoods(gap.primed(*ends), [swaps.words[at] for at in fitting])
-        return {swaps.phrases[at]: x + plain[at] / 2 for at, x in zip(fitting, primed, strict=True)}
+        phrases = swaps.phrases
+        return {phrases[at]: x + plain[at] / 2 for at, x in zip(fitting, primed, strict=True)}
 
     def _round(self, searches: Sequence[_Search], beams: int, pieces: int) -> None:
         prompts, rngs = [s.gap.prompt() for s in searches], [s.rng for s in searches]
