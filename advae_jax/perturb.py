@@ -9,6 +9,7 @@ swap, interpolate and similarity take them two by two, or from two columns.
 """
 
 import argparse
+import gc
 import itertools
 import json
 import logging
@@ -338,7 +339,7 @@ def _parts(commands: "Commands", counts: Counter[str]) -> Iterator[list[Item]]:
                 _rows(commands), args.command in IN_PAIRS, is_text and not args.texts, read
             )
         )
-    steps = dict.fromkeys(("interpolate", "traverse"), args.steps // 5 or 1)
+    steps = dict.fromkeys(("interpolate", "traverse"), args.steps)
     each = {"resample": args.count or 1, **steps}.get(args.command, 1)
     if not args.meanings:  # a z with its spelling is large
         each *= 1 + commands.run.settings.model.spelling_blocks // 8
@@ -350,6 +351,9 @@ def _parts(commands: "Commands", counts: Counter[str]) -> Iterator[list[Item]]:
             counts.update(rows=len(part), marked=len(marked))
             yield part
             bar.update(len(part))
+            # Parses refer to themselves, and Python lets 150 MB of old ones pile up.
+            if counts["rows"] % (2 * AT_ONCE) < len(part):
+                gc.collect()
 
 
 def _cell(value: Any) -> Any:

@@ -44,6 +44,20 @@ def test_several_variables_and_many_sentences(run):
     assert run.swap([], [], 0) == []
 
 
+def test_a_list_of_walks_is_each_walk_in_turn(run):
+    def told(edits):
+        return [(edit.sentence, edit.other, edit.change, edit.text) for edit in edits]
+
+    both = run.interpolate([A, B], [B, A], 1, steps=3)
+    assert [edit.row for edit in both] == [0, 0, 0, 1, 1, 1]
+    assert told(both) == told(run.interpolate(A, B, 1, 3) + run.interpolate(B, A, 1, 3))
+    apart = [edit for one in (A, B) for edit in run.traverse(one, 1, 2, [-4, 4])]
+    both = run.traverse([A, B], 1, 2, [-4, 4])
+    assert told(both) == told(apart)
+    np.testing.assert_allclose([e.z for e in both], [e.z for e in apart], atol=1e-5)
+    assert run.interpolate([], []) == run.traverse([], 1, 2) == []
+
+
 def test_new_counts_compile_nothing(run, caplog):
     for count in (1, 65):
         run.resample([A] * count, 0)

@@ -3,8 +3,8 @@
 import dataclasses
 from argparse import Namespace
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -158,23 +158,19 @@ class Commands:
         columns = [self.run.swap(a, b, *choice, **options) for choice in self._choices()]
         return _of_edits([x for column in columns for x in enumerate(column)], self.args.faithful)
 
-    def _walks(self, walk: Callable[..., Edits], starts: Iterable[Any], *line: Any) -> Output:
+    def _walks(self, walk: Callable[..., Edits], *line: Any) -> Output:
         """All the steps from one sentence or pair, for each choice, before those from the next."""
-        owned = [
-            (owner, edit)
-            for owner, start in enumerate(starts)
-            for choice, seed in self._choices()
-            for edit in walk(*start, choice, *line, seed, **self._decoding)
-        ]
-        return _of_edits(owned)
+        walks = (walk(choice, *line, seed, **self._decoding) for choice, seed in self._choices())
+        owned = [(edit.row or 0, edit) for edits in walks for edit in edits]
+        return _of_edits(sorted(owned, key=lambda pair: pair[0]))
 
     def interpolate(self, a: list[Sentence], b: list[Sentence]) -> Output:
-        return self._walks(self.run.interpolate, zip(a, b, strict=True), self.args.steps)
+        return self._walks(partial(self.run.interpolate, a, b), self.args.steps)
 
     def traverse(self, sentences: list[Sentence]) -> Output:
         steps = checks.whole_number("steps", self.args.steps, 2, checks.MOST_STEPS)
         values = np.linspace(-3, 3, steps)
-        return self._walks(self.run.traverse, zip(sentences), self.args.dimension, values)
+        return self._walks(partial(self.run.traverse, sentences), self.args.dimension, values)
 
     def _sentences_in(self, path: Path) -> Iterator[Sentence]:
         """All but the empty ones. A direction from only some of the others would mislead."""

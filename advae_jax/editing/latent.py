@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
-from numpy.random import Generator
 
 from advae_jax.data.sentence import Sentence
 from advae_jax.editing import candidates, draws
@@ -27,6 +26,16 @@ NOT_REBUILT = (
 OTHER_NOT_REBUILT = (
     "The model doesn't rebuild the other sentence, so what it gave may differ from its words."
 )
+
+T = TypeVar("T")
+
+
+def _repeated(rows: Sequence[T], times: int) -> list[T]:
+    return [row for row in rows for _ in range(times)]
+
+
+def _in_groups(edits: Edits, size: int) -> list[Edits]:
+    return [Edits(edits[at : at + size]) for at in range(0, len(edits), size)]
 
 
 def _warned(edits: Edits, rows: Iterable[int], warning: str) -> Edits:
@@ -60,25 +69,25 @@ class LatentEditor:
         )
         means = self.network.means(sentences)
         edited = how.prior.redraw(sentences, means, wanted, rngs)
-        z, rngs = np.repeat(means, how.each, axis=0), [rng for rng in rngs for _ in range(how.each)]
-        repeated = [sentence for sentence in sentences for _ in range(how.each)]
-        flat = self._edits(repeated, z, edited, [f"resample {self.choice.label}"] * len(z), rngs)
+        z, changes = np.repeat(means, how.each, axis=0), [f"resample {self.choice.label}"]
+        sentences, rngs = _repeated(sentences, how.each), _repeated(rngs, how.each)
+        flat = self._edits(sentences, z, edited, changes * len(z), rngs)
         flat = _warned(flat, np.flatnonzero((edited == z).all(axis=(1, 2))), NOTHING_FITS)
-        return [Edits(flat[at : at + how.each]) for at in range(0, len(flat), how.each)]
+        return _in_groups(flat, how.each)
 
-    def interpolation(self, a: Sentence, b: Sentence, steps: int, rng: Generator) -> Edits:
-        shares = np.linspace(0, 1, steps, dtype=np.float32)
-        start, end = self.network.means([a, b])
+    def interpolations(
+        self, firsts: Sequence[Sentence], seconds: Sequence[Sentence], steps: int, rngs: Generators
+    ) -> list[Edits]:
+        shares = np.tile(np.linspace(0, 1, steps, dtype=np.float32), len(firsts))
+        start, end = (np.repeat(self.network.means(x), steps, axis=0) for x in (firsts, seconds))
+        firsts, seconds = _repeated(firsts, steps), _repeated(seconds, steps)
         weights = shares[:, None, None] * self.choice.mask[:, None]
-        edited, z = (1 - weights) * start + weights * end, np.stack([start] * steps)
-        nearest = np.asarray(np.where(weights > 0.5, end, start))
-        sources = [f"{a.text} {b.text}"] * steps
+        edited, nearest = (1 - weights) * start + weights * end, np.where(weights > 0.5, end, start)
+        sources = [f"{a.text} {b.text}" for a, b in zip(firsts, seconds, strict=True)]
         put_back = in_real_words(self.network, edited, self.choice.mask, nearest, sources)
         changes = [f"{share:.0%} of {self.choice.label}" for share in shares]
-        edits = self._edits(
-            [a] * steps, z, edited, changes, [rng] * steps, [b] * steps, np.stack([end] * steps)
-        )
-        return _warned(edits, put_back, NO_REAL_WORDS)
+        edits = self._edits(firsts, start, edited, changes, _repeated(rngs, steps), seconds, end)
+        return _in_groups(_warned(edits, put_back, NO_REAL_WORDS), steps)
 
     def moves(
         self, sentences: Sequence[Sentence], along: Direction, amount: float, rngs: Generators
@@ -89,20 +98,21 @@ class LatentEditor:
         changes = [f"move {self.choice.label} by {amount:g}"] * len(sentences)
         return _warned(self._edits(sentences, z, edited, changes, rngs), put_back, NO_REAL_WORDS)
 
-    def traversal(
-        self, sentence: Sentence, dimension: int, values: Sequence[float], rng: Generator
-    ) -> Edits:
+    def traversals(
+        self, starts: Sequence[Sentence], dimension: int, values: Sequence[float], rngs: Generators
+    ) -> list[Edits]:
         count, chosen = len(values), self.choice.mask
-        z = np.repeat(self.network.means([sentence]), count, axis=0)
+        z = np.repeat(self.network.means(starts), count, axis=0)
+        sentences, values = _repeated(starts, count), [*values] * len(starts)
         edited, put_back = z.copy(), []
         edited[:, chosen, dimension] = np.array(values)[:, None]
         if dimension < self.network.settings.model.meaning_size:
-            respelled = moved(self.network, [sentence] * count, z, edited - z)
+            respelled = moved(self.network, sentences, z, edited - z)
             edited[..., dimension + 1 :] = respelled[..., dimension + 1 :]
-            put_back = in_real_words(self.network, edited, chosen, z, [sentence.text] * count)
+            put_back = in_real_words(self.network, edited, chosen, z, [s.text for s in sentences])
         changes = [f"dimension {dimension} of {self.choice.label} = {value:g}" for value in values]
-        edits = self._edits([sentence] * count, z, edited, changes, [rng] * count)
-        return _warned(edits, put_back, NO_REAL_WORDS)
+        edits = self._edits(sentences, z, edited, changes, _repeated(rngs, count))
+        return _in_groups(_warned(edits, put_back, NO_REAL_WORDS), count)
 
     def _not_rebuilt(
         self, others: Sequence[Sentence], z: HostLatents, texts: list[str]

@@ -75,7 +75,7 @@ class Edit(Shown):
     negation: str | None  # "added" or "removed", if the edit did that
     _: KW_ONLY
     warnings: tuple[str, ...] = ()  # why the edit was declined, and so changes nothing
-    row: int | None = None  # of a resample: its sentence's place in the list, from 0
+    row: int | None = None  # of a resample or a walk: its sentence's place in the list, from 0
     # What `text` was decoded from. Of a text edit, its encoding; NaN if the model can't read it.
     z: Float[np.ndarray, "variables size"] = field(default=_Lazy(), compare=False)  # type: ignore[arg-type]
     # How far the edit moved its variables: 1 − the cosine of their meanings before and after.

@@ -458,19 +458,22 @@ class Run:
 
     def interpolate(
         self,
-        a: str,
-        b: str,
+        a: Sentences,
+        b: Sentences,
         variable: Variables | None = None,
         steps: int = 5,
         seed: Seed = 0,
         **decoding: Unpack[Decoding],
     ) -> Edits:
-        """`steps` points on the line from a to b, both ends included, in all variables or some."""
-        first, second = checks.carried([a, b], self.network)
+        """`steps` points on the line from a to b, both ends included, in all variables or some.
+
+        Lists are paired as in `swap`. Each pair's points come in turn, with that pair's `row`.
+        """
+        first, second = checks.paired([a, b], [checks.carried(x, self.network) for x in (a, b)])
         steps = checks.whole_number("steps", steps, 2, checks.MOST_STEPS)
-        choice, (rng,) = self._some_or_all(variable), _draws(seed).of([first])
+        choice, rngs = self._some_or_all(variable), _draws(seed).of(first)
         editor = LatentEditor(self.network, choice, checks.decoding(**decoding))
-        return editor.interpolation(first, second, steps, rng)
+        return Edits.of_rows(editor.interpolations(first, second, steps, rngs))
 
     def direction(
         self, start: Sentences, end: Sentences, variable: Variables | None = None
@@ -521,7 +524,7 @@ class Run:
 
     def traverse(
         self,
-        sentence: str,
+        sentence: Sentences,
         variable: Variables,
         dimension: int,
         values: Iterable[float] = (-3, -2, -1, 0, 1, 2, 3),
@@ -529,13 +532,13 @@ class Run:
         **decoding: Unpack[Decoding],
     ) -> Edits:
         """The sentence with one dimension of `variable` set to each of `values`. As in `move`, the
-        variable's spelling fades.
+        variable's spelling fades. Of a list, each sentence's edits come in turn, with its `row`.
         """
-        (read,), choice = checks.carried([sentence], self.network), self._role_map.choose(variable)
+        read, choice = checks.carried(sentence, self.network), self._role_map.choose(variable)
         dimension = checks.whole_number("dimension", dimension, 0, self.latent_shape[1] - 1)
-        (rng,) = _draws(seed).of([read])
         editor = LatentEditor(self.network, choice, checks.decoding(**decoding))
-        return editor.traversal(read, dimension, checks.finite(values), rng)
+        walks = editor.traversals(read, dimension, checks.finite(values), _draws(seed).of(read))
+        return Edits.of_rows(walks)
 
     # Studies
 
