@@ -103,6 +103,14 @@ def test_a_verb_is_near_to_verbs_and_not_to_its_noun(guided):
     assert "taught" in words[:8] and "railroaded" not in words
 
 
+@pytest.mark.parametrize("text", ["They are probably late.", "They're probably late."])
+def test_be_is_near_to_linking_verbs_whichever_phrase_an_adverb_joins(guided, text):
+    edit = guided.resample(text, "verb", distance=0)
+    assert re.fullmatch(
+        r"They (seem|appear|become|remain|stay|look|feel|get|come) probably late\.", edit.text
+    )
+
+
 def test_a_near_change_keeps_a_negative_word(guided):
     edit = guided.resample("He gave up none of his projects.", "dobj", distance=0)
     assert edit.changed and edit.text.startswith("He gave up no ")

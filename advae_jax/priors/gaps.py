@@ -177,11 +177,12 @@ class Gap:
         inside = [start <= at < end for at, _ in new.offsets]
         if inside != [one == slot for one in cut]:
             return False
-        old, now = (
-            [(word, one) for word, one in zip(sentence.words, slots, strict=True) if one != slot]
-            for sentence, slots in ((self.sentence, self.cut), (new, cut))
-        )
-        return old == now
+        return self._others(self.sentence, self.cut) == self._others(new, cut)
+
+    def _others(self, sentence: Sentence, cut: Cut) -> list[tuple[str, int]]:
+        """The words outside the role, each with its slot."""
+        words = zip(sentence.words, cut, strict=True)
+        return [(word, slot) for word, slot in words if slot != ROLES.index(self.role)]
 
     def _span_of(self, phrase: str) -> Span:
         return len(self.before), len(self.before + phrase)
@@ -266,14 +267,20 @@ class VerbGap(Gap):
             return None
         return self.cased(self.kept + " ".join([word, *particle]))
 
+    def _others(self, sentence: Sentence, cut: Cut) -> list[tuple[str, int]]:
+        """Less an adverb that comes next: the parser gives it to "is", but not to "seems"."""
+        last = max((at for at, slot in enumerate(cut) if slot == ROLES.index("verb")), default=-1)
+        adverbs = [word for word in sentence.words[last + 1 : last + 2] if _is_adverb(word)]
+        return [pair for pair in super()._others(sentence, cut) if pair[0] not in adverbs]
+
     def gist(self, phrase: str) -> str:
         words = [w for w in words_of(phrase.removeprefix(self.kept)) if w not in ("not", "n", "t")]
         return " ".join([*lemmas(word, "VERB"), word][0] for word in words) or "be"
 
     def _is_sound(self, old: Clause, new: Clause, span: Span) -> bool:
         lemma, dobj = new.group.chain[-1].lemma, old.phrases.get("dobj")
-        opener = old.words[old.group.words[0].index - 1].lower
-        if old.group.chain[-1].lemma == "be" and opener in ("there", "here"):
+        before = old.words[: old.group.words[0].index]
+        if old.group.chain[-1].lemma == "be" and before and before[-1].lower in ("there", "here"):
             if lemma not in _AFTER_THERE:
                 return False
         elif dobj and lemma not in LINKING:

@@ -16,7 +16,7 @@ from advae_jax.models.guided_advae import TRAITS
 from advae_jax.models.interface import FROZEN
 from advae_jax.priors.gaps import NEGATIVES, Gap, VerbGap, stems
 from advae_jax.syntax.form import head_word
-from advae_jax.syntax.lexicon import FUNCTION_WORDS, forms, lemma_of, lemmas, verb_tags
+from advae_jax.syntax.lexicon import FUNCTION_WORDS, forms, lemma_of, lemmas, verb_tags, word_set
 from advae_jax.syntax.verbs import AUXILIARIES
 from advae_jax.syntax.words import Word
 from advae_jax.text_edits.forms import article
@@ -28,6 +28,13 @@ _PRONOUNS = {
     "subj": ("he", "she", "it", "we", "they", "you", "I"),
     "dobj": ("him", "her", "it", "us", "them", "you", "me"),
 }
+# The backbone makes nothing of "be" alone: its nearest verbs are "berry" and "behold".
+_NEAR_BE = sorted(
+    word_set(
+        """seem appear become remain stay prove look feel get represent constitute form make mean
+        involve exist stand lie come"""
+    )
+)
 _ARTICLE = re.compile(r"\b[aA]n? $")
 
 
@@ -65,7 +72,9 @@ class NearWords:
                 is_common = any(lemmas(word.lower(), k) for k in _KINDS.values())
                 return word.istitle() and len(word) > 3 and not is_common
             if kind == "VERB":
-                return word.islower() and "VBD" in verb_tags(word)
+                is_past = word.islower() and "VBD" in verb_tags(word)
+                lemma = lemma_of(word, "VBD") if is_past else ""
+                return is_past and lemmas(lemma, "VERB")[:1] == (lemma,)  # not "consisted-ed"
             return word.islower() and word in lemmas(word, kind)
 
         if kind not in self._of_kind:
@@ -79,6 +88,13 @@ class NearWords:
             self._of_kind[kind] = words, self._frozen["vectors"][[*kept], :-TRAITS]
         return self._of_kind[kind]
 
+    def _nearest(self, lemma: str, kind: str) -> list[str]:
+        placed = forms(lemma, "VBD")[0] if kind == "VERB" else lemma
+        frozen, (words, vectors) = self._frozen, self._words(kind)
+        meaning = self._network.backbone.embed([placed])[0] @ frozen["projection"]
+        order = np.argsort(vectors @ ((frozen["centre"] - meaning) * frozen["whitening"]))
+        return [*dict.fromkeys(words[at] for at in order[: 2 * NEIGHBOURS])]
+
     def _neighbours(self, head: Word, gap: Gap) -> list[str]:
         """In the head's own form."""
         if head.tag == "PRP":
@@ -89,11 +105,8 @@ class NearWords:
         if not (kind := "NAME" if is_name else _KINDS.get(tag[:2])):
             return []
         lemma = lemma_of(head.lower, tag) if tag == "NNS" or kind == "VERB" else head.text
-        placed = forms(lemma, "VBD")[0] if kind == "VERB" else lemma
-        frozen, (words, vectors) = self._frozen, self._words(kind)
-        meaning = self._network.backbone.embed([placed])[0] @ frozen["projection"]
-        order = np.argsort(vectors @ ((frozen["centre"] - meaning) * frozen["whitening"]))
-        near = dict.fromkeys(words[at] for at in order[: 2 * NEIGHBOURS])
+        is_be = isinstance(gap, VerbGap) and gap.clause and gap.clause.group.chain[-1].lemma == "be"
+        near = _NEAR_BE if is_be else self._nearest(lemma, kind)
         taken = gap.taken | stems(head.lower)
         new = [w for w in near if not (stems(w.lower()) & taken or gap.is_scrap(w.lower()))]
         tag = (
