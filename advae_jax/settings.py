@@ -63,8 +63,8 @@ class DataSettings:
     max_length: Annotated[int, Meta(ge=0, le=MAX_POSITIONS)] = 0  # the words and the end marker
     too_long: Literal["refuse", "drop", "cut"] = "refuse"  # training text over `max_length`
     min_count: Positive = 5  # rarer training words become the unknown word, or are spelled out
-    # Above 0, the model reads and writes cased pieces of words, of at most so many kinds.
-    # `max_length` then counts pieces.
+    # Above 0, the model reads and writes cased pieces of words, of at most so many kinds,
+    # besides the forms of rarer verbs. `max_length` then counts pieces.
     pieces: Annotated[int, Meta(ge=0, le=100_000)] = 8192
     split_seed: Count = 0  # apart from `seed`, so that all seeds share one test split
     synthetic_size: Annotated[int, Meta(ge=1, le=10**7)] = 30_000  # of the built-in corpus

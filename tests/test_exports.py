@@ -25,9 +25,10 @@ from advae_jax.cutting import CUTTERS
 from advae_jax.cutting.privacy import exportable_words
 from advae_jax.data import synthetic
 from advae_jax.data.corpus import load_corpus
+from advae_jax.data.pieces import CAPITAL, JOIN, STEM, Pieces
 from advae_jax.data.sentence import Sentence
 from advae_jax.data.vocabulary import MARKERS
-from advae_jax.exporting.vetting import RareWords, vetted
+from advae_jax.exporting.vetting import RareWords, _rare_words, vetted
 from advae_jax.inference.network import Network
 from advae_jax.runs import arrays, exports
 from advae_jax.runs.exports import shipped, shipped_names
@@ -237,6 +238,12 @@ def test_rare_pieces_are_listed_as_text_with_names_and_numbers_first(tmp_path):
     assert words[:2] == ["99417", "Zoë"]
     assert "aardvark" in words
     assert "the" not in words
+
+
+def test_a_form_of_a_common_verb_is_no_rare_word():
+    verbs = ["Ġsings Ġsing", "Ġsing", "Ġyodels Ġyodel", "Ġyodel"]
+    text = [Sentence(line) for line in ["sing"] * 10 + ["sings", "yodel", "yodels"]]
+    assert _rare_words(Pieces([CAPITAL, JOIN, STEM, *verbs]), set(), text) == ["yodel", "yodels"]
 
 
 def test_a_cutter_keeps_a_rare_word_only_if_the_vocabulary_shows_it(shared, tmp_path):

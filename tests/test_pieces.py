@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from advae_jax.data.batches import Batch
+from advae_jax.data.forms import rarer_verbs
 from advae_jax.data.pieces import CAPITAL, Pieces
 from advae_jax.data.sentence import tokenized
 from advae_jax.data.vocabulary import END, PAD, PLACEHOLDERS, UNKNOWN
@@ -65,6 +66,23 @@ def test_a_phrase_has_the_same_pieces_wherever_it_stands(pieces):
 def test_the_text_suggests_a_verbs_two_numbers(pieces):
     pairs = {tuple(pieces.text_of([index]) for index in form[:2]) for form in pieces.forms}
     assert {("is", "are"), ("was", "were"), ("has", "have"), ("does", "do")} < pairs
+
+
+def test_a_rarer_verb_is_given_both_its_pieces_unless_it_is_its_own_past():
+    lines = ["He is here.", "They are here.", "She is out.", "We are out."] * 50
+    lines += ["He yodels here.", "They yodel here."] * 3
+    lines += ["He shuts it.", *["He shut it.", "They shut it."] * 3] * 2
+    known = [(" is", " are", " are")]
+    sentences = [[" " + word for word in line[:-1].lower().split()] for line in lines]
+    assert rarer_verbs(sentences, known, 6) == [(" yodels", " yodel")]
+    assert rarer_verbs(sentences, known, 7) == rarer_verbs(sentences, [], 6) == []
+
+
+def test_the_rarer_verbs_come_last_and_are_read_whole(pieces):
+    (form,) = (form for form in pieces.forms if len(pieces) - 1 in form)
+    singular, plain = (pieces.text_of([index]) for index in form[:2])
+    assert singular.startswith(plain[:-1]) and singular.endswith("s") and len(plain) > 2
+    assert [pieces.ids(one) for one in read(singular, plain)] == [[form.singular], [form.plain]]
 
 
 def test_i_has_its_own_forms_and_a_past_tense_has_none(pieces):

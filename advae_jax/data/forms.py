@@ -5,10 +5,13 @@ they find the irregular verbs: "are" comes before what "is" comes before, and af
 what "is" comes after. Those in turn show where a verb stands: after the words that "is" follows.
 A regular pair is kept if its "s" is the usual form there. So "he walks" makes a pair, while
 "he thought" and "his thoughts" make none.
+
+Only whole pieces can agree, and most verbs are too rare to have two. `rarer_verbs` finds those
+among the words, so that they can be given their pieces.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import product
+from itertools import chain, product
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -19,6 +22,7 @@ COMMON = 500  # pieces, among which the irregular forms are sought
 SHORT = 3  # letters; a stem of fewer says nothing
 IN_PLACE = 0.02  # the least that an irregular verb stands in a verb's place, against "is" or "are"
 USUAL = 0.03  # the least that "walks" follows a singular subject, against "walk"
+RARE_IN_PLACE = 0.05  # as IN_PLACE, for either form of a rarer verb
 TAKES = 0.01  # the share of a subject's uses that a verb follows, if it takes that verb
 
 Text = Int[np.ndarray, " uses"]
@@ -84,18 +88,18 @@ def _uses_like(text: Text, verbs: Iterable[int], power: int) -> Float[np.ndarray
     return np.bincount(own, shares[before] ** power, text.max() + 1)
 
 
+def _in_place_of(verb: Pair, text: Text) -> Float[np.ndarray, "2 pieces"]:
+    """How much each piece stands where the verb's singular does, and where its plain form does."""
+    uses = np.bincount(text).clip(1)
+    shares = (_uses_like(text, [form], 2) / uses for form in verb)
+    return np.array([own / own[form] for own, form in zip(shares, verb, strict=True)])
+
+
 def _in_a_verbs_place(pairs: list[Pair], text: Text) -> Iterator[Pair]:
     """Those whose two forms stand where the likeliest pair's do."""
-    uses = np.bincount(text).clip(1)
-    for is_, are in pairs[:1]:
-        like_is, like_are = (_uses_like(text, [form], 2) for form in (is_, are))
-        for singular, plain in pairs:
-            shares = (
-                like[own] / uses[own] / (like[known] / uses[known])
-                for like, own, known in ((like_is, singular, is_), (like_are, plain, are))
-            )
-            if min(shares) > IN_PLACE:
-                yield singular, plain
+    for likeliest in pairs[:1]:
+        in_place = _in_place_of(likeliest, text)
+        yield from (pair for pair in pairs if in_place[(0, 1), pair].min() > IN_PLACE)
 
 
 def _first_person(
@@ -140,3 +144,30 @@ def paired_forms(pieces: Sequence[str], text: Text) -> list[Form]:
     first = _first_person(irregular, words, text, np.append(~goes_on, True))
     pairs = _one_each([*irregular.items(), *regular])
     return [Form(singular, plain, first.get(singular, plain)) for singular, plain in pairs.items()]
+
+
+def rarer_verbs(
+    sentences: Iterable[Sequence[str]], known: Sequence[Sequence[str]], least: int
+) -> list[tuple[str, str]]:
+    """The singular and the plain form of regular verbs, besides the forms that are `known`.
+
+    Words have their spaces. Each form has several uses, and the two have `least` together.
+    """
+    ids: dict[str, int] = {}
+    text = np.array([ids.setdefault(w, len(ids)) for words in sentences for w in (*words, "")])
+    if not known or not all(word in ids for word in known[0]):
+        return []
+    names, uses, taken = [*ids], np.bincount(text), {*chain(*known)}
+    words = {w[1:]: at for w, at in ids.items() if w[:1] == " " and uses[at] > 1 and w not in taken}
+    words = {word: at for word, at in words.items() if word.isalpha() and word.islower()}
+    is_, are = ids[known[0][0]], ids[known[0][1]]
+    (like_is, like_are), as_singular = _in_place_of((is_, are), text), _uses_like(text, [is_], 4)
+
+    def is_verb(s: int, plain: int) -> bool:
+        """A past tense, as "put" is, follows any subject alike, and outnumbers "puts"."""
+        agrees = like_are[plain] > 2 * like_is[plain] or as_singular[s] > 2 * as_singular[plain]
+        in_place = max(like_is[s], like_are[plain]) > RARE_IN_PLACE
+        return bool(agrees and in_place and uses[s] + uses[plain] >= least)
+
+    pairs = _one_each(pair for pair in _regular(words) if is_verb(*pair))
+    return [(names[singular], names[plain]) for singular, plain in pairs.items()]

@@ -19,7 +19,7 @@ import numpy as np
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, trainers
 
 from advae_jax.data import capitals
-from advae_jax.data.forms import paired_forms
+from advae_jax.data.forms import paired_forms, rarer_verbs
 from advae_jax.data.sentence import Sentence
 from advae_jax.data.vocabulary import END, MARKERS, PLACEHOLDERS, UNKNOWN, Form, Vocabulary
 
@@ -162,18 +162,30 @@ class Pieces(Vocabulary):
         ranked = sorted(kept, key=lambda piece: (-counts[piece], piece))
         added = map(as_piece, dictionary.words if dictionary else ())
         plain = cls(dict.fromkeys([*first, CAPITAL, JOIN, STEM, *ranked, *added]))
+        if dictionary:
+            forms = plain._known_forms(dictionary)
+        else:
+            plain, forms = plain._with_forms_in(texts, 2 * min_count)
         names, odds = plain.spellings, capitals.odds_of_pieces(inside, plain._split)
         lines = list(names)
-        for form in plain._known_forms(dictionary) if dictionary else plain._forms_in(texts):
+        for form in forms:
             shown = form if form.first != form.plain else form[:2]
             lines[form.singular] = " ".join(names[index] for index in shown)
         for index, numbers in odds.items():
             lines[index] += "\t" + " ".join(map(str, numbers))
         return cls(lines[len(MARKERS) :])
 
-    def _forms_in(self, texts: Iterable[Sequence[str]]) -> list[Form]:
+    def _with_forms_in(
+        self, texts: Sequence[Sequence[str]], least: int
+    ) -> tuple["Pieces", list[Form]]:
+        """These pieces, and after them those that the rarer verbs lack."""
         text = [i for words in texts for i in (*chain(*map(self._split, words)), END)]
-        return paired_forms(list(map(self.piece, range(len(self)))), np.array(text))
+        forms = paired_forms(list(map(self.piece, range(len(self)))), np.array(text))
+        known = [list(map(self.piece, form)) for form in forms]
+        rarer = [[as_piece(word[1:]) for word in two] for two in rarer_verbs(texts, known, least)]
+        wider = Pieces(dict.fromkeys([*self.words, *chain(*rarer)]))
+        ids = wider._ids
+        return wider, forms + [Form(ids[s], ids[plain], ids[plain]) for s, plain in rarer]
 
     def _known_forms(self, dictionary: Dictionary) -> list[Form]:
         found, taken = [], set[int]()

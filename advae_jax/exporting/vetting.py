@@ -112,6 +112,9 @@ def _rare_words(vocabulary: Vocabulary, public: set[str], text: Sequence[Sentenc
     """As text: those that look like a name or a number, then the others, each the rarest first."""
     own = vocabulary.from_the_text - public
     uses = Counter(index for sentence in text for index in set(vocabulary.ids(sentence)))
+    for form in vocabulary.forms:  # "remembers" gives away no more than "remember" does
+        together = sum(uses[index] for index in set(form))
+        uses |= Counter(dict.fromkeys(form, together))
     rare = [
         # A word that this text lacks came from a private source, and is listed after this text's.
         (uses[index] or FEWEST_SENTENCES, vocabulary.text_of([index]) or spelling)
