@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Trains the shipped models again, and exports them into the package. About two hours on one core.
+# Trains the shipped models again, and exports them into the package. About three hours on one core.
 #   launch/make_shipped.sh [CORPORA [RUNS]]
 # CORPORA holds snli/ and tanaka/; benchmarks/public_corpora.py builds any that is missing.
 # `english` and `guided` are made only if it also holds prose/, whose sources are on their cards.
@@ -40,9 +40,9 @@ ship() { # name, credit
   mv "$runs/$1-export" "$root/advae_jax/shipped/$1"
 }
 mix() { "$python" "$root/launch/mix_corpora.py" "$runs/text/$1" "${@:2}"; }
-go_on() { # name, from, steps, data, flags
-  train "$1" prose "$runs/text/$4" --config.train.init_from="$2" --config.train.steps="$3" \
-    --config.train.{ramp_steps=0,decay_start=0,decay_steps="$3",learning_rate=1.5e-3} "${@:5}"
+go_on() { # name, config, data, from, steps, flags
+  train "$1" "$2" "$3" --config.train.init_from="$runs/$4" --config.train.steps="$5" \
+    --config.train.{ramp_steps=0,decay_start=0,decay_steps="$5",learning_rate=1.5e-3} "${@:6}"
 }
 
 mix snli "$corpora/snli"
@@ -54,7 +54,9 @@ ship snli "$snli $lowered"
 all="prose+tanaka"
 train prose prose "$corpora/prose"
 mix $all "$corpora/prose" "$corpora/tanaka:15000"
-go_on english "$runs/prose" 1500 $all --config.model.cutter=roles --config.eval.{samples=1000,judge=}
+go_on english prose "$runs/text/$all" prose 1500 --config.model.cutter=roles \
+  --config.eval.{samples=1000,judge=}
 ship english "$prose $tanaka $lowered"
-train guided guided "$corpora/prose" --config.eval.judge=
+train guided_first guided "$corpora/prose" --noevaluate
+go_on guided guided "$corpora/prose" guided_first 4000 --config.eval.judge=
 ship guided "$prose $backbone"

@@ -32,6 +32,10 @@ CORPUS = [
         ("The old doctors left.", 0, "The old doctor", {"plural", "takes a plural verb"}),
         ("Ann and Bo left.", 0, "Ann and Bo", {"name", "takes a plural verb"}),
         ("I left.", 0, "I", {"first person"}),
+        ("We left.", 0, "I", {"first person", "plural", "takes a plural verb"}),
+        ("These doctors saw them.", 0, "this doctor", {"plural", "takes a plural verb"}),
+        ("These doctors saw them.", 2, "it", {"plural"}),
+        ("The US left.", 0, "The US", {"name"}),
         (
             "It hasn't been prescribed.",
             1,

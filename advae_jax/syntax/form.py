@@ -1,6 +1,6 @@
 """A phrase in two parts: its words with the head as a lemma, and its form.
 
-    the doctors               →  "the doctor"    plural, takes a plural verb
+    these doctors             →  "this doctor"   plural, takes a plural verb
     has not been prescribed   →  "prescribe"     perfect, passive, negated
 
 A sentence encoder makes little of an ending, so a model that is to change a tense or a number needs
@@ -24,6 +24,7 @@ _OF_FIRST_VERB = {
     verbs.PARTICIPLE: "participle",
 }
 _OF_SUBJECT = {nouns.PLURAL: "takes a plural verb", nouns.FIRST_PERSON: "first person"}
+_SINGULAR_OF = {"they": "it", "them": "it", "we": "I", "us": "me", "these": "this", "those": "that"}
 # In the order of their dimensions.
 FORMS = (
     *_OF_FIRST_VERB.values(),
@@ -85,13 +86,25 @@ def _verb_group(clause: Clause, words: Sequence[Word]) -> Lemmatised:
 
 
 def _noun_phrase(clause: Clause, role: str, head: Word, span: Span) -> Lemmatised:
-    lemma = lemma_of(head.lower, "NNS") if head.tag == "NNS" else head.lower
-    is_plural = lemma != head.lower
-    forms = _holding(plural=is_plural, name=head.tag.startswith("NNP") and not head.text.islower())
+    """A plural pronoun or determiner is read as its singular too, so that a phrase differs from its
+    plural in the form alone.
+    """
+    singular = {
+        word: _SINGULAR_OF[word.lower]
+        for word in [*head.all("det"), head]
+        if word.lower in _SINGULAR_OF and word.text != "US" and span[0] <= word.start < span[1]
+    }
+    if head.tag == "NNS" and (lemma := lemma_of(head.lower, "NNS")) != head.lower:
+        singular[head] = lemma
+    forms = _holding(plural=singular, name=head.tag.startswith("NNP") and not head.text.islower())
     if role == "subj" and clause.subject_agreement in _OF_SUBJECT:
         forms.add(_OF_SUBJECT[clause.subject_agreement])
-    before, after = clause.text[span[0] : head.start], clause.text[head.end : span[1]]
-    return Lemmatised(before + (lemma if is_plural else head.text) + after, frozenset(forms))
+    if role == "subj" and head.lower == "we":
+        forms.add("first person")
+    text = clause.text[: span[1]]
+    for word in sorted(singular, key=lambda word: -word.start):
+        text = text[: word.start] + singular[word] + text[word.end :]
+    return Lemmatised(text[span[0] :], frozenset(forms))
 
 
 def lemmatised(text: str, role: str, runs: Sequence[Span], clause: Clause | None) -> Lemmatised:
