@@ -1,6 +1,7 @@
 """Pieces of words, the pairs of verb forms among them, and the frame's markers."""
 
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from advae_jax.data.batches import Batch
-from advae_jax.data.forms import rarer_verbs
+from advae_jax.data.forms import regular_verbs
 from advae_jax.data.pieces import CAPITAL, Pieces
 from advae_jax.data.sentence import tokenized
 from advae_jax.data.vocabulary import END, PAD, PLACEHOLDERS, UNKNOWN
@@ -68,14 +69,31 @@ def test_the_text_suggests_a_verbs_two_numbers(pieces):
     assert {("is", "are"), ("was", "were"), ("has", "have"), ("does", "do")} < pairs
 
 
-def test_a_rarer_verb_is_given_both_its_pieces_unless_it_is_its_own_past():
-    lines = ["He is here.", "They are here.", "She is out.", "We are out."] * 50
-    lines += ["He yodels here.", "They yodel here."] * 3
-    lines += ["He shuts it.", *["He shut it.", "They shut it."] * 3] * 2
-    known = [(" is", " are", " are")]
+def verbs_in(*lines, pieces=(), least=6):
+    lines = ["He is here.", "They are here.", "She is out.", "We are out."] * 50 + [*lines]
     sentences = [[" " + word for word in line[:-1].lower().split()] for line in lines]
-    assert rarer_verbs(sentences, known, 6) == [(" yodels", " yodel")]
-    assert rarer_verbs(sentences, known, 7) == rarer_verbs(sentences, [], 6) == []
+    found = regular_verbs(sentences, [(" is", " are", " are")], pieces, least)
+    return [(singular[1:], plain[1:]) for singular, plain in found]
+
+
+def test_a_rarer_verb_is_given_both_its_pieces_unless_it_is_its_own_past():
+    lines = ["He yodels here.", "They yodel here.", "We are yodelling."] * 3
+    lines += ["He shuts it.", *["He shut it.", "They shut it.", "We are shutting it."] * 3] * 2
+    lines += ["The yak is here.", "The yaks are here."] * 3
+    assert verbs_in(*lines) == [("yodels", "yodel")]
+    assert verbs_in(*lines, least=7) == []
+
+
+def test_a_singular_goes_to_the_verb_and_not_to_another_word_that_it_could_be_of():
+    lines = ["The teas are here.", "The cod is here.", "The retirees are here."]
+    lines += ["He teases us.", "They tease us.", "He teased us.", "He codes.", "He coded."]
+    lines += ["They retire.", "He retired."]
+    assert verbs_in(*lines * 3) == [("teases", "tease")]
+
+
+def test_no_form_is_a_scrap_of_a_word(pieces, shared):
+    words = {*re.findall(r"\w+", (shared / "data/prose/train.txt").read_text().lower())}
+    assert {pieces.text_of([index]) for form in pieces.forms for index in form} <= words
 
 
 def test_the_rarer_verbs_come_last_and_are_read_whole(pieces):

@@ -1,16 +1,14 @@
-"""Which pieces are one verb in its forms for each subject, as the training text suggests.
+"""Which words are one verb in its forms for each subject, as the training text suggests.
 
-A piece that ends in "s" may be a form of the same piece without it. Nouns have such pairs too, and
+A word that ends in "s" may be a form of the same word without it. Nouns have such pairs too, and
 they find the irregular verbs: "are" comes before what "is" comes before, and after the plurals of
 what "is" comes after. Those in turn show where a verb stands: after the words that "is" follows.
-A regular pair is kept if its "s" is the usual form there. So "he walks" makes a pair, while
-"he thought" and "his thoughts" make none.
-
-Only whole pieces can agree, and most verbs are too rare to have two. `rarer_verbs` finds those
-among the words, so that they can be given their pieces.
+A regular pair is kept unless its plain form is the usual one there. So "he walks" makes a pair,
+while "he thought" and "his thoughts" make none.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import chain, product
 
 import numpy as np
@@ -21,8 +19,8 @@ from advae_jax.data.vocabulary import Form
 COMMON = 500  # pieces, among which the irregular forms are sought
 SHORT = 3  # letters; a stem of fewer says nothing
 IN_PLACE = 0.02  # the least that an irregular verb stands in a verb's place, against "is" or "are"
-USUAL = 0.03  # the least that "walks" follows a singular subject, against "walk"
-RARE_IN_PLACE = 0.05  # as IN_PLACE, for either form of a rarer verb
+USUAL = 0.5  # the least that "walks" follows a singular subject, against "walk"
+USUAL_WITH_ED = 0.02  # or this will do, if "walked" follows one a third as usually
 TAKES = 0.01  # the share of a subject's uses that a verb follows, if it takes that verb
 
 Text = Int[np.ndarray, " uses"]
@@ -60,12 +58,23 @@ def _irregular(words: dict[str, int], text: Text) -> Iterator[Pair]:
     yield from sorted(pairs, key=lambda pair: -fit[pair])
 
 
+def _singular(plain: str) -> str:
+    """As English spells it."""
+    if re.search(r"[^aeiou]y$", plain):
+        return plain[:-1] + "ies"
+    return plain + ("es" if re.search(r"([sxzo]|[cs]h)$", plain) else "s")
+
+
+def _with_ending(plain: str, ending: str) -> set[str]:
+    """The ways that it may be spelled with "ed" or "ing": walk-ed, vot-ed, deni-ed and stopp-ed."""
+    stems = plain, re.sub("e$", "", plain), re.sub("y$", "i", plain), plain + plain[-1]
+    return {stem + ending for stem in stems}
+
+
 def _regular(words: dict[str, int]) -> Iterator[Pair]:
     for word, index in words.items():
-        for ending, plain_ending in (("ies", "y"), ("s", ""), ("es", "")):
-            plain = word.removesuffix(ending) + plain_ending
-            if word.endswith(ending) and len(word) > SHORT and plain in words:
-                yield index, words[plain]
+        if (singular := _singular(word)) in words and len(singular) > SHORT:
+            yield words[singular], index
 
 
 def _one_each(pairs: Iterable[Pair]) -> dict[int, int]:
@@ -130,44 +139,51 @@ def _first_person(
     return {}
 
 
-def paired_forms(pieces: Sequence[str], text: Text) -> list[Form]:
+def _lower_case(spaced: Iterable[tuple[str, int]]) -> dict[str, int]:
+    """The words in lower case, without their spaces."""
+    return {w[1:]: at for w, at in spaced if w[:1] == " " and w[1:].isalpha() and w.islower()}
+
+
+def irregular_verbs(pieces: Sequence[str], text: Text) -> list[Form]:
     """`pieces` are as written, the commonest first."""
-    used = np.unique(text).tolist()
-    words = {p[1:]: i for i in used if (p := pieces[i])[:1] == " " and p[1:].isalpha()}
-    words = {word: index for word, index in words.items() if word.islower()}
-    irregular = dict(_in_a_verbs_place([*_one_each(_irregular(words, text)).items()], text))
-    as_singular = _uses_like(text, irregular, 4)
-    regular = [
-        (s, plain) for s, plain in _regular(words) if as_singular[s] >= USUAL * as_singular[plain]
-    ]
+    words = _lower_case((pieces[index], index) for index in np.unique(text).tolist())
+    pairs = dict(_in_a_verbs_place([*_one_each(_irregular(words, text)).items()], text))
     goes_on = np.array([piece[:1].isalpha() for piece in pieces])[text[2:]]
-    first = _first_person(irregular, words, text, np.append(~goes_on, True))
-    pairs = _one_each([*irregular.items(), *regular])
+    first = _first_person(pairs, words, text, np.append(~goes_on, True))
     return [Form(singular, plain, first.get(singular, plain)) for singular, plain in pairs.items()]
 
 
-def rarer_verbs(
-    sentences: Iterable[Sequence[str]], known: Sequence[Sequence[str]], least: int
+def regular_verbs(
+    sentences: Iterable[Sequence[str]],
+    irregular: Sequence[Sequence[str]],
+    pieces: Container[str],
+    least: int,
 ) -> list[tuple[str, str]]:
-    """The singular and the plain form of regular verbs, besides the forms that are `known`.
+    """The singular and the plain form of each. All words have their spaces.
 
-    Words have their spaces. Each form has several uses, and the two have `least` together.
+    Both are whole words of the text, so agreeing never makes one up. Unless both are `pieces`
+    already, they need `least` uses together, and a form in "ed" or "ing" to show that it is a verb.
     """
     ids: dict[str, int] = {}
     text = np.array([ids.setdefault(w, len(ids)) for words in sentences for w in (*words, "")])
-    if not known or not all(word in ids for word in known[0]):
-        return []
-    names, uses, taken = [*ids], np.bincount(text), {*chain(*known)}
-    words = {w[1:]: at for w, at in ids.items() if w[:1] == " " and uses[at] > 1 and w not in taken}
-    words = {word: at for word, at in words.items() if word.isalpha() and word.islower()}
-    is_, are = ids[known[0][0]], ids[known[0][1]]
-    (like_is, like_are), as_singular = _in_place_of((is_, are), text), _uses_like(text, [is_], 4)
+    names, uses, taken = [*ids], np.bincount(text), {*chain(*irregular)}
+    words = _lower_case((word, at) for word, at in ids.items() if word not in taken)
+    as_singular, as_plural = (
+        _uses_like(text, [ids.get(verb[form], -1) for verb in irregular], 4) for form in (0, 1)
+    )
 
-    def is_verb(s: int, plain: int) -> bool:
-        """A past tense, as "put" is, follows any subject alike, and outnumbers "puts"."""
-        agrees = like_are[plain] > 2 * like_is[plain] or as_singular[s] > 2 * as_singular[plain]
-        in_place = max(like_is[s], like_are[plain]) > RARE_IN_PLACE
-        return bool(agrees and in_place and uses[s] + uses[plain] >= least)
+    def is_verb(singular: int, plain: int) -> bool:
+        past, ongoing = (
+            [words[w] for w in _with_ending(names[plain][1:], ending) if w in words]
+            for ending in ("ed", "ing")
+        )
+        has_past = 3 * as_singular[past].sum() >= USUAL * as_singular[plain]
+        if as_singular[singular] < (USUAL_WITH_ED if has_past else USUAL) * as_singular[plain]:
+            return False  # it is a past tense itself, as "put" and "found" are
+        if names[singular] in pieces and names[plain] in pieces:
+            return True
+        return bool(uses[past + ongoing].sum() > 1 and uses[singular] + uses[plain] >= least)
 
-    pairs = _one_each(pair for pair in _regular(words) if is_verb(*pair))
-    return [(names[singular], names[plain]) for singular, plain in pairs.items()]
+    # "Uses" may be of "use" or of "us". It goes to the one that stands more in a verb's place.
+    pairs = _one_each(sorted(_regular(words), key=lambda pair: -as_plural[pair[1]]))
+    return [(names[s], names[plain]) for s, plain in pairs.items() if is_verb(s, plain)]

@@ -19,7 +19,7 @@ import numpy as np
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, trainers
 
 from advae_jax.data import capitals
-from advae_jax.data.forms import paired_forms, rarer_verbs
+from advae_jax.data.forms import irregular_verbs, regular_verbs
 from advae_jax.data.sentence import Sentence
 from advae_jax.data.vocabulary import END, MARKERS, PLACEHOLDERS, UNKNOWN, Form, Vocabulary
 
@@ -178,14 +178,16 @@ class Pieces(Vocabulary):
     def _with_forms_in(
         self, texts: Sequence[Sequence[str]], least: int
     ) -> tuple["Pieces", list[Form]]:
-        """These pieces, and after them those that the rarer verbs lack."""
+        """Only a whole piece can agree, so the rarer verbs' forms are added after these."""
         text = [i for words in texts for i in (*chain(*map(self._split, words)), END)]
-        forms = paired_forms(list(map(self.piece, range(len(self)))), np.array(text))
-        known = [list(map(self.piece, form)) for form in forms]
-        rarer = [[as_piece(word[1:]) for word in two] for two in rarer_verbs(texts, known, least)]
-        wider = Pieces(dict.fromkeys([*self.words, *chain(*rarer)]))
+        pieces = list(map(self.piece, range(len(self))))
+        forms = irregular_verbs(pieces, np.array(text))
+        irregular = [[pieces[index] for index in form] for form in forms]
+        verbs = regular_verbs(texts, irregular, {*pieces}, least)
+        regular = [[as_piece(word[1:]) for word in two] for two in verbs]
+        wider = Pieces(dict.fromkeys([*self.words, *chain(*regular)]))
         ids = wider._ids
-        return wider, forms + [Form(ids[s], ids[plain], ids[plain]) for s, plain in rarer]
+        return wider, forms + [Form(ids[s], ids[plain], ids[plain]) for s, plain in regular]
 
     def _known_forms(self, dictionary: Dictionary) -> list[Form]:
         found, taken = [], set[int]()
