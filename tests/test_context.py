@@ -111,6 +111,18 @@ def test_be_is_near_to_linking_verbs_whichever_phrase_an_adverb_joins(guided, te
     )
 
 
+@pytest.mark.parametrize(
+    ("text", "right"),
+    [
+        ("He is also a teacher.", r"He (seems|appears|remains) also a teacher\."),
+        ("There really is a problem.", r"There really (exist|remain|stand|lie|come|arise)s a .*"),
+    ],
+)
+def test_few_verbs_can_stand_where_only_be_does(guided, text, right):
+    for edit in guided.resample(text, "verb", count=3):
+        assert re.fullmatch(right, edit.text)
+
+
 def test_a_near_change_keeps_a_negative_word(guided):
     edit = guided.resample("He gave up none of his projects.", "dobj", distance=0)
     assert edit.changed and edit.text.startswith("He gave up no ")

@@ -5,6 +5,7 @@ and last for the parse of the sentence that has it.
 """
 
 import re
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -31,6 +32,7 @@ _PREPOSITIONS = word_set(
 )
 _PARTICLES = word_set("up down out off away back over on in")
 _AFTER_THERE = word_set("exist remain stand lie come follow arise")  # in the place of "be"
+_BEFORE_ADVERB = word_set("seem appear remain")  # in the place of the "is" of "is often late"
 _CUT_SHORT = re.compile(r"\b([a-zA-Z]|[A-Z][a-z])$")  # "Ph" and "St" lack their full stops
 _BEFORE_CONTRACTIONS = word_set("i you he she it we they that")
 NEGATIVES = word_set("no none nobody nothing neither nor not never")
@@ -279,9 +281,8 @@ class VerbGap(Gap):
 
     def _is_sound(self, old: Clause, new: Clause, span: Span) -> bool:
         lemma, dobj = new.group.chain[-1].lemma, old.phrases.get("dobj")
-        before = old.words[: old.group.words[0].index]
-        if old.group.chain[-1].lemma == "be" and before and before[-1].lower in ("there", "here"):
-            if lemma not in _AFTER_THERE:
+        if few := _only_verbs(old):
+            if lemma not in few:
                 return False
         elif dobj and lemma not in LINKING:
             needs_linking = dobj.head.dep == "acomp" and dobj.head.tag.startswith("JJ")
@@ -294,6 +295,18 @@ class VerbGap(Gap):
             return forms, bool(clause.group.negation)
 
         return grammar(new) == grammar(old)
+
+
+def _only_verbs(clause: Clause) -> Container[str]:
+    """Those that can take the place of "be", where the order of the words rules out all others."""
+    if clause.group.chain[-1].lemma != "be":
+        return ()
+    before = [word.lower for word in clause.words[: clause.group.words[0].index][-1:]]
+    if clause.verb.child("expl") or before in (["there"], ["here"]):
+        return _AFTER_THERE
+    end, (start, _) = clause.spans["verb"][1], clause.spans.get("dobj", (0, 0))
+    between = [word for word in clause.words if end <= word.start < start]
+    return _BEFORE_ADVERB if between and between[0].tag == "RB" else ()
 
 
 def _span(sentence: Sentence, cut: Cut, slot: int) -> Span:
