@@ -10,6 +10,7 @@ import pytest
 
 import advae_jax
 from advae_jax import UserError, perturb
+from advae_jax.editing.latent import OTHER_LACKS_IT
 from advae_jax.models.interface import decoder_inputs
 from advae_jax.studies.measures import protocol_model
 from advae_jax.syntax.lexicon import lemmas
@@ -132,6 +133,17 @@ def test_interpolations_keep_to_real_words(guided):
         assert word in known or any(lemmas(word, kind) for kind in ("NOUN", "VERB", "ADJ")), word
 
 
+@pytest.mark.parametrize(
+    "a",
+    ["In Tromsø, the council is buying two ferries.", "After the café closed, Chloé went home."],
+)
+def test_interpolations_have_no_half_letters_or_scraps(guided, a):
+    b = "The physician recommended rest."
+    written = " ".join(edit.text for edit in guided.interpolate(a, b, steps=7))
+    assert "\ufffd" not in written
+    assert not re.search(r"\b(Tr|[B-HJ-Z])\b", written)
+
+
 def test_the_protocol_draws_real_phrases(guided):
     sentences = guided.network.sentences(["Dogs bark.", "Cats sleep."])
     model = protocol_model(guided.network, sentences)
@@ -190,6 +202,16 @@ def test_search_goes_by_role_and_meaning(guided):
     assert [one.row for one in guided.search(CORPUS, dobj="a physician")][:1] == [3]
     assert [one.row for one in guided.search(CORPUS, pobj="from a disease")] == [6]
     assert guided.search(CORPUS, subj="A doctor")[0].distance == pytest.approx(0, abs=1e-4)
+
+
+def test_a_typed_pronoun_is_read_as_it_is_in_a_sentence(guided):
+    found = guided.search(["This won.", "These won."], subj="these")[0]
+    assert (found.row, found.distance) == (1, pytest.approx(0, abs=1e-4))
+
+
+def test_a_swap_says_when_the_other_sentence_has_nothing_to_give(guided):
+    lacking, having = guided.swap(BITE, ["Hello there!", "The cat slept."], "subj")
+    assert (lacking.notes, having.notes) == ((OTHER_LACKS_IT,), ())
 
 
 def test_any_model_with_a_frame_compares_and_searches(snli, run):

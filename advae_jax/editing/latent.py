@@ -26,6 +26,7 @@ NOT_REBUILT = (
 OTHER_NOT_REBUILT = (
     "The model doesn't rebuild the other sentence, so what it gave may differ from its words."
 )
+OTHER_LACKS_IT = "The model finds no such phrase in the other sentence, so it gave an empty one."
 
 T = TypeVar("T")
 
@@ -114,14 +115,16 @@ class LatentEditor:
         edits = self._edits(sentences, z, edited, changes, _repeated(rngs, count))
         return _in_groups(_warned(edits, put_back, NO_REAL_WORDS), count)
 
-    def _not_rebuilt(
+    def _notes_on_others(
         self, others: Sequence[Sentence], z: HostLatents, texts: list[str]
-    ) -> set[int]:
-        """The rows of those that the model doesn't rebuild, unless their words arrived anyway."""
-        given = zip(phrases_read(self.network, others, self.choice.mask), texts, strict=True)
-        rows = [row for row, (words, text) in enumerate(given) if words.lower() not in text.lower()]
-        rebuilt = zip(rows, self.network.generate_text(z[rows]), strict=True)
-        return {row for row, text in rebuilt if not self.network.is_rebuilt(others[row], text)}
+    ) -> dict[int, str]:
+        """By row. That one isn't rebuilt doesn't matter if its words arrived anyway."""
+        network, given = self.network, phrases_read(self.network, others, self.choice.mask)
+        rows = [row for row, text in enumerate(texts) if given[row].lower() not in text.lower()]
+        rebuilt = zip(rows, network.generate_text(z[rows]), strict=True)
+        lost = [row for row, text in rebuilt if not network.is_rebuilt(others[row], text)]
+        empty = [row for row, words in enumerate(given) if not words]
+        return dict.fromkeys(lost, OTHER_NOT_REBUILT) | dict.fromkeys(empty, OTHER_LACKS_IT)
 
     def _edits(
         self,
@@ -136,14 +139,14 @@ class LatentEditor:
         # The same seeds for both, so that with sampling too they differ only through the edit.
         network, seeds = self.network, draws.seeds(rngs)
         plain, texts = (network.generate_text(x, seeds=seeds, **self.decoding) for x in (z, edited))
-        lost = () if others_z is None else self._not_rebuilt(others, others_z, texts)
+        of_others = {} if others_z is None else self._notes_on_others(others, others_z, texts)
         edits, how_far = Edits(), distances(network, z, edited, self.choice.mask).tolist()
         for row, (sentence, other) in enumerate(zip_longest(sentences, others)):
             notes = [note for one in (sentence, other) if one for note in notes_on(network, one)]
             if not network.is_rebuilt(sentence, plain[row]):
                 notes.append(NOT_REBUILT)
-            if row in lost:
-                notes.append(OTHER_NOT_REBUILT)
+            if row in of_others:
+                notes.append(of_others[row])
             edits.append(
                 Edit(
                     text=texts[row],

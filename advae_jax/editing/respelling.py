@@ -12,7 +12,9 @@ from advae_jax.data.pieces import NO_WORD
 from advae_jax.data.sentence import Sentence
 from advae_jax.inference.network import Chosen, HostLatents, Network
 
-_WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]*)*")
+_CONTRACTION = re.compile(r"(?:\b(?:won|can)['’]t|n['’]t|['’](?:s|d|m|re|ve|ll))\b")
+# U+FFFD stands for half of a letter's bytes.
+_WORD = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+|-[^\W\d_]*)*|\ufffd")
 
 
 def moved(
@@ -60,6 +62,10 @@ def _misses(network: Network, z: HostLatents) -> Float[np.ndarray, "rows variabl
     return misses
 
 
+def _words(text: str) -> set[str]:
+    return set(_WORD.findall(_CONTRACTION.sub(" ", text.lower())))
+
+
 def in_real_words(
     network: Network,
     edited: HostLatents,
@@ -76,8 +82,7 @@ def in_real_words(
         return []
 
     def is_real(text: str, source: str) -> bool:
-        new = set(_WORD.findall(text.lower())) - set(_WORD.findall(source.lower()))
-        return all(map(network.backbone.knows, new))
+        return all(map(network.backbone.knows, _words(text) - _words(source)))
 
     def unreal() -> list[int]:
         found = map(is_real, network.generate_text(edited), sources)

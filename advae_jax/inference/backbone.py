@@ -12,7 +12,7 @@ from advae_jax.models.pretrained import hub
 from advae_jax.models.pretrained.bert import Bert
 from advae_jax.settings import ModelSettings
 from advae_jax.syntax.form import FORMS, Lemmatised
-from advae_jax.syntax.lexicon import lemmas
+from advae_jax.syntax.lexicon import lemmas, word_set
 
 ADVICE = (
     "The backbone is a BERT, by its name or its folder (config.json, tokenizer.json and "
@@ -20,6 +20,9 @@ ADVICE = (
 )
 MOST_REMEMBERED = 10_000  # texts
 _AT_ONCE = 8192  # texts
+_SHORT_WORDS = word_set(
+    "a i am an as at be by do go he if in is it me my no of on or so to up us we mr ms dr tv uk"
+)
 
 
 class Backbone:
@@ -51,6 +54,8 @@ class Backbone:
         """Whether it is a whole word of the backbone's, or a form of one in the dictionary."""
         if "-" in word:  # short parts, as in "mar-d", are more often scraps than words
             return all(len(part) > 2 and self.knows(part) for part in word.split("-"))
+        if len(word) < 3:  # the backbone has nearly every letter and pair of letters
+            return word.lower() in _SHORT_WORDS
         in_dictionary = any(lemmas(word.lower(), kind) for kind in ("NOUN", "VERB", "ADJ", "ADV"))
         return in_dictionary or len(self.tokenizer.encode(word, add_special_tokens=False)) == 1
 

@@ -21,7 +21,8 @@ Near = tuple[str, str, float, int]  # a sentence, what the variables read, its d
 
 _BLOCK = 128  # sentences of the corpus
 _COSINES_AT_ONCE = 2**22
-_STAND_INS = {"subj": "They", "verb": "saw"}  # beside typed phrases, so that those can be parsed
+# Beside typed phrases, so that those can be parsed. The verb is one that can't be taken for a noun.
+_STAND_INS = {"subj": "They", "verb": "knew"}
 
 
 def _unit(meanings: HostLatents, chosen: Chosen) -> Float[np.ndarray, "rows size"]:
