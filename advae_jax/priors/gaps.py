@@ -133,7 +133,8 @@ class Gap:
         *earlier, last = words
         if last in _IN_NO_PHRASE or last in NEGATIVES or stems(last) & self.taken:
             return False
-        if self.role == "subj" and _is_adverb(last):  # "Finally" would crowd the nouns out
+        # "Finally" would crowd the nouns out, and T5 likes to open a mail with "Thanks".
+        if self.role == "subj" and (_is_adverb(last) or last in ("thank", "thanks")):
             return False
         if earlier:
             return last != "that" and (last not in earlier or last in ("the", "a"))
