@@ -102,6 +102,7 @@ def test_shipped_models_are_small_credited_and_of_todays_recipe(name, config):
     assert ("supervised" in card) == (name == "guided")
     saved = advae_jax.pretrained(name).settings
     own, today = flatten(saved), flatten(as_decided(to_settings(load_config(config)), saved))
+    today["model.supervised"] = name == "guided"  # its second stage inherits that from its first
     assert "Weights can memorise" in card
     schedule = ("init_from", "learning_rate", "ramp_steps", "decay_start", "decay_steps")
     allowed = SAFE_TO_CHANGE | {f"train.{key}" for key in schedule if saved.train.init_from}
