@@ -69,10 +69,10 @@ def test_the_text_suggests_a_verbs_two_numbers(pieces):
     assert {("is", "are"), ("was", "were"), ("has", "have"), ("does", "do")} < pairs
 
 
-def verbs_in(*lines, pieces=(), least=6):
+def verbs_in(*lines, least=6):
     lines = ["He is here.", "They are here.", "She is out.", "We are out."] * 50 + [*lines]
     sentences = [[" " + word for word in line[:-1].lower().split()] for line in lines]
-    found = regular_verbs(sentences, [(" is", " are", " are")], pieces, least)
+    found = regular_verbs(sentences, [(" is", " are", " are")], (), least)
     return [(singular[1:], plain[1:]) for singular, plain in found]
 
 

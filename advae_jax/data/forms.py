@@ -97,18 +97,18 @@ def _uses_like(text: Text, verbs: Iterable[int], power: int) -> Float[np.ndarray
     return np.bincount(own, shares[before] ** power, text.max() + 1)
 
 
-def _in_place_of(verb: Pair, text: Text) -> Float[np.ndarray, "2 pieces"]:
-    """How much each piece stands where the verb's singular does, and where its plain form does."""
-    uses = np.bincount(text).clip(1)
-    shares = (_uses_like(text, [form], 2) / uses for form in verb)
-    return np.array([own / own[form] for own, form in zip(shares, verb, strict=True)])
-
-
 def _in_a_verbs_place(pairs: list[Pair], text: Text) -> Iterator[Pair]:
     """Those whose two forms stand where the likeliest pair's do."""
-    for likeliest in pairs[:1]:
-        in_place = _in_place_of(likeliest, text)
-        yield from (pair for pair in pairs if in_place[(0, 1), pair].min() > IN_PLACE)
+    uses = np.bincount(text).clip(1)
+    for is_, are in pairs[:1]:
+        like_is, like_are = (_uses_like(text, [form], 2) for form in (is_, are))
+        for singular, plain in pairs:
+            shares = (
+                like[own] / uses[own] / (like[known] / uses[known])
+                for like, own, known in ((like_is, singular, is_), (like_are, plain, are))
+            )
+            if min(shares) > IN_PLACE:
+                yield singular, plain
 
 
 def _first_person(
